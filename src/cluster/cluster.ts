@@ -1,0 +1,233 @@
+import { stringHash } from "../protocol/jvm.ts";
+import { RpcFailure } from "../protocol/future.ts";
+import { type Conf, readConf } from "../protocol/settings.ts";
+import { Driver, type DriverState, newDriverState } from "./driver.ts";
+import { Executor, type ExecutorSpec, type ExecutorState, newExecutorState } from "./executor.ts";
+import { emptyJournal, Journal, type JournalState } from "./journal.ts";
+import type { Platform, Process } from "./platform.ts";
+import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
+import { newEnvState } from "./rpc/rpc-env.ts";
+import { restoreSnapshot, type Snapshot, takeSnapshot } from "./snapshot.ts";
+import { Disks, type DisksState } from "./storage/disk-store.ts";
+import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
+
+/** The application that `register-executor` starts when there is none. */
+export const DEFAULT_APP = "app";
+
+export interface Departure {
+  readonly time: number;
+  readonly host: string;
+  readonly exitCode: number;
+  readonly why: string;
+}
+
+export interface Application {
+  readonly name: string;
+  readonly driver: Driver;
+  /** The processes that are running, whether or not the driver knows them. */
+  readonly executors: Map<string, Executor>;
+  readonly departed: Map<string, Departure>;
+}
+
+/** A command that was started with --no-wait, and has ended but not been collected. */
+export interface Finished {
+  readonly command: string;
+  readonly result?: object;
+  readonly error?: { readonly kind: RpcFailure["kind"]; readonly message: string };
+}
+
+/** What belongs to the cluster as a whole. */
+interface Shared {
+  readonly settings: Map<string, string>;
+  /** Every host there has been, with its rack. */
+  readonly racks: Map<string, string | null>;
+  readonly journal: JournalState;
+  readonly disks: DisksState;
+  readonly finished: Finished[];
+  /** Counters behind default host names and ports. */
+  hostsNamed: number;
+  portsGiven: number;
+}
+
+interface ClusterState {
+  readonly shared: Shared;
+  readonly network: NetworkState;
+  readonly apps: { driver: DriverState; executors: ExecutorState[]; departed: Map<string, Departure> }[];
+  readonly services: ShuffleServiceState[];
+}
+
+const emptyState = (): ClusterState => ({
+  shared: {
+    settings: new Map(),
+    racks: new Map(),
+    journal: emptyJournal(),
+    disks: { made: 0, dirs: new Map() },
+    finished: [],
+    hostsNamed: 0,
+    portsGiven: 0,
+  },
+  network: emptyNetwork(),
+  apps: [],
+  services: [],
+});
+
+export const KILLED = 137;
+
+/** All the emulated processes. Only commands see them together; they see each other through the network alone. */
+export class Cluster implements Platform {
+  readonly shared: Shared;
+  readonly conf: Conf;
+  readonly network: Network;
+  readonly journal: Journal;
+  readonly disks: Disks;
+  readonly racks: Map<string, string | null>;
+  readonly apps = new Map<string, Application>();
+  /** By host. */
+  readonly services = new Map<string, ShuffleService>();
+  latestApp: Application | undefined = undefined;
+
+  constructor(snapshot?: Snapshot) {
+    const state = snapshot ? (restoreSnapshot(snapshot) as ClusterState) : emptyState();
+    this.shared = state.shared;
+    this.conf = readConf(state.shared.settings);
+    this.network = new Network(this.conf, state.network);
+    this.journal = new Journal(state.shared.journal);
+    this.disks = new Disks(state.shared.disks);
+    this.racks = state.shared.racks;
+    for (const service of state.services) this.services.set(service.host, new ShuffleService(this, service));
+    for (const { driver, executors, departed } of state.apps) {
+      const app = this.addApp(driver, departed);
+      for (const executor of executors) app.executors.set(executor.spec.id, new Executor(this, executor));
+    }
+    this.network.restoreTimers(state.network);
+  }
+
+  /** Undefined while something is under way. */
+  snapshot(): Snapshot | undefined {
+    const network = this.network.save();
+    return network && takeSnapshot(this.state(network));
+  }
+
+  /** Enough to tell whether a replay arrived at the same place, and nothing that a rewording could change. */
+  fingerprint(): string {
+    const facts = [...this.apps.values()].map(({ driver, executors }) => [
+      Array.from(driver.directory.infos, ([id, info]) => [id, info.blockCount, info.remainingMem, info.diskUsed]),
+      Array.from(
+        executors,
+        ([
+          id,
+          {
+            blockManager: { state, disk },
+          },
+        ]) => [id, state.onHeap.storageUsed, state.offHeap.storageUsed, disk.dir.usedBytes],
+      ),
+    ]);
+    return `${this.network.now} ${this.network.held.length} ${stringHash(JSON.stringify(facts))}`;
+  }
+
+  set(key: string, value: string): void {
+    this.shared.settings.set(key, value);
+    Object.assign(this.conf, readConf(this.shared.settings));
+  }
+
+  startApp(state: DriverState): Application {
+    const app = this.addApp(state, new Map());
+    app.driver.start();
+    return app;
+  }
+
+  /** The application that commands act on unless they name another. It starts on first use, after any settings. */
+  currentApp(): Application {
+    if (this.latestApp) return this.latestApp;
+    // Its own block manager is there from the first, so no fault can strike its registration.
+    const app = this.addApp(newDriverState(this, DEFAULT_APP), new Map());
+    app.driver.env.start();
+    app.driver.directory.add(app.driver.state.blockManager.id, app.driver.blockManager.registration(false));
+    return app;
+  }
+
+  startExecutor(spec: ExecutorSpec): Executor {
+    const { host } = spec;
+    if (!this.racks.has(host)) this.racks.set(host, null);
+    if (this.conf.shuffleService && !this.services.has(host))
+      this.services.set(host, new ShuffleService(this, { host, env: newEnvState(), localDirs: new Map() }));
+    const executor = new Executor(this, newExecutorState(this, spec));
+    const app = this.apps.get(spec.app) as Application;
+    app.executors.set(spec.id, executor);
+    app.departed.delete(spec.id);
+    executor.env.start();
+    return executor;
+  }
+
+  processes(): Process[] {
+    const ofApps = [...this.apps.values()].flatMap(({ driver, executors }) => [driver, ...executors.values()]);
+    return [...ofApps, ...this.services.values()].filter(({ env }) => env.alive);
+  }
+
+  exit(process: Process, code: number, why: string): void {
+    this.end([process], code, `exited with code ${code}: ${why}`);
+  }
+
+  /** Ends processes at the same instant, so that none can react to another's death. */
+  end(processes: readonly Process[], exitCode: number, why: string): void {
+    const dying = processes.filter(({ env }) => env.alive);
+    for (const process of dying) {
+      const holding = process.beforeDeath?.();
+      this.journal.record(process.env, {
+        type: "exited",
+        node: process.env.node,
+        text: holding ? `${why}, ${holding}` : why,
+      });
+    }
+    for (const process of dying) {
+      const { env } = process;
+      env.die(`${env.node} ${why}`);
+      if (process instanceof ShuffleService) this.services.delete(env.host);
+      if (!(process instanceof Executor)) continue;
+      const app = this.apps.get(process.state.spec.app);
+      app?.executors.delete(process.id);
+      app?.departed.set(process.id, { time: this.network.now, host: env.host, exitCode, why });
+      process.launched.fail(new RpcFailure("unreachable", `${env.node} ${why}`));
+    }
+    this.network.failRequestsToDead();
+    for (const process of dying) {
+      for (const address of process.connections()) {
+        const watcher = this.network.processes.get(address);
+        if (watcher) this.network.notifyClosed(process.env, watcher);
+      }
+    }
+  }
+
+  /** A host takes its disks with it, so a shuffle service saves nothing. */
+  killHosts(hosts: ReadonlySet<string>, why: string): void {
+    const dirs = [...this.disks.state.dirs].filter(([, { host }]) => hosts.has(host));
+    for (const [, { app, files }] of dirs) {
+      const driver = this.apps.get(app)?.driver;
+      if (driver) this.journal.beforeChanges(driver.env, () => files.read.keys());
+    }
+    this.end(
+      this.processes().filter((process) => hosts.has(process.env.host) && !(process instanceof Driver)),
+      KILLED,
+      why,
+    );
+    for (const [name] of dirs) this.disks.delete(name);
+  }
+
+  private addApp(state: DriverState, departed: Map<string, Departure>): Application {
+    const app = { name: state.app, driver: new Driver(this, state), executors: new Map(), departed };
+    this.apps.set(app.name, app);
+    this.latestApp = app;
+    return app;
+  }
+
+  private state(network: NetworkState): ClusterState {
+    const states = <State>(processes: Map<string, { state: State }>): State[] =>
+      Array.from(processes.values(), ({ state }) => state);
+    const apps = Array.from(this.apps.values(), ({ driver, executors, departed }) => ({
+      driver: driver.state,
+      executors: states(executors),
+      departed,
+    }));
+    return { shared: this.shared, network, apps, services: states(this.services) };
+  }
+}

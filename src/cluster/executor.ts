@@ -1,0 +1,203 @@
+import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
+import { attempt, Future, type Procedure, RpcFailure } from "../protocol/future.ts";
+import { seededRandom } from "../protocol/jvm.ts";
+import { addressIn, type EndpointRef, refTo } from "../protocol/message.ts";
+import { driverEndpoint, executorBackend, heartbeatReceiver } from "../protocol/messages/scheduler.ts";
+import { blockManagerStorage } from "../protocol/messages/storage.ts";
+import { type Conf, SETTINGS } from "../protocol/settings.ts";
+import { SECOND } from "../protocol/units.ts";
+import type { Platform, Process } from "./platform.ts";
+import type { Endpoint } from "./rpc/inbox.ts";
+import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
+import { BlockManager, type BlockManagerState, newBlockManagerState } from "./storage/block-manager.ts";
+
+const HEARTBEAT_TIMER = "a heartbeat";
+const EXIT_TIMER = "the end of decommissioning";
+const HEARTBEAT_FAILURE = 56;
+
+export interface ExecutorSpec {
+  readonly app: string;
+  readonly id: string;
+  readonly host: string;
+  readonly port: number;
+  readonly cores: number;
+  /** Unified memory on the heap. */
+  readonly memory: number;
+  readonly offHeap: number;
+  /** The heap that `memory` follows from, if that is how it was given. */
+  readonly heap: number | null;
+}
+
+export interface ExecutorState {
+  readonly spec: ExecutorSpec;
+  readonly env: EnvState;
+  readonly blockManager: BlockManagerState;
+  readonly heartbeatMs: number;
+  heartbeatFailures: number;
+  phase: "starting" | "running" | "stopping";
+  decommissioningSince: number | null;
+}
+
+export const newExecutorState = (platform: Platform, spec: ExecutorSpec): ExecutorState => ({
+  spec,
+  env: newEnvState(),
+  blockManager: newBlockManagerState(
+    platform,
+    spec.app,
+    blockManagerId(spec.id, spec.host, spec.port),
+    spec.memory,
+    spec.offHeap,
+  ),
+  heartbeatMs: platform.conf.heartbeatMs,
+  heartbeatFailures: 0,
+  phase: "starting",
+  decommissioningSince: null,
+});
+
+/** The setting that keeps a decommissioning executor's blocks from moving, if there is one. */
+export function migrationSwitchedOffBy(conf: Conf): string | undefined {
+  if (!conf.decommission) return SETTINGS.decommission.key;
+  if (!conf.storageDecommission) return SETTINGS.storageDecommission.key;
+  return conf.migrateRddBlocks || conf.migrateShuffleBlocks ? undefined : SETTINGS.migrateRddBlocks.key;
+}
+
+/** An executor's process: Spark's CoarseGrainedExecutorBackend and Executor. */
+export class Executor implements Process {
+  readonly env: RpcEnv;
+  readonly id: string;
+  readonly blockManager: BlockManager;
+  readonly driver: EndpointRef<typeof driverEndpoint>;
+  /** Resolves when its block manager has registered, and fails if it exits first. */
+  readonly launched: Future<void>;
+  private readonly heartbeatReceiver: EndpointRef<typeof heartbeatReceiver>;
+
+  constructor(
+    readonly platform: Platform,
+    readonly state: ExecutorState,
+  ) {
+    const { app, id, host } = state.spec;
+    this.id = id;
+    this.env = new RpcEnv(platform.network, addressIn(app, id), host, state.env);
+    this.driver = refTo(driverEndpoint, addressIn(app, DRIVER));
+    this.heartbeatReceiver = refTo(heartbeatReceiver, this.driver.address);
+    this.launched = new Future(`${id} to register with the driver`);
+    this.env.setupEndpoint(endpoint, this);
+    this.blockManager = new BlockManager(platform, this, state.blockManager);
+    this.env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => this.env.spawn("sending a heartbeat", this.beat(dueAt)));
+    this.env.onTimer(EXIT_TIMER, () => this.exitIfDecommissioned());
+  }
+
+  connections(): string[] {
+    return [this.driver.address];
+  }
+
+  beforeDeath(): string {
+    return this.blockManager.beforeDeath();
+  }
+
+  *register(): Procedure<void> {
+    const { id, host, cores } = this.state.spec;
+    const reply = yield* attempt(
+      this.env.ask(this.driver, "RegisterExecutor", {
+        executorId: id,
+        executorRef: this.env.address,
+        hostname: host,
+        cores,
+      }),
+    );
+    if (reply instanceof RpcFailure) this.failToStart(reply);
+    else this.env.send(refTo(executorBackend, this.env.address), "RegisteredExecutor", {});
+  }
+
+  *launch(): Procedure<void> {
+    if (this.state.phase !== "starting") return;
+    const failure = yield* attempt(this.blockManager.initialize());
+    if (failure instanceof RpcFailure) return this.failToStart(failure);
+    this.startHeartbeats();
+    this.env.send(this.driver, "LaunchedExecutor", { executorId: this.id });
+    this.launched.resolve();
+  }
+
+  /** The first comes after one to two intervals, so that executors do not beat in step. */
+  startHeartbeats(): void {
+    const { heartbeatMs } = this.state;
+    this.state.phase = "running";
+    this.env.setTimer(
+      HEARTBEAT_TIMER,
+      heartbeatMs +
+        seededRandom(this.platform.conf.seed, `heartbeat of ${this.id}`).nextInt(
+          Math.min(Math.ceil(heartbeatMs), 2 ** 30),
+        ),
+    );
+  }
+
+  /** Executor.reportHeartBeat. Returns whether the driver had it register again. */
+  *heartbeat(): Procedure<boolean> {
+    const body = { executorId: this.id, blockManagerId: this.state.blockManager.id };
+    const { reregisterBlockManager } = yield* this.env.ask(
+      this.heartbeatReceiver,
+      "Heartbeat",
+      body,
+      this.state.heartbeatMs,
+    );
+    if (reregisterBlockManager) yield* this.blockManager.reregister();
+    return reregisterBlockManager;
+  }
+
+  decommissionSelf(): void {
+    const { conf } = this.platform;
+    if (this.state.decommissioningSince !== null) return;
+    const off = migrationSwitchedOffBy(conf);
+    if (!conf.decommission)
+      return this.blockManager.note("decommissioning", `ignored the request to decommission, because ${off} is false`);
+    this.state.decommissioningSince = this.env.network.now;
+    this.blockManager.note(
+      "decommissioning",
+      off
+        ? `is decommissioning, but moves nothing because ${off} is false`
+        : "is decommissioning: it takes no new blocks, and moves those it has",
+    );
+    if (!off) this.env.ask(refTo(blockManagerStorage, this.env.address), "DecommissionBlockManager", {});
+    this.env.setTimer(EXIT_TIMER, SECOND, off);
+  }
+
+  private failToStart(failure: RpcFailure): void {
+    this.platform.exit(this, 1, `it could not register: ${failure.message}`);
+    this.launched.fail(failure);
+  }
+
+  /** At a fixed rate, as in Spark: one that is late does not push back the next. */
+  private *beat(dueAt: number): Procedure<void> {
+    const { state, platform } = this;
+    const failure = yield* attempt(this.heartbeat());
+    state.heartbeatFailures = failure instanceof RpcFailure ? state.heartbeatFailures + 1 : 0;
+    if (state.heartbeatFailures >= platform.conf.maxHeartbeatFailures)
+      platform.exit(this, HEARTBEAT_FAILURE, `${state.heartbeatFailures} heartbeats in a row have failed`);
+    else this.env.setTimerAt(HEARTBEAT_TIMER, dueAt + state.heartbeatMs);
+  }
+
+  private exitIfDecommissioned(): void {
+    if (!this.blockManager.decommissioner.isDone && !migrationSwitchedOffBy(this.platform.conf))
+      return this.env.setTimer(EXIT_TIMER, SECOND);
+    this.env.send(this.driver, "RemoveExecutor", { executorId: this.id, reason: "Finished decommissioning" });
+    this.platform.exit(this, 0, "it has finished decommissioning");
+  }
+}
+
+const endpoint: Endpoint<typeof executorBackend, Executor> = {
+  protocol: executorBackend,
+  onStart: (self) => void self.env.spawn("registering with the driver", self.register()),
+  receive: {
+    RegisteredExecutor: (self) => self.launch(),
+    DecommissionExecutor: (self) => self.decommissionSelf(),
+    StopExecutor(self) {
+      self.state.phase = "stopping";
+      self.env.send(refTo(executorBackend, self.env.address), "Shutdown", {});
+    },
+    Shutdown: (self) => self.platform.exit(self, 0, "the driver told it to stop"),
+  },
+  onDisconnected(self, address) {
+    if (address === self.driver.address && self.state.phase !== "stopping")
+      self.platform.exit(self, 1, "its connection to the driver closed");
+  },
+};

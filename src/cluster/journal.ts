@@ -1,0 +1,64 @@
+import type { BlockId } from "../protocol/block-id.ts";
+import type { ClusterEvent, Happening } from "./events.ts";
+import type { RpcEnv } from "./rpc/rpc-env.ts";
+import { type Section, sectionKind } from "./snapshot.ts";
+
+const PAGE_EVENTS = 250;
+const KEPT_PAGES = 20;
+
+const eventPage = sectionKind<ClusterEvent[], ClusterEvent[]>("events", {
+  pack: (events) => events,
+  unpack: (events) => events,
+});
+
+export interface JournalState {
+  /** How many events there have ever been. */
+  total: number;
+  pages: Section<ClusterEvent[]>[];
+}
+
+export const emptyJournal = (): JournalState => ({ total: 0, pages: [] });
+
+/** Hears of a block or map output just before any copy or record of it changes. */
+export type BlockWatcher = (app: string, block: BlockId) => void;
+
+/** The recent events. They are kept in pages, so that saving encodes only the newest few. */
+export class Journal {
+  readonly watchers = new Set<BlockWatcher>();
+
+  constructor(readonly state: JournalState) {}
+
+  get total(): number {
+    return this.state.total;
+  }
+
+  /** How many old events have been let go. */
+  get forgotten(): number {
+    return (Math.ceil(this.state.total / PAGE_EVENTS) - this.state.pages.length) * PAGE_EVENTS;
+  }
+
+  record({ network, app }: RpcEnv, what: Happening): void {
+    const { pages } = this.state;
+    if (this.state.total++ % PAGE_EVENTS === 0 && pages.push(eventPage([])) > KEPT_PAGES) pages.shift();
+    pages[pages.length - 1]?.write.push({ time: network.now, app, cause: network.cause, what });
+  }
+
+  /** The events after the first `mark`, as far as they are still kept. */
+  since(mark: number): ClusterEvent[] {
+    const events: ClusterEvent[] = [];
+    const { forgotten, total } = this;
+    for (let index = Math.max(mark - forgotten, 0); index < total - forgotten; index++) {
+      events.push(this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read[index % PAGE_EVENTS] as ClusterEvent);
+    }
+    return events;
+  }
+
+  beforeChange(env: RpcEnv, block: BlockId): void {
+    if (this.watchers.size > 0) for (const watcher of this.watchers) watcher(env.app as string, block);
+  }
+
+  /** `blocks` is called only if someone is watching, since it may have to decode a section. */
+  beforeChanges(env: RpcEnv, blocks: () => Iterable<BlockId>): void {
+    if (this.watchers.size > 0) for (const block of blocks()) this.beforeChange(env, block);
+  }
+}

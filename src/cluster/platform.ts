@@ -1,0 +1,38 @@
+import type { Conf } from "../protocol/settings.ts";
+import { hasOldBehaviour, OLD_BEHAVIOURS, type OldBehaviour } from "../protocol/versions.ts";
+import type { Journal } from "./journal.ts";
+import type { Network } from "./rpc/network.ts";
+import type { RpcEnv } from "./rpc/rpc-env.ts";
+import type { Disks } from "./storage/disk-store.ts";
+
+/** What every process runs on. It offers no way to reach into another process. */
+export interface Platform {
+  readonly conf: Conf;
+  readonly network: Network;
+  readonly journal: Journal;
+  readonly disks: Disks;
+  /** Spark's TopologyMapper: the rack of each host. */
+  readonly racks: ReadonlyMap<string, string | null>;
+  /** System.exit. `why` completes the sentence "it exited: …". */
+  exit(process: Process, code: number, why: string): void;
+}
+
+export interface Process {
+  readonly env: RpcEnv;
+  /** The addresses of the processes that notice when its connections close. */
+  connections(): Iterable<string>;
+  /** Called just before it dies. Returns what it was holding, in words. */
+  beforeDeath?(): string;
+}
+
+/** Whether the chosen release of Spark does this the old way. If so, the journal says that it mattered. */
+export function followsOld({ conf, journal }: Platform, env: RpcEnv, behaviour: OldBehaviour): boolean {
+  if (!hasOldBehaviour(conf.sparkVersion, behaviour)) return false;
+  const { since, was } = OLD_BEHAVIOURS[behaviour];
+  journal.record(env, {
+    type: "old-behaviour",
+    node: env.node,
+    text: `as in Spark ${conf.sparkVersion}: before ${since[0]}, ${was}`,
+  });
+  return true;
+}

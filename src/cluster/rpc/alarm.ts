@@ -1,0 +1,27 @@
+import { Future } from "../../protocol/future.ts";
+import { formatDuration } from "../../protocol/units.ts";
+import type { Job, Network } from "./network.ts";
+import type { RpcEnv } from "./rpc-env.ts";
+
+/** A future that resolves after a time. Resolving it earlier cancels it. */
+export class Alarm extends Future<void> implements Job {
+  readonly cause: string;
+
+  constructor(
+    network: Network,
+    readonly env: RpcEnv | undefined,
+    private readonly delayMs: number,
+  ) {
+    super();
+    this.cause = network.cause;
+    network.schedule(network.now + delayMs, this);
+  }
+
+  override get awaited(): string {
+    return `${formatDuration(this.delayMs)} to pass`;
+  }
+
+  run(): void {
+    this.resolve();
+  }
+}

@@ -1,0 +1,82 @@
+import { nodeAt } from "../../protocol/message.ts";
+import { formatDuration } from "../../protocol/units.ts";
+import { Future, RpcFailure } from "../../protocol/future.ts";
+import type { Job } from "./network.ts";
+import type { RpcEnv } from "./rpc-env.ts";
+
+export type EnvelopeKind = "send" | "ask" | "reply" | "failure" | "net";
+
+/** One message on its way. Bodies are shared between sender and receiver, so nobody may change one. */
+export class Envelope implements Job {
+  readonly cause: string;
+  /** When the last of its bytes has left the sender; a transfer is lost if the sender dies before that. */
+  departsAt = 0;
+
+  constructor(
+    readonly kind: EnvelopeKind,
+    /** A reply has the name of its request. */
+    readonly name: string,
+    readonly body: unknown,
+    readonly from: RpcEnv,
+    /** The receiving process. */
+    readonly env: RpcEnv,
+    /** The endpoint that receives it, or that answers. */
+    readonly endpoint: string,
+    readonly request: Request<unknown> | undefined,
+    /** Bytes that take time at the set bandwidth. */
+    readonly bytes: number,
+  ) {
+    this.cause = from.network.cause;
+  }
+
+  get isAnswer(): boolean {
+    return this.kind === "reply" || this.kind === "failure";
+  }
+
+  run(): void {
+    if (this.departsAt > this.from.diedAt) return;
+    this.env.network.onMessage?.(this, "delivered");
+    if (this.kind === "reply") this.request?.resolve(this.body);
+    else if (this.kind === "failure") this.request?.fail(this.body as RpcFailure);
+    else this.env.receive(this);
+  }
+}
+
+/** An ask that waits for its reply. */
+export class Request<T> extends Future<T> implements Job {
+  readonly cause: string;
+  /** The reply has left, so it arrives even if its sender dies. */
+  answered = false;
+  deadline: number;
+
+  constructor(
+    /** The asking process. */
+    readonly env: RpcEnv,
+    readonly name: string,
+    readonly address: string,
+    readonly target: RpcEnv | undefined,
+    readonly timeoutMs: number,
+  ) {
+    super();
+    this.cause = env.network.cause;
+    this.deadline = env.network.now + timeoutMs;
+  }
+
+  override get awaited(): string {
+    return `the reply to ${this.name} from ${nodeAt(this.address)}`;
+  }
+
+  /** The timeout. A transfer pushes the deadline back, because Spark times out only a silent connection. */
+  run(): void {
+    const { network } = this.env;
+    if (this.done) return;
+    if (network.now < this.deadline) network.schedule(this.deadline, this);
+    else
+      this.fail(
+        new RpcFailure(
+          "timeout",
+          `${this.name} from ${this.env.node} to ${nodeAt(this.address)} timed out: no reply in ${formatDuration(this.timeoutMs)}`,
+        ),
+      );
+  }
+}

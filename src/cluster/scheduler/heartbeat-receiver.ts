@@ -1,0 +1,57 @@
+import { refTo } from "../../protocol/message.ts";
+import { driverEndpoint, heartbeatReceiver } from "../../protocol/messages/scheduler.ts";
+import { blockManagerMasterHeartbeat } from "../../protocol/messages/storage.ts";
+import { formatDuration } from "../../protocol/units.ts";
+import type { Driver } from "../driver.ts";
+import type { Endpoint } from "../rpc/inbox.ts";
+
+const CHECK_TIMER = "the driver's check for silent executors";
+const KNOWN = { reregisterBlockManager: false };
+const UNKNOWN = { reregisterBlockManager: true };
+
+const responseFor = (known: boolean) => (known ? KNOWN : UNKNOWN);
+
+export function setUpHeartbeatReceiver(driver: Driver): void {
+  const { env, platform } = driver;
+  env.setupEndpoint(endpoint, driver);
+  env.onTimer(CHECK_TIMER, (_, dueAt) => {
+    env.ask(refTo(heartbeatReceiver, env.address), "ExpireDeadHosts", {});
+    env.setTimerAt(CHECK_TIMER, dueAt + platform.conf.expiryCheckMs);
+  });
+}
+
+const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
+  protocol: heartbeatReceiver,
+  onStart: ({ env, platform }) => env.setTimer(CHECK_TIMER, platform.conf.expiryCheckMs),
+  receive: {
+    Heartbeat({ env, backend }, body) {
+      const executor = backend.executors.get(body.executorId);
+      if (executor === undefined || executor.lastSeenMs === null) return UNKNOWN;
+      executor.lastSeenMs = env.network.now;
+      return env
+        .ask(refTo(blockManagerMasterHeartbeat, env.address), "BlockManagerHeartbeat", {
+          blockManagerId: body.blockManagerId,
+        })
+        .map(responseFor);
+    },
+    ExpireDeadHosts({ env, backend, platform }) {
+      const timeoutMs = platform.conf.executorTimeoutMs ?? platform.conf.networkTimeoutMs;
+      for (const [executorId, executor] of backend.executors) {
+        const silentMs = env.network.now - (executor.lastSeenMs ?? Infinity);
+        if (silentMs <= timeoutMs) continue;
+        executor.lastSeenMs = null;
+        platform.journal.record(env, {
+          type: "expired",
+          node: executorId,
+          text: `has been silent for ${formatDuration(silentMs)}, past the timeout of ${formatDuration(timeoutMs)}`,
+        });
+        backend.requestKill([executorId], { replace: true });
+        env.send(refTo(driverEndpoint, env.address), "RemoveExecutor", {
+          executorId,
+          reason: `Executor heartbeat timed out after ${Math.round(silentMs)} ms`,
+        });
+      }
+      return true;
+    },
+  },
+};

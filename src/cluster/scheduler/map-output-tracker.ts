@@ -1,0 +1,90 @@
+import { shuffleDataId } from "../../protocol/block-id.ts";
+import { type BlockManagerId, DRIVER } from "../../protocol/block-manager-id.ts";
+import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
+import { count } from "../../protocol/text.ts";
+import type { Platform } from "../platform.ts";
+import type { Endpoint } from "../rpc/inbox.ts";
+import type { RpcEnv } from "../rpc/rpc-env.ts";
+import { plainSection, type Section } from "../snapshot.ts";
+
+export interface MapStatus {
+  /** Null once it is lost. The entry stays, because a late report of a migration can bring it back. */
+  readonly location: BlockManagerId | null;
+  readonly size: number;
+}
+
+type Outputs = Map<number, MapStatus>;
+
+export interface TrackerState {
+  readonly shuffleStatuses: Map<number, Section<Outputs>>;
+}
+
+/** Spark's MapOutputTrackerMaster: where the driver believes each map output is. */
+export class MapOutputTracker {
+  constructor(
+    private readonly platform: Platform,
+    private readonly env: RpcEnv,
+    readonly state: TrackerState,
+  ) {
+    env.setupEndpoint(endpoint, this);
+  }
+
+  shuffleIds(): number[] {
+    return [...this.state.shuffleStatuses.keys()].sort((a, b) => a - b);
+  }
+
+  outputs(shuffleId: number): ReadonlyMap<number, MapStatus> {
+    return this.state.shuffleStatuses.get(shuffleId)?.read ?? new Map();
+  }
+
+  register(shuffleId: number, mapId: number, status: MapStatus): void {
+    const { shuffleStatuses } = this.state;
+    this.platform.journal.beforeChange(this.env, shuffleDataId(shuffleId, mapId));
+    if (!shuffleStatuses.has(shuffleId)) shuffleStatuses.set(shuffleId, plainSection(new Map()));
+    shuffleStatuses.get(shuffleId)?.write.set(mapId, status);
+  }
+
+  /** updateMapOutput. A report of an output that no task has registered is ignored. */
+  move(shuffleId: number, mapId: number, location: BlockManagerId): void {
+    const known = this.outputs(shuffleId).get(mapId);
+    if (known) this.register(shuffleId, mapId, { location, size: known.size });
+  }
+
+  /** Marks outputs as lost. `whose` completes "the map outputs …". */
+  unregister(isLost: (location: BlockManagerId) => boolean, whose: string, shuffleIds = this.shuffleIds()): number {
+    let lost = 0;
+    for (const shuffleId of shuffleIds) {
+      for (const [mapId, { location, size }] of this.outputs(shuffleId)) {
+        if (location === null || !isLost(location)) continue;
+        this.register(shuffleId, mapId, { location: null, size });
+        lost++;
+      }
+    }
+    if (lost > 0) this.note(`forgot the ${count(lost, "map output")} ${whose}`);
+    return lost;
+  }
+
+  /** Forgets a whole shuffle, and returns what it had. */
+  remove(shuffleId: number): ReadonlyMap<number, MapStatus> {
+    const outputs = this.outputs(shuffleId);
+    this.platform.journal.beforeChanges(this.env, () =>
+      Array.from(outputs.keys(), (mapId) => shuffleDataId(shuffleId, mapId)),
+    );
+    if (this.state.shuffleStatuses.delete(shuffleId)) this.note(`forgot shuffle ${shuffleId}`);
+    return outputs;
+  }
+
+  private note(text: string): void {
+    this.platform.journal.record(this.env, { type: "map-output", node: DRIVER, text });
+  }
+}
+
+const endpoint: Endpoint<typeof mapOutputTracker, MapOutputTracker> = {
+  protocol: mapOutputTracker,
+  receive: {
+    RegisterMapOutput(self, { shuffleId, mapId, location, size }) {
+      self.register(shuffleId, mapId, { location, size });
+      return true;
+    },
+  },
+};

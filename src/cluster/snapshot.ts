@@ -1,0 +1,121 @@
+// State is plain data, Maps and Sets, so one walk saves all of it. Large tables sit in Sections, which are decoded on
+// first use and encoded again only after a change: the cost of saving follows what a command touched.
+
+/** A piece of saved text. A state file can keep it compressed until it is read. */
+export interface Chunk {
+  readonly text: string;
+}
+
+export interface Snapshot {
+  readonly core: Chunk;
+  readonly sections: readonly Chunk[];
+}
+
+interface Codec<T> {
+  pack(value: T): unknown;
+  unpack(packed: never): T;
+}
+
+const CODECS = new Map<string, Codec<unknown>>();
+
+export class Section<T> {
+  constructor(
+    readonly kind: string,
+    private value: T | undefined,
+    private chunk?: Chunk,
+  ) {}
+
+  /** The value, for callers that leave it as it is. */
+  get read(): T {
+    this.value ??= this.codec.unpack(JSON.parse((this.chunk as Chunk).text) as never);
+    return this.value;
+  }
+
+  /** The value, for callers that may change it. Ask again after waiting: a snapshot may have been taken. */
+  get write(): T {
+    const value = this.read;
+    this.chunk = undefined;
+    return value;
+  }
+
+  encode(): Chunk {
+    this.chunk ??= { text: JSON.stringify(this.codec.pack(this.read)) };
+    return this.chunk;
+  }
+
+  private get codec(): Codec<T> {
+    return CODECS.get(this.kind) as Codec<T>;
+  }
+}
+
+/** Declares a kind of section and returns its constructor. The name is part of the saved format. */
+export function sectionKind<T, Packed>(
+  kind: string,
+  codec: { pack(value: T): Packed; unpack(packed: Packed): T },
+): (value: T) => Section<T> {
+  CODECS.set(kind, codec);
+  return (value) => new Section(kind, value);
+}
+
+/** A section of any state, saved by the general walk. */
+export const plainSection = sectionKind<unknown, unknown>("plain", {
+  pack: (value) => pack(value, new Map()),
+  unpack: (packed) => unpack(packed, () => undefined),
+}) as <T>(value: T) => Section<T>;
+
+export function takeSnapshot(state: unknown): Snapshot {
+  const sections = new Map<Section<unknown>, number>();
+  const text = JSON.stringify(pack(state, sections));
+  return { core: { text }, sections: Array.from(sections.keys(), (section) => section.encode()) };
+}
+
+/** Returns a copy of the state that shares nothing changeable with any other. */
+export function restoreSnapshot({ core, sections }: Snapshot): unknown {
+  const restored: Section<unknown>[] = [];
+  return unpack(
+    JSON.parse(core.text),
+    (kind, index) => (restored[index] ??= new Section(kind, undefined, sections[index])),
+  );
+}
+
+type Tagged =
+  | { $: "map"; keys: unknown[]; values: unknown[] }
+  | { $: "set"; values: unknown[] }
+  | { $: "section"; kind: string; index: number }
+  | { $: "infinity" };
+
+function pack(value: unknown, sections: Map<Section<unknown>, number>): unknown {
+  if (typeof value !== "object" || value === null) return value === Infinity ? { $: "infinity" } : value;
+  const each = (items: Iterable<unknown>): unknown[] => Array.from(items, (item) => pack(item, sections));
+  if (Array.isArray(value)) return each(value);
+  if (value instanceof Map) return { $: "map", keys: [...value.keys()], values: each(value.values()) };
+  if (value instanceof Set) return { $: "set", values: [...value] };
+  if (value instanceof Section) {
+    if (!sections.has(value)) sections.set(value, sections.size);
+    return { $: "section", kind: value.kind, index: sections.get(value) };
+  }
+  const packed: Record<string, unknown> = { ...value };
+  for (const key in packed) packed[key] = pack(packed[key], sections);
+  return packed;
+}
+
+function unpack(packed: unknown, sectionAt: (kind: string, index: number) => unknown): unknown {
+  if (typeof packed !== "object" || packed === null) return packed;
+  if (Array.isArray(packed)) return packed.map((item) => unpack(item, sectionAt));
+  const tagged = packed as Tagged | { $: undefined };
+  switch (tagged.$) {
+    case "map":
+      return new Map(tagged.keys.map((key, index) => [key, unpack(tagged.values[index], sectionAt)]));
+    case "set":
+      return new Set(tagged.values);
+    case "section":
+      return sectionAt(tagged.kind, tagged.index);
+    case "infinity":
+      return Infinity;
+    case undefined: {
+      const fields = packed as Record<string, unknown>;
+      for (const key in fields) fields[key] = unpack(fields[key], sectionAt);
+      return fields;
+    }
+  }
+}

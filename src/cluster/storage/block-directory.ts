@@ -1,0 +1,220 @@
+import { type BlockId, blockHash, isBroadcast, isRdd } from "../../protocol/block-id.ts";
+import {
+  type BlockManagerId,
+  DRIVER,
+  FALLBACK_ID,
+  isShuffleService,
+  sameManager,
+  shuffleServiceOf,
+} from "../../protocol/block-manager-id.ts";
+import { inHashOrder } from "../../protocol/jvm.ts";
+import type { Body } from "../../protocol/message.ts";
+import type { BlockLocationsAndStatus, blockManagerMaster, ReplicateInfo } from "../../protocol/messages/storage.ts";
+import { NO_PEERS, Peers } from "../../protocol/peers.ts";
+import { type BlockStatus, isValid, useDisk } from "../../protocol/storage-level.ts";
+import { count } from "../../protocol/text.ts";
+import { formatSize } from "../../protocol/units.ts";
+import type { Platform } from "../platform.ts";
+import type { RpcEnv } from "../rpc/rpc-env.ts";
+import type { Section } from "../snapshot.ts";
+import { BlockLocations, type BlockLocationsState } from "./block-locations.ts";
+import {
+  type BlockManagerInfo,
+  forget,
+  maxMem,
+  recordReport,
+  type Statuses,
+  statusTable,
+} from "./block-manager-info.ts";
+
+export interface DirectoryState {
+  /** Whether a disk block is also listed at its host's shuffle service. */
+  readonly serviceServesRdds: boolean;
+  /** blockManagerInfo, by executor id. */
+  readonly infos: Map<string, BlockManagerInfo>;
+  readonly blockLocations: BlockLocationsState;
+  readonly executorIdToLocalDirs: Map<string, string>;
+  /** By executor id and host; it outlives the executor. */
+  readonly blockStatusByShuffleService: Map<string, Section<Statuses>>;
+}
+
+export const emptyDirectory = (serviceServesRdds: boolean): DirectoryState => ({
+  serviceServesRdds,
+  infos: new Map(),
+  blockLocations: new Map(),
+  executorIdToLocalDirs: new Map(),
+  blockStatusByShuffleService: new Map(),
+});
+
+const serviceKey = ({ executorId, host }: BlockManagerId): string => `${executorId}@${host}`;
+
+/** The tables of Spark's BlockManagerMasterEndpoint. The messages that change them are in master-endpoint.ts. */
+export class BlockDirectory {
+  readonly infos: Map<string, BlockManagerInfo>;
+  readonly locations: BlockLocations;
+  private available: Peers | undefined = undefined;
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly env: RpcEnv,
+    readonly state: DirectoryState,
+  ) {
+    this.infos = state.infos;
+    this.locations = new BlockLocations(state.blockLocations);
+  }
+
+  infoOf(id: BlockManagerId): BlockManagerInfo | undefined {
+    const info = this.infos.get(id.executorId);
+    return info && sameManager(info.id, id) ? info : undefined;
+  }
+
+  /** What the driver has on record for one copy, at an executor or at a shuffle service. */
+  statusAt(at: BlockManagerId, block: BlockId): BlockStatus | undefined {
+    return (isShuffleService(at) ? this.serviceStatuses(at) : this.infoOf(at)?.blocks)?.read.get(block);
+  }
+
+  add(
+    id: BlockManagerId,
+    { sender, localDirs, maxOnHeapMemSize, maxOffHeapMemSize }: Body<typeof blockManagerMaster, "RegisterBlockManager">,
+  ): void {
+    const info: BlockManagerInfo = {
+      id,
+      address: sender,
+      maxOnHeapMem: maxOnHeapMemSize,
+      maxOffHeapMem: maxOffHeapMemSize,
+      remainingMem: maxOnHeapMemSize + maxOffHeapMemSize,
+      lastSeenMs: this.env.network.now,
+      decommissioning: false,
+      blocks: statusTable(new Map()),
+      blockCount: 0,
+      diskUsed: 0,
+    };
+    this.infos.set(id.executorId, info);
+    this.state.executorIdToLocalDirs.set(id.executorId, localDirs);
+    this.available = undefined;
+    if (this.state.serviceServesRdds && !this.serviceStatuses(id))
+      this.state.blockStatusByShuffleService.set(serviceKey(id), statusTable(new Map()));
+    const text = `registered its block manager at ${id.host}:${id.port}${id.rack === null ? "" : ` in rack ${id.rack}`} with ${formatSize(maxMem(info))}`;
+    this.platform.journal.record(this.env, { type: "SparkListenerBlockManagerAdded", node: id.executorId, text });
+  }
+
+  /** Forgets a block manager. Returns its RDD blocks that have copies elsewhere. */
+  remove(info: BlockManagerInfo): BlockId[] {
+    const blocks = inHashOrder(info.blocks.read.keys(), blockHash);
+    this.platform.journal.beforeChanges(this.env, () => blocks);
+    this.infos.delete(info.id.executorId);
+    this.available = undefined;
+    const surviving = blocks.filter((block) => this.locations.remove(block, info.id).length > 0);
+    const held =
+      blocks.length === 0
+        ? ""
+        : ` and its ${count(blocks.length, "block")}, ${blocks.length - surviving.length} with no other copy`;
+    this.platform.journal.record(this.env, {
+      type: "SparkListenerBlockManagerRemoved",
+      node: info.id.executorId,
+      text: `the driver forgot its block manager${held}`,
+    });
+    return surviving.filter(isRdd);
+  }
+
+  markDecommissioning(executorId: string): void {
+    const info = this.infos.get(executorId);
+    if (info) info.decommissioning = true;
+    this.available = undefined;
+  }
+
+  update(info: BlockManagerInfo, block: BlockId, report: BlockStatus): void {
+    this.platform.journal.beforeChange(this.env, block);
+    const valid = isValid(report.storageLevel);
+    const known = !valid && info.blocks.read.has(block);
+    const status = recordReport(info, block, report);
+    if (valid) this.locations.add(block, info.id);
+    else this.locations.remove(block, info.id);
+    if (!this.state.serviceServesRdds) return;
+    if (status && status.diskSize > 0 && !isBroadcast(block)) this.serviceStatuses(info.id)?.write.set(block, status);
+    else if (known) this.serviceStatuses(info.id)?.write.delete(block);
+    if (!isRdd(block) || !useDisk(report.storageLevel)) return;
+    if (valid) this.locations.add(block, shuffleServiceOf(info.id));
+    else this.locations.remove(block, shuffleServiceOf(info.id));
+  }
+
+  /** Clears an RDD. Returns the files that only a shuffle service can delete, because their executor is not listed. */
+  removeRdd(rddId: number): { service: BlockManagerId; blockIds: BlockId[] }[] {
+    const orphans = new Map<string, { service: BlockManagerId; blockIds: BlockId[] }>();
+    const blocks = this.locations.group(rddId);
+    this.platform.journal.beforeChanges(this.env, () => blocks.keys());
+    for (const [block, locations] of blocks) {
+      for (const at of locations) {
+        const info = this.infoOf(at);
+        if (info) forget(info, block);
+        if (!this.state.serviceServesRdds) continue;
+        this.serviceStatuses(at)?.write.delete(block);
+        if (
+          !isShuffleService(at) ||
+          locations.some((other) => other !== at && !isShuffleService(other) && other.executorId === at.executorId)
+        )
+          continue;
+        if (!orphans.get(serviceKey(at))?.blockIds.push(block))
+          orphans.set(serviceKey(at), { service: at, blockIds: [block] });
+      }
+    }
+    this.locations.removeGroup(rddId);
+    this.platform.journal.record(this.env, {
+      type: "SparkListenerUnpersistRDD",
+      node: DRIVER,
+      text: `cleared RDD ${rddId} from its tables: ${count(blocks.size, "block")}`,
+    });
+    return [...orphans.values()];
+  }
+
+  peersOf(id: BlockManagerId): Peers {
+    if (!this.infoOf(id)) return NO_PEERS;
+    // Spark registers the fallback storage as a block manager, so it is offered as a peer like any other.
+    const fallback = this.platform.conf.fallbackStorage ? [FALLBACK_ID] : [];
+    if (
+      this.available === undefined ||
+      this.available.without(fallback).size + fallback.length !== this.available.size
+    ) {
+      const executors = [...this.infos.values()].filter(
+        (info) => info.id.executorId !== DRIVER && !info.decommissioning,
+      );
+      this.available = new Peers(
+        [...executors.map((info) => info.id), ...fallback].sort((a, b) => a.hashCode - b.hashCode),
+      );
+    }
+    return this.available.without([id]);
+  }
+
+  /** Prefers a copy that the requester can read from its own host's disk; otherwise the first location decides. */
+  locationsAndStatus(block: BlockId, requesterHost: string): BlockLocationsAndStatus | null {
+    const locations = this.locations.of(block);
+    const [first] = locations;
+    if (first === undefined) return null;
+    const preferred =
+      this.state.serviceServesRdds && isRdd(block)
+        ? (locations.find((at) => isShuffleService(at) && at.host === requesterHost) ??
+          locations.find(isShuffleService))
+        : locations.find((at) => at.host === requesterHost && isOnDisk(this.statusAt(at, block)));
+    const preferredStatus = preferred && this.statusAt(preferred, block);
+    const holder = preferred && preferredStatus ? preferred : first;
+    const status = preferredStatus ?? this.infoOf(first)?.blocks.read.get(block);
+    if (status === undefined) return null;
+    const localDirs =
+      holder.host === requesterHost && isOnDisk(status)
+        ? this.state.executorIdToLocalDirs.get(holder.executorId)
+        : undefined;
+    return { locations, status, localDirs: localDirs ?? null };
+  }
+
+  /** How to make one more copy of a block than it has, leaving `holder` to do it. */
+  replicateInfo(blockId: BlockId, holder: BlockManagerId): ReplicateInfo {
+    const locations = this.locations.of(blockId);
+    return { blockId, replicas: locations.filter((at) => !sameManager(at, holder)), maxReplicas: locations.length + 1 };
+  }
+
+  private serviceStatuses(id: BlockManagerId): Section<Statuses> | undefined {
+    return this.state.blockStatusByShuffleService.get(serviceKey(id));
+  }
+}
+
+const isOnDisk = (status: BlockStatus | undefined): boolean => status !== undefined && useDisk(status.storageLevel);

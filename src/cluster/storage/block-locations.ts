@@ -1,0 +1,88 @@
+import { type BlockId, groupOf } from "../../protocol/block-id.ts";
+import { type BlockManagerId, sameManager } from "../../protocol/block-manager-id.ts";
+import { bucketMask, spread } from "../../protocol/jvm.ts";
+import { type Section, sectionKind } from "../snapshot.ts";
+
+type Locations = readonly BlockManagerId[];
+type Group = Map<BlockId, Locations>;
+
+const locationTable = sectionKind<Group, { managers: BlockManagerId[]; rows: [BlockId, ...number[]][] }>("locations", {
+  pack(group) {
+    const managers: BlockManagerId[] = [];
+    // Equal ids can be different objects after loading, so the objects only spare us the key.
+    const indexes = new Map<BlockManagerId | string, number>();
+    const indexOf = (id: BlockManagerId): number => {
+      let index = indexes.get(id);
+      if (index === undefined) {
+        const key = JSON.stringify(id);
+        index = indexes.get(key) ?? managers.push(id) - 1;
+        indexes.set(id, index).set(key, index);
+      }
+      return index;
+    };
+    const rows = Array.from(group, ([block, locations]): [BlockId, ...number[]] => [block, ...locations.map(indexOf)]);
+    return { managers, rows };
+  },
+  unpack({ managers, rows }) {
+    const group: Group = new Map();
+    for (const row of rows)
+      group.set(
+        row[0],
+        row.slice(1).map((index) => managers[index as number] as BlockManagerId),
+      );
+    return group;
+  },
+});
+
+export type BlockLocationsState = Map<number, Section<Group>>;
+
+const NOWHERE: Locations = [];
+
+/** The driver's blockLocations, kept by RDD or broadcast. A list is replaced, never changed, so replies can share it. */
+export class BlockLocations {
+  constructor(private readonly groups: BlockLocationsState) {}
+
+  of(block: BlockId): Locations {
+    return this.groups.get(groupOf(block))?.read.get(block) ?? NOWHERE;
+  }
+
+  groupIds(): number[] {
+    return [...this.groups.keys()].sort((a, b) => a - b);
+  }
+
+  group(id: number): ReadonlyMap<BlockId, Locations> {
+    return this.groups.get(id)?.read ?? new Map();
+  }
+
+  add(block: BlockId, at: BlockManagerId): void {
+    const groupId = groupOf(block);
+    let section = this.groups.get(groupId);
+    if (section === undefined) this.groups.set(groupId, (section = locationTable(new Map())));
+    const group = section.write;
+    const known = group.get(block);
+    if (known === undefined) group.set(block, [at]);
+    else if (!known.some((each) => sameManager(each, at))) group.set(block, inSetOrder([...known, at]));
+  }
+
+  /** Returns the locations that are left. */
+  remove(block: BlockId, at: BlockManagerId): Locations {
+    const groupId = groupOf(block);
+    const group = this.groups.get(groupId)?.write;
+    const left = group?.get(block)?.filter((each) => !sameManager(each, at)) ?? NOWHERE;
+    if (left.length > 0) group?.set(block, left);
+    else if (group?.delete(block) && group.size === 0) this.groups.delete(groupId);
+    return left;
+  }
+
+  removeGroup(id: number): void {
+    this.groups.delete(id);
+  }
+}
+
+/** The order of Scala's mutable.HashSet, from which Spark takes "the first" location and the survivor that replicates. */
+function inSetOrder(locations: BlockManagerId[]): Locations {
+  const mask = bucketMask(locations.length);
+  return locations.sort(
+    (a, b) => (spread(a.hashCode) & mask) - (spread(b.hashCode) & mask) || spread(a.hashCode) - spread(b.hashCode),
+  );
+}

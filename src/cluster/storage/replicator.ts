@@ -1,0 +1,149 @@
+import type { BlockId } from "../../protocol/block-id.ts";
+import { type BlockManagerId, FALLBACK_ID } from "../../protocol/block-manager-id.ts";
+import { attempt, type Procedure, RpcFailure } from "../../protocol/future.ts";
+import type { ReplicateInfo } from "../../protocol/messages/storage.ts";
+import { transferRef } from "../../protocol/messages/transfer.ts";
+import { NO_PEERS, Peers } from "../../protocol/peers.ts";
+import { replicationOf, withReplication } from "../../protocol/storage-level.ts";
+import { count } from "../../protocol/text.ts";
+import { plainSection, type Section } from "../snapshot.ts";
+import type { BlockManager } from "./block-manager.ts";
+import { readBytes } from "./block-reader.ts";
+import type { BlockInfo } from "./block-table.ts";
+import { prioritize } from "./replication-policy.ts";
+
+export interface PeerCache {
+  readonly fetchedAt: number;
+  readonly sorted: Section<readonly BlockManagerId[]>;
+  readonly skipped: readonly number[];
+}
+
+/** Executors that were given the same list share one section, so it is saved once. */
+const sharedLists = new WeakMap<readonly BlockManagerId[], Section<readonly BlockManagerId[]>>();
+
+interface Plan {
+  readonly existing: readonly BlockManagerId[];
+  readonly copies: number;
+  readonly maxFailures: number;
+  readonly origin: string;
+  readonly moves: number;
+}
+
+/** The replicating half of Spark's BlockManager. Its procedures return why they fell short, or undefined. */
+export class Replicator {
+  private readonly replicaOrigin: string;
+
+  constructor(private readonly manager: BlockManager) {
+    this.replicaOrigin = `replica from ${manager.env.node}`;
+  }
+
+  /** BlockManager.getPeers. The list can be stale for up to spark.storage.cachedPeersTtl. */
+  *peers(forceFetch: boolean): Procedure<Peers> {
+    const { env, master, platform, state } = this.manager;
+    if (
+      state.peers === null ||
+      forceFetch ||
+      env.network.now - state.peers.fetchedAt > platform.conf.cachedPeersTtlMs
+    ) {
+      const { sorted, skipped } = yield* env.ask(master, "GetPeers", { blockManagerId: state.id });
+      const shared = sharedLists.get(sorted) ?? plainSection(sorted);
+      if (sorted !== NO_PEERS.sorted) sharedLists.set(sorted, shared);
+      state.peers = { fetchedAt: env.network.now, sorted: shared, skipped };
+    }
+    const peers = new Peers(state.peers.sorted.read, state.peers.skipped);
+    return peers.size === 0 && platform.conf.fallbackStorage ? new Peers([FALLBACK_ID]) : peers;
+  }
+
+  *replicateNew(info: BlockInfo): Procedure<string | undefined> {
+    yield* readBytes(this.manager, info);
+    const maxFailures = this.manager.platform.conf.maxReplicationFailures;
+    return yield* this.replicate(info, {
+      existing: [],
+      copies: replicationOf(info.level),
+      maxFailures,
+      origin: this.replicaOrigin,
+      moves: 0,
+    });
+  }
+
+  /** BlockManager.replicateBlock. As in Spark, a block that is not here counts as done. */
+  *replicateBlock({ blockId, replicas, maxReplicas }: ReplicateInfo, migrating = false): Procedure<string | undefined> {
+    const { env, locks, platform } = this.manager;
+    const info = yield* locks.lockForReading(blockId);
+    if (info === undefined) return undefined;
+    try {
+      yield* readBytes(this.manager, info);
+      yield* this.peers(true);
+      return yield* this.replicate(info, {
+        existing: replicas,
+        copies: maxReplicas,
+        maxFailures: migrating ? platform.conf.maxMigrationFailures : platform.conf.maxReplicationFailures,
+        origin: migrating ? `migrated from ${env.node}` : `copied from ${env.node} after ${env.network.cause}`,
+        moves: migrating ? info.moves + 1 : 0,
+      });
+    } finally {
+      locks.unlockRead(info);
+    }
+  }
+
+  /** BlockManager.replicate. After a failure it fetches the peers again and draws anew. */
+  private *replicate(
+    info: BlockInfo,
+    { existing, copies, maxFailures, origin, moves }: Plan,
+  ): Procedure<string | undefined> {
+    const { env, app, platform } = this.manager;
+    const { id: blockId, size, diskSize, records } = info;
+    const body = {
+      blockId,
+      storageLevel: withReplication(info.level, 1),
+      size,
+      diskSize,
+      records,
+      origin,
+      moves,
+      copies: info.copies,
+    };
+    const wanted = copies - 1;
+    const holders = existing.slice();
+    const failed: BlockManagerId[] = [];
+    const failures: string[] = [];
+    let queue = this.choose((yield* this.peers(false)).without(existing), holders, blockId, wanted);
+    while (failed.length <= maxFailures && queue.length > 0 && holders.length < wanted) {
+      const peer = queue.shift() as BlockManagerId;
+      const reply = yield* attempt(
+        env.ask(transferRef(app, peer), "UploadBlock", body, platform.conf.networkTimeoutMs, diskSize),
+      );
+      if (reply instanceof RpcFailure) {
+        failed.push(peer);
+        failures.push(reply.message);
+        queue = this.choose(
+          (yield* this.peers(true)).without([...failed, ...holders]),
+          holders,
+          blockId,
+          wanted - holders.length,
+        );
+      } else holders.push(peer);
+    }
+    if (holders.length >= wanted) return undefined;
+    const ending =
+      queue.length > 0 ? `it gives up after ${count(failed.length, "failure")}` : "it knows of no other peer";
+    const reason = [...failures, ending].join("; ");
+    this.manager.note(
+      "under-replicated",
+      `found ${holders.length} of the ${count(wanted, "peer")} wanted for ${blockId}: ${reason}`,
+      blockId,
+    );
+    return reason;
+  }
+
+  private choose(peers: Peers, holders: readonly BlockManagerId[], block: BlockId, wanted: number): BlockManagerId[] {
+    return prioritize(
+      this.manager.platform.conf.replicationPolicy,
+      this.manager.state.id,
+      peers,
+      holders,
+      block,
+      wanted,
+    );
+  }
+}

@@ -1,0 +1,54 @@
+import { RpcFailure } from "../../protocol/future.ts";
+import { addressIn, shuffleServiceAddress } from "../../protocol/message.ts";
+import { shuffleService } from "../../protocol/messages/transfer.ts";
+import type { Platform, Process } from "../platform.ts";
+import type { Endpoint } from "../rpc/inbox.ts";
+import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
+import type { DiskStore } from "./disk-store.ts";
+import { transferredBytes } from "./storage-endpoint.ts";
+
+export interface ShuffleServiceState {
+  readonly host: string;
+  readonly env: EnvState;
+  /** Each executor's folder, by the executor's address. */
+  readonly localDirs: Map<string, string>;
+}
+
+/** The external shuffle service of one host. */
+export class ShuffleService implements Process {
+  readonly env: RpcEnv;
+
+  constructor(
+    readonly platform: Platform,
+    readonly state: ShuffleServiceState,
+  ) {
+    this.env = new RpcEnv(platform.network, shuffleServiceAddress(state.host), state.host, state.env);
+    this.env.setupEndpoint(endpoint, this);
+  }
+
+  connections(): string[] {
+    return [];
+  }
+
+  filesOf(app: string, executorId: string): DiskStore {
+    return this.platform.disks.open(this.state.localDirs.get(addressIn(app, executorId)));
+  }
+}
+
+const endpoint: Endpoint<typeof shuffleService, ShuffleService> = {
+  protocol: shuffleService,
+  replyBytes: transferredBytes,
+  receive: {
+    RegisterExecutor(self, { appId, execId, localDirs }) {
+      self.state.localDirs.set(addressIn(appId, execId), localDirs);
+      return true;
+    },
+    OpenBlocks(self, { appId, execId, blockId }) {
+      const size = self.filesOf(appId, execId).sizeOf(blockId);
+      if (size === undefined) throw new RpcFailure("refused", `${self.env.node} has no file ${blockId} of ${execId}`);
+      return { size, diskSize: size, records: 0 };
+    },
+    RemoveBlocks: (self, { appId, execId, blockIds }) =>
+      blockIds.filter((block) => self.filesOf(appId, execId).remove(block)).length,
+  },
+};
