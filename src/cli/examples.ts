@@ -1,0 +1,40 @@
+import { readdirSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { aligned } from "../commands/usage.ts";
+import { readText } from "../emulator/script.ts";
+import { usageError } from "../protocol/errors.ts";
+import { didYouMean, quoted } from "../protocol/text.ts";
+import type { Invocation } from "./invocation.ts";
+import { formatOf } from "./presenter.ts";
+import { runScript } from "./run.ts";
+import { wrap } from "./tables.ts";
+
+// The bundle sits in dist/, beside examples/.
+const folder = (): string => fileURLToPath(new URL("../examples/", import.meta.url));
+
+export const exampleNames = (): string[] =>
+  readdirSync(folder())
+    .filter((file) => file.endsWith(".blk"))
+    .map((file) => file.slice(0, -4))
+    .sort();
+
+export async function runExamples(wanted: string | undefined, print: boolean, invocation: Invocation): Promise<number> {
+  const { out, err, options } = invocation;
+  const pathOf = (name: string): string => `${folder()}${name}.blk`;
+  if (wanted === undefined) {
+    const examples = exampleNames().map((name) => ({ name, doc: /^# (.*)/.exec(readText(pathOf(name)))?.[1] ?? "" }));
+    if (formatOf(options) === "json") out.line(JSON.stringify({ line: 1, command: "examples", result: { examples } }));
+    else for (const line of aligned(examples)) out.line(wrap(line, out.columns));
+    out.flush();
+    err.line("Run one with: blockctl examples NAME");
+    return 0;
+  }
+  const name = wanted.replace(/\.blk$/, "");
+  if (!exampleNames().includes(name))
+    throw usageError(
+      `There is no example ${quoted(name)}.${didYouMean(name, exampleNames()) || " `blockctl examples` lists them."}`,
+    );
+  if (!print) return runScript(pathOf(name), false, invocation);
+  out.line(readText(pathOf(name)).trimEnd());
+  return 0;
+}

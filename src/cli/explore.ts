@@ -1,0 +1,52 @@
+import { basename } from "node:path";
+import { writeOutput } from "../commands/files.ts";
+import { explore } from "../emulator/explore.ts";
+import { preload, readScript } from "../emulator/script.ts";
+import { joinWords } from "../emulator/words.ts";
+import { count } from "../protocol/text.ts";
+import { formatDuration } from "../protocol/units.ts";
+import { describeFailure, interruptible } from "./failure.ts";
+import type { Invocation, Shard } from "./invocation.ts";
+import { errorJson, formatOf } from "./presenter.ts";
+import { printable } from "./stream.ts";
+
+export interface ExploreOptions {
+  readonly seeds: number;
+  readonly maxLag: number;
+  readonly shard?: Shard;
+  readonly out?: string;
+  readonly force?: boolean;
+}
+
+function* seedsOf({ seeds, shard }: ExploreOptions): Iterable<number> {
+  for (let seed = shard?.index ?? 1; seed <= seeds; seed += shard?.count ?? 1) yield seed;
+}
+
+export async function runExplore(file: string, options: ExploreOptions, invocation: Invocation): Promise<number> {
+  const { out } = invocation;
+  const calls = readScript(file);
+  for (const call of calls) await preload(call);
+  const { tried, finding } = interruptible(() => explore(calls, seedsOf(options), options.maxLag));
+  const path = options.out ?? `${basename(file).replace(/\.blk$/i, "")}.seed-${finding?.seed}.blk`;
+  if (finding) writeOutput(path, finding.script, options.force ?? false);
+  if (formatOf(invocation.options) === "json") {
+    const found = finding && {
+      seed: finding.seed,
+      failure: errorJson(finding.error),
+      lags: finding.lags,
+      file: path,
+      script: finding.script,
+    };
+    out.line(
+      JSON.stringify({ line: 1, command: "explore", result: { found: finding !== undefined, seeds: tried, ...found } }),
+    );
+  } else if (finding) {
+    out.line(
+      `Seed ${finding.seed} breaks the script. Of the ${count(finding.lateMessages, "message")} that it makes late, this is enough:`,
+    );
+    for (const line of [...finding.lags.map((lag) => `  ${lag}`), "", ...describeFailure(finding.error, out), ""])
+      out.line(line);
+    out.line(printable(`Wrote ${path}. To watch it fail: blockctl run ${joinWords([path])} --trace`));
+  } else out.line(`No failure in ${count(tried, "seed")}, with messages up to ${formatDuration(options.maxLag)} late.`);
+  return finding ? 1 : 0;
+}

@@ -1,0 +1,67 @@
+import { runInNewContext } from "node:vm";
+import { BlockctlError, type Place } from "../protocol/errors.ts";
+import { errorJson } from "./presenter.ts";
+import { printable, type Sink } from "./stream.ts";
+
+export const OUR_BUG = 70;
+const EXCERPT = 160;
+
+export const interrupted = (): BlockctlError =>
+  new BlockctlError("interrupted", "Interrupted. The saved cluster is as it was.");
+
+/** Lets Ctrl-C stop synchronous work, which no signal handler could. What it was changing must be thrown away. */
+export function interruptible<T>(work: () => T): T {
+  try {
+    return runInNewContext("work()", { work }, { breakOnSigint: true, displayErrors: false }) as T;
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException | undefined)?.code === "ERR_SCRIPT_EXECUTION_INTERRUPTED"
+      ? interrupted()
+      : error;
+  }
+}
+
+function excerpt({ line, source, column, length }: Place, sink: Sink): string[] {
+  const from = Math.max(0, column - EXCERPT / 2);
+  const shown = (start: number, end: number): string =>
+    printable(source.slice(start, Math.min(end, from + EXCERPT))).replaceAll("\t", " ");
+  const margin = " ".repeat(String(line).length);
+  const carets = "^".repeat(Math.max(1, shown(column, column + length).length));
+  return [
+    ` ${line} | ${shown(from, source.length)}`,
+    ` ${margin} | ${" ".repeat(shown(from, column).length)}${sink.paint.red(carets)}`,
+  ];
+}
+
+export function describeFailure({ place, message, details }: BlockctlError, sink: Sink): string[] {
+  const where = place ? `${printable(place.file)}:${place.line}:${place.column + 1}: ` : "";
+  return [
+    `${where}${sink.paint.red.bold("error:")} ${printable(message)}`,
+    ...(place ? excerpt(place, sink) : []),
+    ...details.map(printable),
+  ];
+}
+
+/** Tells the user what went wrong, and returns the exit code. `jsonCommand` is set when results are JSON. */
+export function reportFailure(error: unknown, out: Sink, err: Sink, jsonCommand?: string): number {
+  const known = error instanceof BlockctlError;
+  if (jsonCommand !== undefined && !(known && error.shownAsJson)) {
+    const command = (known && error.place?.source.trim().split(/\s/, 1)[0]?.slice(0, 100)) || jsonCommand;
+    out.line(
+      JSON.stringify({
+        line: known ? (error.place?.line ?? 1) : 1,
+        command,
+        error: known ? errorJson(error) : { code: "bug", message: String(error) },
+      }),
+    );
+  }
+  out.flush();
+  const lines = known
+    ? describeFailure(error, err)
+    : [
+        "This is a bug in blockctl. Please report it, with the commands that led here.",
+        printable(error instanceof Error ? (error.stack ?? error.message) : String(error)),
+      ];
+  for (const line of lines) err.line(line);
+  err.flush();
+  return known ? error.exitCode : OUR_BUG;
+}

@@ -1,0 +1,33 @@
+import type { CommonOptions } from "../commands/command.ts";
+import { usageError } from "../protocol/errors.ts";
+import { parseInteger } from "../protocol/units.ts";
+import { DEFAULT_STATE, StateFile } from "./state-file.ts";
+import type { Stream } from "./stream.ts";
+
+/** The options of the program as a whole. */
+export interface GlobalOptions extends CommonOptions {
+  readonly state?: string;
+  readonly color: boolean;
+  readonly input: boolean;
+}
+
+export interface Invocation {
+  readonly options: GlobalOptions;
+  readonly out: Stream;
+  readonly err: Stream;
+}
+
+export const stateFileOf = ({ state }: GlobalOptions): StateFile =>
+  new StateFile(state || process.env.BLOCKCTL_STATE || DEFAULT_STATE);
+
+/** Every `count`th item, starting with the `index`th. */
+export interface Shard {
+  readonly index: number;
+  readonly count: number;
+}
+
+export function parseShard(text: string): Shard {
+  const [, index, count] = /^(\d+)\/(\d+)$/.exec(text) ?? [];
+  if (index === undefined || count === undefined) throw usageError("Write a shard as I/N, such as 1/4.");
+  return { index: parseInteger(index, 1, parseInteger(count, 1)), count: Number(count) };
+}

@@ -1,0 +1,194 @@
+import { isatty } from "node:tty";
+import { Command, CommanderError, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { COMMANDS, TOPICS } from "../commands/registry.ts";
+import { COMMON_FLAGS, overview } from "../commands/usage.ts";
+import { usageError } from "../protocol/errors.ts";
+import { oneOf } from "../protocol/settings.ts";
+import { didYouMean, quoted } from "../protocol/text.ts";
+import { parseDuration, parseInteger } from "../protocol/units.ts";
+import type { ExploreOptions } from "./explore.ts";
+import { reportFailure } from "./failure.ts";
+import { type GlobalOptions, type Invocation, parseShard, stateFileOf } from "./invocation.ts";
+import { formatOf } from "./presenter.ts";
+import { runScript } from "./run.ts";
+import { runShellCommand } from "./shell.ts";
+import { DEFAULT_STATE } from "./state-file.ts";
+import { Stream } from "./stream.ts";
+import type { TestOptions } from "./test-runner.ts";
+
+const BAD_USAGE = 2;
+
+/** Runs the program and returns its exit code. */
+export async function main(argv: readonly string[]): Promise<number> {
+  const color = !argv.includes("--no-color");
+  const [out, err] = [new Stream(1, color), new Stream(2, color)];
+  const program = new Command("blockctl");
+  let exitCode = 0;
+  const act = (action: (invocation: Invocation) => Promise<number | void>) => async (): Promise<void> => {
+    exitCode = (await action({ options: program.opts<GlobalOptions>(), out, err })) ?? 0;
+  };
+  try {
+    program.configureOutput({
+      writeOut: (text) => out.line(text.trimEnd()),
+      writeErr: (text) => err.line(text.trimEnd()),
+      getOutHasColors: () => false,
+    });
+    declare(program, act);
+    await program.parseAsync(argv, { from: "user" });
+    out.flush();
+  } catch (error) {
+    if (error instanceof CommanderError) exitCode = error.exitCode === 0 ? 0 : BAD_USAGE;
+    else
+      exitCode = reportFailure(
+        error,
+        out,
+        err,
+        formatOf(program.opts()) === "json" || argv.includes("--json") ? (program.args[0] ?? "run") : undefined,
+      );
+    out.flush();
+  }
+  err.flush();
+  return exitCode;
+}
+
+type Act = (action: (invocation: Invocation) => Promise<number | void>) => () => Promise<void>;
+
+/** Commander takes the program's own options and commands. A cluster command goes on to the parser that scripts use. */
+function declare(program: Command, act: Act): void {
+  const doc = (flag: string): string => COMMON_FLAGS[flag]?.doc.replace(/; also.*/, "") ?? "";
+  program
+    .exitOverride()
+    .description(
+      "Apache Spark's block managers and standalone cluster, emulated to the byte.\nAlone, it opens a prompt; with piped input, it runs that as a script.",
+    )
+    .usage("[options] [COMMAND…]")
+    .version(manifest.version)
+    .helpCommand(false)
+    .option("--state <FILE>", `The saved cluster (default: $BLOCKCTL_STATE, else ${DEFAULT_STATE})`)
+    .option("--json", doc("json"))
+    .addOption(
+      new Option("-o, --output <FORMAT>", "table, wide, plain or json").argParser(
+        oneOf("table", "wide", "plain", "json"),
+      ),
+    )
+    .option("-q, --quiet", doc("quiet"))
+    .option("--trace", doc("trace"))
+    .option("--limit <N>", doc("limit"), (text) => parseInteger(text, 1))
+    .option("--no-color", "Print no colour")
+    .option("--no-input", "Never ask for a missing argument")
+    .addHelpText(
+      "before",
+      "Try:\n  blockctl examples tour\n  blockctl register-executor e{1..3} --memory 8m\n  blockctl put-block rdd_1_{0..3} --size 3m --level MEMORY_ONLY_2\n",
+    )
+    .addHelpText("after", () =>
+      [...overview(TOPICS), "", "For one command, with examples: blockctl help COMMAND"].join("\n"),
+    );
+
+  const run = program
+    .command("run")
+    .description("Run a script on an empty cluster; --state keeps the result")
+    .argument("<FILE>", "The script, or - for standard input")
+    .option("--keep-going", "Go on after a failure, and still exit with its code");
+  run.action(act((invocation) => runScript(run.args[0] ?? "-", run.opts().keepGoing === true, invocation)));
+
+  const shard = new Option("--shard <I/N>", "Only the Ith of N equal parts").argParser(parseShard);
+  const force = new Option("--force", "Replace an output file even if blockctl did not write it");
+  const test = program
+    .command("test")
+    .description("Run scripts as tests, each on an empty cluster")
+    .argument("<PATH...>", "Scripts, or folders of .blk files");
+  test
+    .option("--junit <FILE>", "Write a JUnit report")
+    .option("--update", "Save each script's output as NAME.out, which later runs must match")
+    .addOption(shard)
+    .addOption(force);
+  test.action(
+    act(async (invocation) =>
+      (await import("./test-runner.ts")).runTests(test.args, test.opts<TestOptions>(), invocation),
+    ),
+  );
+
+  const explore = program
+    .command("explore")
+    .description("Look for an order of messages that breaks a script")
+    .argument("<FILE>", "The script");
+  explore
+    .option("--seeds <N>", "How many orders to try", (text) => parseInteger(text, 1), 1000)
+    .option(
+      "--max-lag <DURATION>",
+      "How late a message may be, in ms if no unit is given",
+      (text) => parseInteger(String(Math.ceil(parseDuration(text, 1))), 1),
+      50,
+    )
+    .option("--out <FILE>", "Where to write the failing script (default: NAME.seed-N.blk)")
+    .addOption(shard)
+    .addOption(force)
+    .action(
+      act(async (invocation) =>
+        (await import("./explore.ts")).runExplore(explore.args[0] ?? "", explore.opts<ExploreOptions>(), invocation),
+      ),
+    );
+
+  const examples = program
+    .command("examples")
+    .description("List the bundled scripts, or run one")
+    .argument("[NAME]", "The example")
+    .option("--print", "Print the script instead of running it");
+  examples.action(
+    act(async (invocation) =>
+      (await import("./examples.ts")).runExamples(examples.args[0], examples.opts().print === true, invocation),
+    ),
+  );
+
+  const completion = program
+    .command("completion")
+    .description("Print the Tab completion script for bash, zsh or fish")
+    .argument("<SHELL>", "bash, zsh or fish");
+  completion.action(
+    act(async ({ out }) =>
+      out.line((await import("./completion.ts")).SHELL_SCRIPTS[oneOf("bash", "zsh", "fish")(completion.args[0] ?? "")]),
+    ),
+  );
+
+  const own = program.commands.map((command) => command.name());
+  const words = program.command("complete-words", { hidden: true }).argument("[WORD...]");
+  words.action(act((invocation) => completeWords(words.args, own, invocation)));
+
+  program.argument("[COMMAND...]").allowUnknownOption().helpOption(false);
+  for (const command of program.commands) command.helpOption("-h, --help", "Show this help");
+  program.action(
+    act(async (invocation) => {
+      const [first, second] = program.args;
+      if (first === undefined)
+        return isatty(0) ? new (await import("./repl.ts")).Repl(invocation).run() : runScript("-", false, invocation);
+      const asksHelp =
+        first === "--help" || first === "-h" || (first === "help" && formatOf(invocation.options) !== "json");
+      const subject = second === undefined ? program : program.commands.find((command) => command.name() === second);
+      if (asksHelp && subject) return subject.outputHelp();
+      if (COMMANDS.has(first) || /^(!|blockctl$)/.test(first)) return runShellCommand(program.args, invocation);
+      if (first === "--app" && second !== undefined && program.args.length > 2)
+        return runShellCommand(program.args.toSpliced(3, 0, first, second).slice(2), invocation);
+      const flags = program.options.flatMap(({ long }) => long ?? []);
+      const advice = first.endsWith(".blk")
+        ? ` Did you mean: blockctl run ${first}`
+        : didYouMean(first, first.startsWith("-") ? flags : [...COMMANDS.keys(), ...own]) ||
+          " `blockctl help` lists them.";
+      throw usageError(`${quoted(first)} is not ${first.startsWith("-") ? "an option" : "a command"}.${advice}`);
+    }),
+  );
+}
+
+/** The last word is the one being typed. */
+async function completeWords(typed: string[], own: readonly string[], { options, out }: Invocation): Promise<void> {
+  const at = typed.slice(0, -2).indexOf("--state");
+  const [words, state] = at < 0 ? [typed, options.state] : [typed.toSpliced(at, 2), typed[at + 1]];
+  const partial = words.at(-1) ?? "";
+  const { complete } = await import("./completion.ts");
+  const examples =
+    words.length === 2 && words[0] === "examples" ? (await import("./examples.ts")).exampleNames() : undefined;
+  const found =
+    examples?.filter((name) => name.startsWith(partial)) ??
+    complete(words.slice(0, -1), partial, () => stateFileOf({ ...options, state }).open().cluster, own);
+  for (const candidate of found) out.line(candidate);
+}

@@ -1,0 +1,169 @@
+import { Changes } from "../cluster/changes.ts";
+import type { Call, CommonOptions, Format, Output } from "../commands/command.ts";
+import { Context } from "../commands/context.ts";
+import { narrate, stepTables } from "../commands/step-tables.ts";
+import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../commands/trace.ts";
+import type { Emulator, Observer } from "../emulator/emulator.ts";
+import { BlockctlError } from "../protocol/errors.ts";
+import { formatDuration } from "../protocol/units.ts";
+import { printable, type Sink } from "./stream.ts";
+import { drawTable, wrap } from "./tables.ts";
+
+/** Below this width a step's tables leave out what can be had from `executors`. */
+const ROOMY_COLUMNS = 110;
+
+export const formatOf = ({ json, output }: CommonOptions): Format => (json ? "json" : (output ?? "table"));
+
+export const errorJson = ({ code, message, details }: BlockctlError) => ({
+  code,
+  message,
+  details: details.length > 0 ? details : undefined,
+});
+
+/** Shows each line as it runs: as JSON, or as a story with tables. */
+export class Presenter implements Observer {
+  private depth = 0;
+
+  constructor(
+    private readonly out: Sink,
+    private readonly err: Sink,
+    private readonly defaults: CommonOptions,
+    /** Whether to print each command before its output, as in a script. */
+    private readonly echo: boolean,
+  ) {}
+
+  around(call: Call, run: () => object, emulator: Emulator): object {
+    if (this.out.closed) return run();
+    const { json, output, quiet, trace, limit } = call.options;
+    const options =
+      (json ?? output ?? quiet ?? trace ?? limit) === undefined ? this.defaults : { ...this.defaults, ...call.options };
+    const asJson = formatOf(options) === "json";
+    if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.announce(call);
+    const outer = emulator.cluster.network.onMessage;
+    if (options.trace)
+      emulator.cluster.network.onMessage = (envelope, fate) => this.trace(call, traceEntry(envelope, fate), asJson);
+    this.depth++;
+    try {
+      return asJson ? this.asJson(call, run) : this.asText(call, run, emulator, options);
+    } finally {
+      this.depth--;
+      emulator.cluster.network.onMessage = outer;
+    }
+  }
+
+  note(text: string): void {
+    this.out.flush();
+    this.err.line(this.err.paint.dim(wrap(printable(text), this.err.columns)));
+    this.err.flush();
+  }
+
+  private asJson(call: Call, run: () => object): object {
+    const head = `{"line":${call.line},"command":"${call.command.name}"${this.depth > 1 ? `,"file":${JSON.stringify(call.file)}` : ""}`;
+    try {
+      const result = run();
+      this.out.line(`${head},"result":${JSON.stringify(result)}}`);
+      return result;
+    } catch (error) {
+      if (error instanceof BlockctlError) {
+        this.out.line(`${head},"error":${JSON.stringify(errorJson(error))}}`);
+        error.shownAsJson = true;
+      }
+      throw error;
+    }
+  }
+
+  private asText(call: Call, run: () => object, emulator: Emulator, options: CommonOptions): object {
+    const context = new Context(emulator, call);
+    const { cluster } = context;
+    const { effect, name } = call.command;
+    const telling = !options.quiet && (effect === "change" || effect === "query" || name === "!");
+    const changes = telling ? new Changes(cluster) : undefined;
+    const start = cluster.network.now;
+    const tell = (): void => {
+      const events = context.events();
+      this.show(
+        narrate(events, this.room(24), cluster.network.now > start, events.length < context.eventCount),
+        options,
+      );
+    };
+    let result: object;
+    try {
+      result = run();
+    } catch (error) {
+      if (telling && cluster === emulator.cluster) tell();
+      throw error;
+    } finally {
+      changes?.stop();
+    }
+    if (telling && cluster === emulator.cluster) tell();
+    const background = call.options.noWait && (effect === "change" || effect === "query");
+    this.show(
+      background
+        ? ["Started. To collect its result: wait"]
+        : (call.command.show?.(result, call.args as never, context) ?? []),
+      options,
+    );
+    const replaced = cluster !== emulator.cluster && (effect === "change" || name === "undo");
+    if (!options.quiet && (replaced || (changes && (effect === "change" || context.eventCount > 0))))
+      this.showTables(emulator, context, replaced ? undefined : changes, options);
+    return result;
+  }
+
+  /** `changes` is undefined when the whole cluster has been replaced. */
+  private showTables(
+    { cluster }: Emulator,
+    context: Context,
+    changes: Changes | undefined,
+    options: CommonOptions,
+  ): void {
+    const app = cluster.apps.get(context.call.options.app ?? "") ?? cluster.latestApp;
+    const events = changes ? context.events().filter(({ what }) => what.type !== "fault") : [];
+    const touched = changes?.touched() ?? [];
+    const memoryMoved = context.call.command.name.endsWith("-execution-memory");
+    if (
+      !app?.driver.env.alive ||
+      (changes && !memoryMoved && touched.length === 0 && !events.some(({ app: of }) => of === app.name))
+    )
+      return;
+    const nodes = new Set(
+      changes
+        ? [...events.map(({ what }) => what.node), ...[context.call.args.on ?? []].flat().map(String)]
+        : app.executors.keys(),
+    );
+    const compact = this.out.columns < ROOMY_COLUMNS && formatOf(options) !== "wide";
+    this.show(stepTables(app, touched, nodes, options.limit ?? this.room(12), compact), {
+      ...options,
+      limit: undefined,
+    });
+  }
+
+  /** Rows for one part of a step, so that the whole step fits the screen. */
+  private room(most: number): number {
+    return Math.max(6, Math.min(most, Math.floor((this.out.rows - 16) / 4)));
+  }
+
+  private show(outputs: readonly Output[], options: CommonOptions): void {
+    const format = options.quiet && options.output === undefined ? "plain" : formatOf(options);
+    for (const output of outputs) {
+      if (typeof output === "string") this.out.line(wrap(printable(output), this.out.columns));
+      else if (output.rows.length > 0) drawTable(output, this.out, format, options.limit);
+      else if (output.empty) this.note(output.empty);
+    }
+  }
+
+  private announce({ comments = [], source, command }: Call): void {
+    const { out } = this;
+    if (command.name !== "expect" || comments.length > 0) out.line("");
+    for (const comment of comments) out.line(out.paint.dim(printable(comment)));
+    out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
+  }
+
+  private trace(call: Call, entry: TraceEntry, asJson: boolean): void {
+    if (asJson) return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
+    const { paint } = this.out;
+    const fate = entry.fate === "delivered" ? "" : paint.red(` [${entry.fate}]`);
+    this.out.line(
+      `${paint.dim(`${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`)}  ${printable(describeMessage(entry))}${fate}`,
+    );
+  }
+}

@@ -1,0 +1,184 @@
+import { basename } from "node:path";
+import { createInterface, type Interface } from "node:readline";
+import type { Call } from "../commands/command.ts";
+import { MissingArgument } from "../emulator/parser.ts";
+import { isQuit, needsLoading, parseWords, preload } from "../emulator/script.ts";
+import { splitWords } from "../emulator/words.ts";
+import { count } from "../protocol/text.ts";
+import { formatDuration } from "../protocol/units.ts";
+import { complete, hint } from "./completion.ts";
+import { interrupted, reportFailure } from "./failure.ts";
+import { type Invocation, stateFileOf } from "./invocation.ts";
+import { formatOf } from "./presenter.ts";
+import { HISTORY_LINES, loadHistory, remember } from "./repl-history.ts";
+import { executeSaved, mayPrompt } from "./shell.ts";
+import { DEFAULT_STATE, type StateFile } from "./state-file.ts";
+import { printable } from "./stream.ts";
+
+const wordsIn = (text: string): string[] => text.split(/\s+/).filter(Boolean);
+
+/** The prompt. It locks the state only while a command runs, so a shell beside it can work on the same cluster. */
+export class Repl {
+  private readonly state: StateFile;
+  private history = loadHistory();
+  private readline: Interface | undefined;
+  /** Lines that were pasted or typed ahead. */
+  private readonly lines: string[] = [];
+  private ended = false;
+  private wake: (() => void) | undefined;
+  /** Counts presses of Ctrl-C at the prompt, each of which abandons a continued line. */
+  private cancellations = 0;
+  private clockMs = 0;
+  private hinted = false;
+
+  constructor(private readonly invocation: Invocation) {
+    this.state = stateFileOf(invocation.options);
+  }
+
+  async run(): Promise<void> {
+    const { out, err, options } = this.invocation;
+    const { cluster } = this.state.open();
+    const executors = cluster.latestApp?.executors.size ?? 0;
+    this.clockMs = cluster.network.now;
+    err.line(printable(`Spark's block managers, emulated. The cluster is saved in ${this.state.path}.`));
+    err.line(
+      `${executors > 0 ? `It has ${count(executors, "executor")}.` : "Start with: register-executor e{1..3} --memory 8m."} Tab completes, help lists the commands, Ctrl-D leaves.`,
+    );
+    err.flush();
+    for (let line; (line = await this.readCommand()) !== undefined; ) {
+      try {
+        const words = splitWords(line);
+        if (isQuit(words)) break;
+        if (words.length > 0) await this.execute(words);
+      } catch (error) {
+        reportFailure(error, out, err, formatOf(options) === "json" ? (wordsIn(line)[0] ?? "") : undefined);
+      }
+    }
+    this.closeReadline();
+  }
+
+  private async execute(words: string[]): Promise<void> {
+    const { invocation, state } = this;
+    let call: Call;
+    try {
+      call = parseWords(words);
+    } catch (error) {
+      if (!(error instanceof MissingArgument) || !mayPrompt(invocation) || this.lines.length > 0) throw error;
+      // Left open, readline would also take the answers as commands.
+      this.closeReadline();
+      call = await (await import("./prompts.ts")).askForMissing(words, state.open().cluster, invocation.err);
+    }
+    // Out of raw mode, Ctrl-C is a signal, which can stop a running command.
+    process.stdin.setRawMode(false);
+    let cancel = (): void => {};
+    const cancelled = new Promise<never>((_, reject) => (cancel = () => reject(interrupted())));
+    cancelled.catch(() => {});
+    process.on("SIGINT", cancel);
+    try {
+      if (needsLoading(call)) await Promise.race([preload(call), cancelled]);
+      await executeSaved(call, state, invocation, false);
+      this.clockMs = state.open().cluster.network.now;
+    } finally {
+      process.off("SIGINT", cancel);
+      if (this.readline) process.stdin.setRawMode(true);
+    }
+  }
+
+  private async readCommand(): Promise<string | undefined> {
+    const { paint } = this.invocation.out;
+    const where = [
+      this.state.path === DEFAULT_STATE ? "" : printable(basename(this.state.path)),
+      this.clockMs > 0 ? formatDuration(this.clockMs) : "",
+    ]
+      .filter(Boolean)
+      .join(" ");
+    let line = await this.readLine(`${where && paint.dim(`[${where}] `)}${paint.cyan("blockctl>")} `);
+    while (line?.endsWith("\\")) {
+      const before = this.cancellations;
+      const next = await this.readLine("      ... ");
+      line = next === undefined || before !== this.cancellations ? next : line.slice(0, -1) + next;
+    }
+    if (line?.trim()) remember(line);
+    return line;
+  }
+
+  private async readLine(prompt: string): Promise<string | undefined> {
+    if (this.lines.length === 0 && !this.ended) {
+      this.readline ??= this.openReadline();
+      this.readline.setPrompt(prompt);
+      this.readline.prompt(true);
+      await new Promise<void>((resolve) => (this.wake = resolve));
+    }
+    return this.lines.shift();
+  }
+
+  private openReadline(): Interface {
+    const readline = createInterface({
+      input: process.stdin,
+      output: this.invocation.out.isTerminal ? process.stdout : process.stderr,
+      history: this.history,
+      historySize: HISTORY_LINES,
+      removeHistoryDuplicates: true,
+      completer: (line: string) => this.complete(line),
+    });
+    readline.on("history", (history) => (this.history = history));
+    readline.on("line", (line) => {
+      this.lines.push(line);
+      this.wake?.();
+    });
+    readline.on("SIGINT", () => {
+      this.cancellations++;
+      readline.write(null, { ctrl: true, name: "e" });
+      readline.write(null, { ctrl: true, name: "u" });
+      readline.write("\n");
+    });
+    readline.on("close", () => {
+      if (this.readline !== readline) return;
+      this.ended = true;
+      process.stderr.write("\n");
+      this.wake?.();
+    });
+    // A hint that cannot be dimmed would look like typed text.
+    if (this.invocation.out.paint.level > 0)
+      process.stdin.prependListener("keypress", this.clearHint).on("keypress", this.showHint);
+    return readline;
+  }
+
+  private closeReadline(): void {
+    const { readline } = this;
+    this.readline = undefined;
+    process.stdin.off("keypress", this.clearHint).off("keypress", this.showHint);
+    readline?.close();
+  }
+
+  private complete(line: string): [string[], string] {
+    const partial = /\S*$/.exec(line)?.[0] ?? "";
+    try {
+      const found = complete(
+        wordsIn(line.slice(0, line.length - partial.length)),
+        partial,
+        () => this.state.open().cluster,
+        ["quit"],
+      );
+      return [found.length === 1 && !found[0]?.endsWith("/") ? [`${found[0]} `] : found, partial];
+    } catch {
+      return [[], partial];
+    }
+  }
+
+  private readonly clearHint = (): void => {
+    if (this.hinted) process.stdout.write("\x1b[K");
+    this.hinted = false;
+  };
+
+  /** After the key's effects, which for Tab come later, and not at all in the middle of a paste. */
+  private readonly showHint = (): void => {
+    setImmediate(() => {
+      const { readline, invocation } = this;
+      if (this.hinted || !readline?.line.endsWith(" ") || readline.cursor < readline.line.length) return;
+      const text = hint(wordsIn(readline.line));
+      this.hinted = text !== "" && readline.getCursorPos().cols + text.length < invocation.out.columns;
+      if (this.hinted) process.stdout.write(`${invocation.out.paint.dim(text)}\x1b[${text.length}D`);
+    });
+  };
+}

@@ -1,0 +1,50 @@
+import type { Call } from "../commands/command.ts";
+import { Emulator } from "../emulator/emulator.ts";
+import { needsLoading, preload, readScript, STDIN } from "../emulator/script.ts";
+import { joinWords } from "../emulator/words.ts";
+import { BlockctlError } from "../protocol/errors.ts";
+import { interruptible, reportFailure } from "./failure.ts";
+import type { Invocation } from "./invocation.ts";
+import { formatOf, Presenter } from "./presenter.ts";
+import { StateFile } from "./state-file.ts";
+
+/** Runs calls in synchronous batches, which end only where a command must first load its input. */
+export async function runCalls(calls: readonly Call[], execute: (call: Call) => void): Promise<void> {
+  for (let next = 0; next < calls.length; ) {
+    await preload(calls[next] as Call);
+    interruptible(() => {
+      do execute(calls[next++] as Call);
+      while (next < calls.length && !needsLoading(calls[next] as Call));
+    });
+  }
+}
+
+export async function runScript(file: string, keepGoing: boolean, { options, out, err }: Invocation): Promise<number> {
+  const calls = interruptible(() => readScript(file === "-" ? STDIN : file));
+  const state = options.state ? new StateFile(options.state) : undefined;
+  // A state file that cannot be opened should stop the run before it starts, not after.
+  state?.open();
+  const emulator = new Emulator();
+  const presenter = new Presenter(out, err, options, true);
+  emulator.observer = presenter;
+  let exitCode = 0;
+  await runCalls(calls, (call) => {
+    try {
+      emulator.execute(call);
+      if (out.isTerminal) out.flush();
+    } catch (error) {
+      if (!keepGoing || !(error instanceof BlockctlError)) throw error;
+      exitCode = Math.max(exitCode, reportFailure(error, out, err));
+    }
+  });
+  state?.update((saved) => saved.continueFrom(emulator));
+  if (out.isTerminal && !options.quiet && formatOf(options) !== "json" && file !== "-") {
+    const kept = joinWords(["--state", options.state ?? "cluster.state"]);
+    presenter.note(
+      state
+        ? `\nSaved. To go on from here: blockctl ${kept}`
+        : `\nThis cluster was not saved. To keep it, add ${kept}; then explore it with: blockctl ${kept}`,
+    );
+  }
+  return exitCode;
+}

@@ -1,0 +1,100 @@
+import { writeSync } from "node:fs";
+import { isatty, type WriteStream } from "node:tty";
+import { Chalk, type ChalkInstance } from "chalk";
+import { fileFailure } from "../commands/files.ts";
+
+const FLUSH_AT = 64 * 1024;
+
+/** Control characters and direction overrides in users' text must not act on the terminal. */
+// oxlint-disable-next-line no-control-regex
+const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+export const printable = (text: string): string =>
+  text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** Where output goes, and what it can show. */
+export interface Sink {
+  readonly paint: ChalkInstance;
+  readonly columns: number;
+  readonly rows: number;
+  /** Whether the reader has gone, as `head` does. */
+  readonly closed: boolean;
+  line(text: string): void;
+  flush(): void;
+}
+
+/** Collects output as a pipe would get it. */
+export class Transcript implements Sink {
+  readonly paint = new Chalk({ level: 0 });
+  readonly columns = Infinity;
+  readonly rows = Infinity;
+  readonly closed = false;
+  text = "";
+
+  line(text: string): void {
+    this.text += `${text}\n`;
+  }
+
+  flush(): void {}
+}
+
+/** Standard output or error. Writing is synchronous, so a long script streams instead of piling up behind a slow pipe. */
+export class Stream implements Sink {
+  readonly isTerminal: boolean;
+  readonly paint: ChalkInstance;
+  closed = false;
+  /** While set, nothing is written: state is saved before its result is shown. */
+  held = false;
+  private pending = "";
+  private terminal: WriteStream | undefined;
+
+  constructor(
+    private readonly fd: 1 | 2,
+    color: boolean,
+  ) {
+    const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+    this.isTerminal = isatty(fd);
+    const forced = FORCE_COLOR ? !["0", "false"].includes(FORCE_COLOR) : undefined;
+    this.paint = new Chalk({ level: color && !NO_COLOR && (forced ?? (this.isTerminal && TERM !== "dumb")) ? 1 : 0 });
+    if (this.isTerminal) this.terminal = fd === 1 ? process.stdout : process.stderr;
+  }
+
+  get columns(): number {
+    return Number(process.env.COLUMNS) || this.terminal?.columns || Infinity;
+  }
+
+  get rows(): number {
+    return this.terminal?.rows || Infinity;
+  }
+
+  line(text: string): void {
+    this.pending += `${text}\n`;
+    if (this.pending.length >= FLUSH_AT) this.flush();
+  }
+
+  linesPending(): number {
+    return this.pending.split("\n", 10_000).length;
+  }
+
+  /** Takes back what has not been written. */
+  take(): string {
+    const text = this.pending;
+    this.pending = "";
+    return text;
+  }
+
+  flush(): void {
+    if (this.held || this.pending === "") return;
+    const bytes = Buffer.from(this.take());
+    for (let written = 0; written < bytes.length && !this.closed; ) {
+      try {
+        written += writeSync(this.fd, bytes, written);
+      } catch (error) {
+        const { code } = error as NodeJS.ErrnoException;
+        this.closed = code !== "EAGAIN";
+        if (code === "EAGAIN") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+        else if (code !== "EPIPE" && this.fd === 1) throw fileFailure("write", "the output", error);
+      }
+    }
+  }
+}

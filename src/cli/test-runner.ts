@@ -1,0 +1,162 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Call } from "../commands/command.ts";
+import { checkReplaceable, fileFailure, SIGNATURE, writeOutput } from "../commands/files.ts";
+import { Emulator } from "../emulator/emulator.ts";
+import { readScript, readText } from "../emulator/script.ts";
+import { BlockctlError, fileError } from "../protocol/errors.ts";
+import { compareNatural, count } from "../protocol/text.ts";
+import { describeFailure } from "./failure.ts";
+import type { Invocation, Shard } from "./invocation.ts";
+import { errorJson, formatOf, Presenter } from "./presenter.ts";
+import { runCalls } from "./run.ts";
+import { printable, Transcript } from "./stream.ts";
+
+export interface TestOptions {
+  readonly junit?: string;
+  readonly shard?: Shard;
+  readonly update?: boolean;
+  readonly force?: boolean;
+}
+
+/** A section of a script, which begins at a `## name` comment. */
+export interface TestCase {
+  readonly name: string;
+  status: "passed" | "failed" | "skipped";
+}
+
+export interface TestedFile {
+  readonly file: string;
+  readonly cases: TestCase[];
+  readonly expectations: number;
+  readonly seconds: number;
+  readonly error: BlockctlError | undefined;
+}
+
+export function scriptsIn(path: string): string[] {
+  try {
+    if (!statSync(path).isDirectory()) return [path];
+    const entries = readdirSync(path, { withFileTypes: true }).filter(
+      ({ name }) => !name.startsWith(".") && name !== "node_modules",
+    );
+    return entries
+      .flatMap((entry) =>
+        entry.isDirectory()
+          ? scriptsIn(join(path, entry.name))
+          : /\.blk$/i.test(entry.name)
+            ? join(path, entry.name)
+            : [],
+      )
+      .sort(compareNatural);
+  } catch (error) {
+    throw error instanceof BlockctlError ? error : fileFailure("read", path, error);
+  }
+}
+
+const transcriptOf = (file: string): string => `${file.replace(/\.blk$/i, "")}.out`;
+
+function compareTranscript(path: string, actual: string): void {
+  const lines = (text: string): string[] =>
+    text
+      .trimEnd()
+      .split(/\r?\n/)
+      .map((line) => line.trimEnd());
+  const [saved, now] = [lines(readText(path)), lines(actual)];
+  const at = Array.from({ length: Math.max(saved.length, now.length) }).findIndex(
+    (_, index) => saved[index] !== now[index],
+  );
+  if (at < 0) return;
+  const command = now.slice(0, at + 1).findLast((line) => line.startsWith("blockctl> "));
+  const details = [
+    ...(command ? [`After: ${command}`] : []),
+    `- ${saved[at] ?? "(the end)"}`,
+    `+ ${now[at] ?? "(the end)"}`,
+    "If the new output is right, run again with --update.",
+  ];
+  throw new BlockctlError("expectation-failed", `The output differs from ${path} at line ${at + 1}.`, { details });
+}
+
+async function testFile(file: string, { update, force = false }: TestOptions): Promise<TestedFile> {
+  const began = performance.now();
+  const cases: TestCase[] = [];
+  const starts = new Map<Call, TestCase>();
+  let current: TestCase | undefined;
+  let expectations = 0;
+  let error: BlockctlError | undefined;
+  try {
+    const calls = readScript(file);
+    for (const call of calls) {
+      const name =
+        call.comments?.findLast((comment) => /^## \S/.test(comment))?.slice(3) ??
+        (cases.length === 0 ? file : undefined);
+      if (name !== undefined) starts.set(call, cases[cases.push({ name, status: "skipped" }) - 1] as TestCase);
+    }
+    const emulator = new Emulator();
+    const transcript = update || existsSync(transcriptOf(file)) ? new Transcript() : undefined;
+    transcript?.line(`# ${SIGNATURE} test --update.`);
+    emulator.observer = transcript && new Presenter(transcript, transcript, {}, true);
+    await runCalls(calls, (call) => {
+      current = starts.get(call) ?? (current as TestCase);
+      emulator.execute(call);
+      current.status = "passed";
+      if (call.command.name === "expect" || call.command.name === "!") expectations++;
+    });
+    current = undefined;
+    if (transcript && update) writeOutput(transcriptOf(file), transcript.text, force);
+    else if (transcript) compareTranscript(transcriptOf(file), transcript.text);
+  } catch (caught) {
+    if (!(caught instanceof BlockctlError) || caught.code === "interrupted") throw caught;
+    error = caught;
+    if (current) current.status = "failed";
+    else cases.push({ name: cases.length === 0 ? file : transcriptOf(file), status: "failed" });
+  }
+  return { file, cases, expectations, error, seconds: (performance.now() - began) / 1000 };
+}
+
+export async function runTests(
+  paths: readonly string[],
+  options: TestOptions,
+  invocation: Invocation,
+): Promise<number> {
+  const { out } = invocation;
+  const { junit, shard, force = false } = options;
+  const all = [...new Set(paths.flatMap(scriptsIn))];
+  if (all.length === 0) throw fileError(`There is no .blk script in ${paths.join(", ")}.`);
+  if (junit !== undefined) checkReplaceable(junit, force);
+  const asJson = formatOf(invocation.options) === "json";
+  const results: TestedFile[] = [];
+  for (const file of all.filter((_, index) => !shard || index % shard.count === shard.index - 1)) {
+    const result = await testFile(file, options);
+    const { error, expectations } = result;
+    results.push(result);
+    if (asJson)
+      out.line(
+        JSON.stringify({
+          file,
+          passed: !error,
+          expectations,
+          line: error?.place?.line,
+          error: error && errorJson(error),
+        }),
+      );
+    else if (error)
+      for (const line of [
+        `${out.paint.red("FAIL")} ${printable(file)}`,
+        ...describeFailure(error, out).map((each) => `     ${each}`),
+      ])
+        out.line(line);
+    else if (!invocation.options.quiet)
+      out.line(
+        `${out.paint.green("ok")}   ${printable(file)} ${out.paint.dim(`(${count(expectations, "expectation")})`)}`,
+      );
+    if (out.isTerminal) out.flush();
+  }
+  const failed = results.filter(({ error }) => error).length;
+  out.line(
+    asJson
+      ? JSON.stringify({ command: "test", result: { passed: results.length - failed, failed } })
+      : `${results.length - failed} passed, ${failed} failed`,
+  );
+  if (junit !== undefined) writeOutput(junit, (await import("./junit.ts")).junitXml(results), force);
+  return results.reduce((worst, { error }) => Math.max(worst, error?.exitCode ?? 0), 0);
+}

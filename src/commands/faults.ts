@@ -1,0 +1,301 @@
+// Time and faults.
+import type { Fault, NodeFilter } from "../cluster/rpc/faults.ts";
+import { BlockctlError, usageError } from "../protocol/errors.ts";
+import { attempt, RpcFailure } from "../protocol/future.ts";
+import { count, didYouMean } from "../protocol/text.ts";
+import { DAY, formatDuration, roundMs } from "../protocol/units.ts";
+import { left, table } from "./columns.ts";
+import { defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./command.ts";
+import { type Context, nodeNames } from "./context.ts";
+import * as kind from "./kinds.ts";
+import { messagesInFlight, messagesTable } from "./messages.ts";
+import { describeMessage, describeRoute, formatValue, traceEntry } from "./trace.ts";
+
+/** Every heartbeat on the way is emulated, so time is not free. */
+const MAX_ADVANCE = 30 * DAY;
+
+export const advance = defineCommand({
+  name: "advance",
+  summary: "Let time pass: timers fire, transfers progress, silent processes expire.",
+  args: { duration: required(kind.duration, "How long") },
+  examples: ["advance 30s", "advance 2m30s"],
+  effect: "change",
+  check({ duration }) {
+    if (duration > MAX_ADVANCE) throw usageError("One advance can be at most 30d.");
+  },
+  run({ duration }, { cluster: { network } }) {
+    network.advanceTo(network.now + duration);
+    return { now: roundMs(network.now) };
+  },
+  show: ({ now }) => [`The clock reads ${formatDuration(now)}.`],
+});
+
+const message = optional(kind.messageOrEvent, "Only this message; by default all that pass between processes");
+
+const matching = {
+  from: optional(kind.node, "Only from this process"),
+  to: optional(kind.node, "Only to this process, or NODE/ENDPOINT"),
+  times: optional(kind.integer(1), "Only this many messages"),
+  skip: defaulted(kind.integer(), "0", "Let this many through first"),
+  reply: toggle("The replies, not the requests"),
+};
+
+type Endpoint = ReturnType<typeof kind.node.parse> | undefined;
+
+interface Matching {
+  readonly message: string | undefined;
+  readonly from: Endpoint;
+  readonly to: Endpoint;
+  readonly times: number | undefined;
+  readonly skip: number;
+  readonly reply: boolean;
+}
+
+function describeFault({ action, delayMs, message: name, replies, from, to, skip, times }: Fault): string {
+  const end = (word: string, filter: NodeFilter | null): string =>
+    filter ? ` ${word} ${filter.node}${filter.endpoint ? `/${filter.endpoint}` : ""}` : "";
+  const what = name === null ? (replies ? "every reply" : "every message") : replies ? `the reply to ${name}` : name;
+  return `${action} ${what}${end("from", from)}${end("to", to)}${delayMs > 0 ? ` by ${formatDuration(delayMs)}` : ""}${skip > 0 ? `, after ${skip}` : ""}${times === Infinity ? "" : `, ${count(times, "time")}`}`;
+}
+
+function addFault(
+  action: Fault["action"],
+  delayMs: number,
+  args: Matching,
+  { cluster, call, session }: Context,
+): { fault: string } {
+  const filter = (end: Endpoint): NodeFilter | null => {
+    if (end === undefined) return null;
+    // A fault may lie in wait for a process that has yet to start, so an unknown name is not an error.
+    const known = nodeNames(cluster);
+    if (!known.has(end.node))
+      session.note(`No process is named ${end.node} yet, so this fault waits for one.${didYouMean(end.node, known)}`);
+    return { ...end, app: call.options.app ?? null };
+  };
+  const fault = {
+    action,
+    delayMs,
+    message: args.message ?? null,
+    replies: args.reply,
+    from: filter(args.from),
+    to: filter(args.to),
+    skip: args.skip,
+    times: args.times ?? Infinity,
+  };
+  cluster.network.faults.push(fault);
+  return { fault: describeFault(fault) };
+}
+
+const showFault = ({ fault }: { fault: string }): string[] => [`The network will ${fault}.`];
+
+export const hold = defineCommand({
+  name: "hold",
+  summary: "Hold matching messages until `release` or `step`. Later ones can overtake.",
+  args: { message },
+  flags: matching,
+  examples: ["hold UpdateBlockInfo --from e1", "hold --to e2"],
+  effect: "change",
+  run: (args, context) => addFault("hold", 0, args, context),
+  show: showFault,
+});
+
+export const drop = defineCommand({
+  name: "drop",
+  summary: "Lose matching messages silently.",
+  args: { message },
+  flags: matching,
+  examples: ["drop Heartbeat --from e1", "drop UpdateBlockInfo --reply --times 1"],
+  effect: "change",
+  run: (args, context) => addFault("drop", 0, args, context),
+  show: showFault,
+});
+
+export const delay = defineCommand({
+  name: "delay",
+  summary: "Deliver matching messages late. Later ones can overtake.",
+  args: { duration: required(kind.duration, "How late"), message },
+  flags: matching,
+  examples: ["delay 5s RemoveRdd --to e1"],
+  effect: "change",
+  run: (args, context) => addFault("delay", args.duration, args, context),
+  show: showFault,
+});
+
+export const lag = defineCommand({
+  name: "lag",
+  summary: "Make matching messages slow, as on a real link: nothing overtakes them, and commands wait for them.",
+  details: "`explore` writes its findings with this command.",
+  args: { duration: required(kind.duration, "How slow"), message },
+  flags: matching,
+  examples: ["lag 5ms Shutdown --from e1 --times 1"],
+  effect: "change",
+  run: (args, context) => addFault("lag", args.duration, args, context),
+  show: showFault,
+});
+
+export const partition = defineCommand({
+  name: "partition",
+  summary: "Cut the link between two processes silently: all messages are lost, and no connection closes.",
+  args: { a: required(kind.process, "One process"), b: required(kind.process, "The other") },
+  examples: ["partition e1 driver"],
+  effect: "change",
+  check({ a, b }) {
+    if (a === b) throw usageError("A partition needs two different processes.", b);
+  },
+  run({ a, b }, context) {
+    const { network } = context.cluster;
+    const link: [string, string] = [context.node(a).address, context.node(b).address];
+    if (!network.isPartitioned(...link)) network.partitions.push(link);
+    return {};
+  },
+  show: (_, { a, b }) => [`Nothing passes between ${a} and ${b} until: heal`],
+});
+
+const nodes = oneOrMore(kind.process, "Processes");
+
+export const pause = defineCommand({
+  name: "pause",
+  summary: "Freeze processes, as a long garbage collection does. Their connections stay open.",
+  args: { nodes },
+  examples: ["pause e1"],
+  effect: "change",
+  run(args, context) {
+    for (const env of args.nodes.map((name) => context.node(name))) {
+      env.state.paused = true;
+      context.cluster.journal.record(env, { type: "fault", node: env.node, text: "is paused" });
+    }
+    return {};
+  },
+});
+
+function wake({ cluster }: Context, envs: readonly ReturnType<Context["node"]>[]): void {
+  for (const env of envs) {
+    if (env.state.paused)
+      cluster.journal.record(env, {
+        type: "fault",
+        node: env.node,
+        text: `resumes, with ${count(env.backlog.length, "message")} to read`,
+      });
+    cluster.network.resume(env);
+  }
+}
+
+export const resume = defineCommand({
+  name: "resume",
+  summary: "Wake paused processes. Each reads its inbox, then its overdue timers fire.",
+  args: { nodes },
+  examples: ["resume e1"],
+  effect: "change",
+  run(args, context) {
+    wake(
+      context,
+      args.nodes.map((name) => context.node(name)),
+    );
+    return {};
+  },
+});
+
+export const release = defineCommand({
+  name: "release",
+  summary: "Stop holding messages, and deliver those that are held.",
+  examples: ["release"],
+  effect: "change",
+  run(_, { cluster: { network } }) {
+    network.faults.push(...network.faults.splice(0).filter(({ action }) => action !== "hold"));
+    return { released: network.release() };
+  },
+  show: ({ released }) => [`Released ${count(released, "message")}.`],
+});
+
+export const heal = defineCommand({
+  name: "heal",
+  summary: "Lift every fault: deliver what is held, mend partitions, resume what is paused.",
+  examples: ["heal"],
+  effect: "change",
+  run(_, context) {
+    const { network } = context.cluster;
+    // A counted lag is part of a schedule that `explore` found, and may be meant for a message that healing lets go.
+    network.faults.push(
+      ...network.faults.splice(0).filter(({ action, times }) => action === "lag" && times < Infinity),
+    );
+    network.partitions.length = 0;
+    wake(context, [...network.processes.values()]);
+    return { released: network.release() };
+  },
+  show: ({ released }) => [
+    `Every fault is lifted${released > 0 ? `, and ${count(released, "held message")} delivered` : ""}.`,
+  ],
+});
+
+export const step = defineCommand({
+  name: "step",
+  summary: "Deliver one message: the oldest that is held, else the next in flight.",
+  details: "After a bare `hold`, it walks through a command started with --no-wait one message at a time.",
+  examples: ["step"],
+  effect: "change",
+  run(_, context) {
+    const { network } = context.cluster;
+    const [held] = network.held;
+    const delivered = held
+      ? traceEntry(held, "delivered")
+      : messagesInFlight(context).find(({ fate }) => fate === "in flight");
+    if (held) network.release(1);
+    else if (delivered) network.advanceTo(network.nextArrival());
+    return { delivered: delivered ?? null, now: roundMs(network.now) };
+  },
+  show: ({ delivered }) => [
+    delivered
+      ? `Delivered ${describeRoute(delivered)}  ${describeMessage(delivered)}`
+      : "No message is held or in flight.",
+  ],
+});
+
+export const messages = defineCommand({
+  name: "messages",
+  summary: "The messages that are held, in flight or waiting in an inbox, and the faults in force.",
+  examples: ["messages"],
+  effect: "view",
+  run(_, context) {
+    const { network } = context.cluster;
+    const paused = [...network.processes.values()]
+      .filter(({ state }) => state.paused)
+      .map(({ node }) => `pause ${node}`);
+    const partitions = network.partitions.map(
+      (link) => `partition ${link.map((address) => address.split("/").at(-1)).join(" ")}`,
+    );
+    return {
+      messages: messagesInFlight(context),
+      faults: [...network.faults.map(describeFault), ...partitions, ...paused],
+      started: context.session.started.map(({ command, future }) => ({ command, waitingFor: future.awaited })),
+    };
+  },
+  show: (result) => [
+    messagesTable(result.messages, "No message is in flight."),
+    table(result.faults, [left("Fault", (fault) => fault)]),
+    table(result.started, [left("Started", (it) => it.command), left("Waiting For", (it) => it.waitingFor)]),
+  ],
+});
+
+export const wait = defineCommand({
+  name: "wait",
+  summary: "Wait for the commands started with --no-wait. It fails if one of them did.",
+  details:
+    "The fields of the last one's result are also at the top of this result, so `expect` works as it would have after that command.",
+  examples: ["wait"],
+  effect: "change",
+  *run(_, { session, cluster, call }) {
+    if (call.options.noWait) throw new BlockctlError("usage", "wait cannot itself take --no-wait.");
+    for (const { future } of session.started.slice()) yield* attempt(future);
+    const finished = cluster.shared.finished.splice(0);
+    const failed = finished.find(({ error }) => error);
+    if (failed?.error) throw new RpcFailure(failed.error.kind, `${failed.command}: ${failed.error.message}`);
+    return { ...finished.at(-1)?.result, finished, now: roundMs(cluster.network.now) };
+  },
+  show: ({ finished }) => [
+    table(
+      finished,
+      [left("Command", (it) => it.command), left("Result", (it) => formatValue(it.result).slice(1, -1).slice(0, 200))],
+      "No command was started with --no-wait.",
+    ),
+  ],
+});

@@ -1,0 +1,51 @@
+import { closeSync, mkdirSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { type BlockctlError, fileError } from "../protocol/errors.ts";
+
+/** Every file that blockctl writes for people says this near its start, which is how it knows its own. */
+export const SIGNATURE = "Written by blockctl";
+
+/** Turns an error of the operating system into one for the user. Anything else is passed on. */
+export function fileFailure(verb: string, path: string, error: unknown): BlockctlError {
+  if (!(error instanceof Error && "code" in error && ("syscall" in error || error.code === "ERR_FS_FILE_TOO_LARGE")))
+    throw error;
+  return fileError(`Cannot ${verb} ${path}: ${error.message.replace(/^\w+: /, "").replace(/, \w+(?: '.*)?$/s, "")}.`);
+}
+
+function isOurs(path: string): boolean {
+  const head = Buffer.alloc(300);
+  const file = openSync(path, "r");
+  try {
+    return readSync(file, head) === 0 || head.includes(SIGNATURE);
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Fails unless writing there would lose nothing but blockctl's own earlier output. */
+export function checkReplaceable(path: string, force: boolean): void {
+  try {
+    if (force || !statSync(path, { throwIfNoEntry: false })?.isFile() || isOurs(path)) return;
+  } catch (error) {
+    throw fileFailure("write", path, error);
+  }
+  throw fileError(`${path} exists and was not written by blockctl. Add --force to replace it.`);
+}
+
+export function writeOutput(path: string, text: string, force: boolean): void {
+  checkReplaceable(path, force);
+  const temporary = `${path}.${process.pid}.tmp`;
+  try {
+    // A device such as /dev/stdout must be written to, not replaced.
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(path, text);
+    mkdirSync(dirname(path), { recursive: true });
+    try {
+      writeFileSync(temporary, text);
+      renameSync(temporary, path);
+    } finally {
+      rmSync(temporary, { force: true });
+    }
+  } catch (error) {
+    throw fileFailure("write", path, error);
+  }
+}

@@ -1,0 +1,109 @@
+import * as blocks from "./blocks.ts";
+import { check } from "./check.ts";
+import type { Command } from "./command.ts";
+import { decommission } from "./decommission.ts";
+import { diagram } from "./diagram.ts";
+import * as executors from "./executors.ts";
+import { expect, mustFail } from "./expect.ts";
+import * as faults from "./faults.ts";
+import { endpoints, explain, send } from "./messages.ts";
+import * as queries from "./queries.ts";
+import * as session from "./session.ts";
+import * as views from "./views.ts";
+import { whatIf } from "./what-if.ts";
+import { why } from "./why.ts";
+
+export const TOPICS = [
+  {
+    title: "Executors",
+    commands: [
+      executors.registerExecutor,
+      executors.killExecutor,
+      executors.killHost,
+      executors.killRack,
+      decommission,
+      executors.removeExecutor,
+      executors.heartbeat,
+      executors.acquireExecutionMemory,
+      executors.releaseExecutionMemory,
+    ],
+  },
+  {
+    title: "Blocks",
+    commands: [
+      blocks.putBlock,
+      blocks.getBlock,
+      blocks.replicateBlock,
+      blocks.updateBlockInfo,
+      blocks.removeBlock,
+      blocks.removeRdd,
+      blocks.removeBroadcast,
+      blocks.removeShuffle,
+    ],
+  },
+  {
+    title: "Questions to the driver",
+    commands: [
+      queries.getLocations,
+      queries.getLocationsAndStatus,
+      queries.getBlockStatus,
+      queries.getMatchingBlockIds,
+      queries.getReplicateInfo,
+      queries.getPeers,
+      queries.getMemoryStatus,
+      send,
+    ],
+  },
+  {
+    title: "Views",
+    commands: [
+      views.blocks,
+      views.executors,
+      views.rdds,
+      views.mapOutputs,
+      views.events,
+      views.state,
+      views.driverTables,
+      endpoints,
+      faults.messages,
+    ],
+  },
+  {
+    title: "Time and faults",
+    commands: [
+      faults.advance,
+      faults.hold,
+      faults.drop,
+      faults.delay,
+      faults.lag,
+      faults.partition,
+      faults.pause,
+      faults.resume,
+      faults.release,
+      faults.step,
+      faults.heal,
+      faults.wait,
+    ],
+  },
+  { title: "Understanding", commands: [why, whatIf, check, diagram, explain] },
+  {
+    title: "Scripts and state",
+    commands: [
+      session.set,
+      session.settings,
+      expect,
+      mustFail,
+      session.source,
+      session.exportScript,
+      session.undo,
+      session.reset,
+      session.help,
+    ],
+  },
+] as const;
+
+export type AnyCommand = (typeof TOPICS)[number]["commands"][number];
+
+export const COMMANDS: ReadonlyMap<string, Command> = new Map(
+  TOPICS.flatMap(({ commands }): readonly Command[] => commands).map((command) => [command.name, command]),
+);

@@ -1,0 +1,55 @@
+import { type Command, defaulted, flagName, optional, type Param, type Params, type Topic, toggle } from "./command.ts";
+import * as kind from "./kinds.ts";
+
+/** The flags of CommonOptions. */
+export const COMMON_FLAGS: Params = {
+  json: toggle("Print the result as one line of JSON"),
+  output: defaulted(kind.choice("table", "wide", "plain", "json"), "table", "The format; also -o"),
+  quiet: toggle("Leave out what a step did and its tables; also -q"),
+  trace: toggle("Show the messages it causes"),
+  limit: optional(kind.integer(1), "Show at most this many rows of a table"),
+  noWait: toggle("Start the command and go on; `wait` collects its result"),
+  app: optional(kind.app, "The application; the default is the latest"),
+};
+
+export const SHORT_FLAGS: Readonly<Record<string, string>> = { "-o": "--output", "-q": "--quiet" };
+
+const valueOf = ({ kind: of, many }: Param): string => (of ? `${of.placeholder}${many ? "…" : ""}` : "");
+
+const bracketed = (text: string, { required }: Param): string => (required ? text : `[${text}]`);
+
+export const flagUsage = (key: string, param: Param): string => `${flagName(key)} ${valueOf(param)}`.trimEnd();
+
+export function usageOf({ name, args = {}, flags = {} }: Command): string {
+  return [
+    name,
+    ...Object.values(args).map((param) => bracketed(valueOf(param), param)),
+    ...Object.entries(flags).map(([key, param]) => bracketed(flagUsage(key, param), param)),
+  ].join(" ");
+}
+
+const docOf = ({ doc, fallback }: Param): string => (fallback === undefined ? doc : `${doc} (default: ${fallback})`);
+
+export const describeFlags = (flags: Params) =>
+  Object.entries(flags).map(([key, param]) => ({ name: flagUsage(key, param), doc: docOf(param) }));
+
+export function describeCommand(command: Command) {
+  const { name, summary, details, examples, args = {}, flags = {} } = command;
+  const parameters = [
+    ...Object.values(args).map((param) => ({ name: valueOf(param), doc: docOf(param) })),
+    ...describeFlags(flags),
+  ];
+  return { command: name, summary, details: details ?? null, usage: usageOf(command), parameters, examples };
+}
+
+export function aligned(pairs: readonly { name: string; doc: string }[]): string[] {
+  const width = Math.max(...pairs.map(({ name }) => name.length));
+  return pairs.map(({ name, doc }) => `  ${name.padEnd(width)}  ${doc}`);
+}
+
+export const overview = (topics: readonly Topic[]): string[] =>
+  topics.flatMap(({ title, commands }) => [
+    "",
+    `${title}:`,
+    ...aligned(commands.map(({ name, summary }) => ({ name, doc: summary }))),
+  ]);

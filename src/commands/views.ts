@@ -1,0 +1,326 @@
+// The cluster seen from outside. A view sends no message, so it works under any fault and changes nothing.
+import type { Application } from "../cluster/cluster.ts";
+import { type ClusterEvent, describeEvent, isListenerEvent } from "../cluster/events.ts";
+import { maxMem } from "../cluster/storage/block-manager-info.ts";
+import { type BlockId, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
+import { locationName } from "../protocol/block-manager-id.ts";
+import { replicationOf, type StorageLevel, describeLevel } from "../protocol/storage-level.ts";
+import { compareNatural, globMatcher, some } from "../protocol/text.ts";
+import { formatDuration, roundMs } from "../protocol/units.ts";
+import { bytes, left, right, table, wide } from "./columns.ts";
+import { anyNumber, defineCommand, optional, type Output, toggle } from "./command.ts";
+import * as kind from "./kinds.ts";
+import { names, sortedBy, statusOf } from "./queries.ts";
+import { blocksTable, copiesOf, executorRow, executorsTable, storedSizes } from "./storage-rows.ts";
+
+/** Every block in the driver's table, in natural order. */
+export function listedBlocks({ driver: { directory } }: Application): BlockId[] {
+  const groups = directory.locations.groupIds();
+  const broadcasts = groups
+    .filter((group) => group < 0)
+    .flatMap((group) => [...directory.locations.group(group).keys()])
+    .sort(compareNatural);
+  const rddBlocks = groups
+    .filter((group) => group >= 0)
+    .flatMap((group) => [...directory.locations.group(group).keys()].sort((a, b) => partitionOf(a) - partitionOf(b)));
+  return [...broadcasts, ...rddBlocks];
+}
+
+const managersOf = ({ driver }: Application) =>
+  sortedBy([...driver.directory.infos.values()], (info) => info.id.executorId);
+
+export const blocks = defineCommand({
+  name: "blocks",
+  summary: "The driver's table of blocks, with a row for each copy.",
+  args: { globs: anyNumber(kind.glob, "Only blocks that match") },
+  flags: { on: optional(kind.holder, "Only the copies on this executor") },
+  examples: ["blocks", "blocks 'rdd_1_*' --on e1"],
+  effect: "view",
+  run({ globs, on }, context) {
+    const { app } = context;
+    if (on !== undefined && !app.departed.has(on)) context.holder(on);
+    const exact = new Set(globs);
+    const patterns = globs?.filter((glob) => /[*?]/.test(glob)).map(globMatcher);
+    const ids = patterns
+      ? listedBlocks(app).filter((block) => exact.has(block) || patterns.some((matches) => matches(block)))
+      : listedBlocks(app);
+    const rows = ids.flatMap((block) => copiesOf(app, block));
+    return { blocks: on === undefined ? rows : rows.filter(({ executor }) => executor.split("/")[0] === on) };
+  },
+  show: (result, { globs, on }, { app }) => [
+    blocksTable(
+      result.blocks,
+      globs || on
+        ? "No block matches."
+        : app.executors.size === 0
+          ? "No blocks, and no executors yet. Start with: register-executor e1"
+          : "No blocks. Store one with: put-block rdd_1_0 --size 64m",
+    ),
+  ],
+});
+
+export const executors = defineCommand({
+  name: "executors",
+  summary: "The block managers that the driver knows, with their memory.",
+  examples: ["executors", "executors -o wide"],
+  effect: "view",
+  run: (_, { app }) => ({ executors: managersOf(app).map((info) => executorRow(app, info)) }),
+  show(result, _, { app, session }) {
+    const forgotten = [...app.executors.keys()].filter((id) => !app.driver.directory.infos.has(id));
+    if (app.executors.size + app.departed.size === 0)
+      session.note("No executors yet. Start one with: register-executor e1");
+    return [
+      executorsTable(result.executors),
+      ...(forgotten.length > 0 ? [`Running, but unknown to the driver: ${some(forgotten)}.`] : []),
+    ];
+  },
+});
+
+export const rdds = defineCommand({
+  name: "rdds",
+  summary: "How much of each RDD is cached, like the Storage tab of Spark's web UI.",
+  examples: ["rdds"],
+  effect: "view",
+  run(_, { app }) {
+    const { directory } = app.driver;
+    const rows = directory.locations
+      .groupIds()
+      .filter((group) => group >= 0)
+      .map((rdd) => {
+        const row = { rdd, level: "", cachedPartitions: 0, memory: 0, disk: 0 };
+        let level = 0 as StorageLevel;
+        for (const [block, locations] of directory.locations.group(rdd)) {
+          row.cachedPartitions++;
+          for (const { memory, disk } of copiesOf(app, block))
+            [row.memory, row.disk] = [row.memory + memory, row.disk + disk];
+          for (const at of locations) {
+            const { storageLevel = level } = directory.statusAt(at, block) ?? {};
+            if (replicationOf(storageLevel) > replicationOf(level)) level = storageLevel;
+          }
+        }
+        return { ...row, level: describeLevel(level) };
+      });
+    return { rdds: rows };
+  },
+  show: (result) => [
+    table(
+      result.rdds,
+      [
+        right("ID", (it) => it.rdd),
+        left("Storage Level", (it) => it.level),
+        right("Cached Partitions", (it) => it.cachedPartitions),
+        bytes("Size in Memory", (it) => it.memory),
+        bytes("Size on Disk", (it) => it.disk),
+      ],
+      "No RDD is cached.",
+    ),
+  ],
+});
+
+function mapOutputRows({ driver: { mapOutputs: tracker } }: Application) {
+  return tracker
+    .shuffleIds()
+    .flatMap((shuffle) =>
+      [...tracker.outputs(shuffle)]
+        .sort(([a], [b]) => a - b)
+        .flatMap(([map, { location, size }]) =>
+          location
+            ? [{ block: shuffleDataId(shuffle, map) as string, shuffle, map, at: locationName(location), size }]
+            : [],
+        ),
+    );
+}
+
+const mapOutputsTable = (rows: ReturnType<typeof mapOutputRows>, empty?: string): Output =>
+  table(
+    rows,
+    [
+      left("Map Output", (it) => it.block),
+      right("Shuffle", (it) => it.shuffle),
+      right("Map", (it) => it.map),
+      left("Location", (it) => it.at),
+      bytes("Size", (it) => it.size),
+    ],
+    empty,
+  );
+
+export const mapOutputs = defineCommand({
+  name: "map-outputs",
+  summary: "The map outputs that the driver's MapOutputTracker knows.",
+  examples: ["map-outputs"],
+  effect: "view",
+  run: (_, { app }) => ({ mapOutputs: mapOutputRows(app) }),
+  show: (result) => [
+    mapOutputsTable(result.mapOutputs, "No map outputs. Write one with: put-block shuffle_0_0_0 --size 10m"),
+  ],
+});
+
+export const eventRow = (event: ClusterEvent) => ({
+  event: event.what.type as string,
+  time: roundMs(event.time),
+  node: event.what.node,
+  block: (event.what.block ?? null) as string | null,
+  text: describeEvent(event),
+  cause: event.cause,
+});
+
+export const events = defineCommand({
+  name: "events",
+  summary: "The recent listener events, as Spark would post them.",
+  flags: { all: toggle("Also what only executors see: evictions, refusals, migrations, exits") },
+  examples: ["events", "events --all"],
+  effect: "view",
+  run({ all }, { cluster: { journal }, app }) {
+    const kept = journal
+      .since(0)
+      .filter((event) => (event.app === null || event.app === app.name) && (all || isListenerEvent(event)));
+    return { events: kept.map(eventRow), olderEventsDropped: journal.forgotten };
+  },
+  show: (result) => [
+    ...(result.olderEventsDropped > 0
+      ? [`The ${result.olderEventsDropped} events before these are no longer kept.`]
+      : []),
+    table(
+      result.events,
+      [
+        right("Time", (it) => formatDuration(it.time)),
+        left("Event", (it) => it.event),
+        left("Node", (it) => it.node),
+        left("What", (it) => it.text),
+        wide(left("Cause", (it) => it.cause)),
+      ],
+      "Nothing has happened yet.",
+    ),
+  ],
+});
+
+const locationRows = (app: Application) =>
+  listedBlocks(app).map((block) => ({ block: block as string, at: names(app.driver.directory.locations.of(block)) }));
+
+const locationsTable = (rows: ReturnType<typeof locationRows>, empty?: string): Output =>
+  table(rows, [left("Block", (it) => it.block), left("Locations", (it) => it.at.join(", "))], empty);
+
+const statusRows = (statuses: ReadonlyMap<BlockId, Parameters<typeof statusOf>[0]>) =>
+  sortedBy(
+    Array.from(statuses, ([block, status]) => ({ block: block as string, ...statusOf(status) })),
+    (it) => it.block,
+  );
+
+export const state = defineCommand({
+  name: "state",
+  summary: "The driver's tables beside the executors' real stores.",
+  examples: ["state"],
+  effect: "view",
+  run: (_, { app }) => ({
+    blockManagers: managersOf(app).map((info) => {
+      const { executorId: executor, host, port, rack } = info.id;
+      return {
+        executor,
+        host,
+        port,
+        rack,
+        decommissioning: info.decommissioning,
+        maxMemory: maxMem(info),
+        remainingMemory: info.remainingMem,
+        blocks: statusRows(info.blocks.read),
+      };
+    }),
+    locations: locationRows(app),
+    stores: sortedBy([app.driver, ...app.executors.values()], ({ env }) => env.node).map(({ env, blockManager }) => ({
+      executor: env.node,
+      onHeapUsed: blockManager.state.onHeap.storageUsed,
+      offHeapUsed: blockManager.state.offHeap.storageUsed,
+      blocks: [...blockManager.state.blocks.read.entries.keys()]
+        .sort(compareNatural)
+        .map((block) => ({ block: block as string, ...storedSizes(blockManager, block) })),
+    })),
+  }),
+  show: ({ stores }, _, { app }) => [
+    "The driver believes:",
+    executorsTable(managersOf(app).map((info) => executorRow(app, info))),
+    blocksTable(
+      listedBlocks(app).flatMap((block) => copiesOf(app, block)),
+      "The driver lists no blocks.",
+    ),
+    "The stores hold:",
+    table(
+      stores.flatMap(({ executor, blocks: held }) => held.map((row) => ({ executor, ...row }))),
+      [
+        left("Executor", (it) => it.executor),
+        left("Block", (it) => it.block),
+        bytes("Size in Memory", (it) => it.memory),
+        bytes("Size on Disk", (it) => it.disk),
+      ],
+      "The stores are empty.",
+    ),
+  ],
+});
+
+export const driverTables = defineCommand({
+  name: "driver-tables",
+  summary: "The maps of the BlockManagerMasterEndpoint and the MapOutputTracker, under Spark's names.",
+  examples: ["driver-tables"],
+  effect: "view",
+  run(_, { app }) {
+    const { executorIdToLocalDirs, blockStatusByShuffleService } = app.driver.directory.state;
+    const infos = managersOf(app);
+    return {
+      blockManagerInfo: infos.map((info) => ({
+        executor: info.id.executorId,
+        lastSeenMs: roundMs(info.lastSeenMs),
+        maxOnHeapMem: info.maxOnHeapMem,
+        maxOffHeapMem: info.maxOffHeapMem,
+        remainingMem: info.remainingMem,
+        blocks: statusRows(info.blocks.read),
+      })),
+      blockManagerIdByExecutor: infos.map(({ id }) => ({
+        executor: id.executorId,
+        host: id.host,
+        port: id.port,
+        topologyInfo: id.rack,
+      })),
+      decommissioningBlockManagerSet: infos.filter((info) => info.decommissioning).map(({ id }) => id.executorId),
+      blockLocations: locationRows(app),
+      executorIdToLocalDirs: Array.from(executorIdToLocalDirs, ([executor, dir]) => ({ executor, localDirs: [dir] })),
+      blockStatusByShuffleService: Array.from(blockStatusByShuffleService, ([service, statuses]) => ({
+        service,
+        blocks: statusRows(statuses.read),
+      })),
+      shuffleStatuses: mapOutputRows(app),
+    };
+  },
+  show: (it) => [
+    "blockManagerInfo",
+    table(it.blockManagerInfo, [
+      left("Executor", (row) => row.executor),
+      right("lastSeenMs", (row) => row.lastSeenMs),
+      right("maxOnHeapMem", (row) => row.maxOnHeapMem),
+      right("maxOffHeapMem", (row) => row.maxOffHeapMem),
+      right("remainingMem", (row) => row.remainingMem),
+      right("blocks", (row) => row.blocks.length),
+    ]),
+    "blockManagerIdByExecutor",
+    table(it.blockManagerIdByExecutor, [
+      left("Executor", (row) => row.executor),
+      left(
+        "BlockManagerId",
+        (row) => `BlockManagerId(${row.executor}, ${row.host}, ${row.port}, ${row.topologyInfo ?? "None"})`,
+      ),
+    ]),
+    "executorIdToLocalDirs",
+    table(it.executorIdToLocalDirs, [
+      left("Executor", (row) => row.executor),
+      left("localDirs", (row) => row.localDirs.join(", ")),
+    ]),
+    `decommissioningBlockManagerSet: ${it.decommissioningBlockManagerSet.join(", ") || "empty"}`,
+    `blockLocations${it.blockLocations.length > 0 ? "" : ": empty"}`,
+    locationsTable(it.blockLocations),
+    `blockStatusByShuffleService${it.blockStatusByShuffleService.length > 0 ? "" : ": empty"}`,
+    table(it.blockStatusByShuffleService, [
+      left("Service", (row) => row.service),
+      left("Blocks", (row) => some(row.blocks.map(({ block }) => block))),
+    ]),
+    `shuffleStatuses${it.shuffleStatuses.length > 0 ? "" : ": empty"}`,
+    mapOutputsTable(it.shuffleStatuses),
+  ],
+});

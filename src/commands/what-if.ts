@@ -1,0 +1,173 @@
+import { Changes, type Losses, readableSize } from "../cluster/changes.ts";
+import type { Application, Cluster } from "../cluster/cluster.ts";
+import { isRdd } from "../protocol/block-id.ts";
+import { BlockctlError, usageError } from "../protocol/errors.ts";
+import { compareNatural, count, some } from "../protocol/text.ts";
+import { bytes, left, right, table } from "./columns.ts";
+import { type Call, defineCommand, type Output, optional } from "./command.ts";
+import { Context } from "./context.ts";
+import * as kind from "./kinds.ts";
+import { describeLosses, type LossReport, reportLosses, showLosses } from "./losses.ts";
+import { narrate } from "./step-tables.ts";
+
+export interface Tried extends LossReport {
+  result: object;
+  /** Blocks that survive only because a random draw put a replica elsewhere. */
+  luckyBlocks: number;
+  lucky: string[];
+  /** What happened on the copy, in words. */
+  story: string[];
+}
+
+export interface Surveyed extends Losses {
+  worst: string | null;
+  luckyBlocks: number;
+  cases: ({ lost: string; luckyBlocks: number } & Losses)[];
+}
+
+/** Whether the policy ensures that a block with this many copies has one outside the executors that died. */
+function placementProtects({ conf, racks }: Cluster, hosts: readonly string[], copies: number): boolean {
+  const lostRacks = new Set(hosts.map((host) => racks.get(host) ?? null));
+  if (conf.replicationPolicy !== "BasicBlockReplicationPolicy" || lostRacks.has(null)) return false;
+  return new Set(hosts).size === 1 || (lostRacks.size === 1 && copies >= 3);
+}
+
+function attempt({ session }: Context, call: Call): Tried & { context: Context } {
+  const copy = session.fork();
+  const context = new Context(copy, call);
+  const { cluster } = copy;
+  const executors = [...cluster.apps.values()].flatMap((app) => [...app.executors.values()]);
+  const start = cluster.network.now;
+  const changes = new Changes(cluster);
+  const result = copy.execute(call);
+  if (copy.cluster !== cluster)
+    throw new BlockctlError(
+      "usage",
+      `${call.command.name} replaces the whole cluster, so there is nothing to compare.`,
+    );
+  const hostsOfDead = (app: Application): string[] =>
+    executors.filter(({ env }) => !env.alive && env.app === app.name).map(({ env }) => env.host);
+  const dead = new Map([...cluster.apps.values()].map((app) => [app, hostsOfDead(app)]));
+  const lucky = changes
+    .stop()
+    .touched()
+    .filter(({ app, block, listedBefore: copies }) => {
+      const hosts = dead.get(app) ?? [];
+      const exposed =
+        isRdd(block) &&
+        copies > 1 &&
+        copies <= hosts.length &&
+        call.command.name.startsWith("kill-") &&
+        !cluster.conf.shuffleServiceServesRdds;
+      return exposed && !placementProtects(cluster, hosts, copies) && readableSize(cluster, app, block) !== undefined;
+    });
+  const story = narrate(context.events(), 12, cluster.network.now > start).map((line) =>
+    line.replace("; see: events --all", ""),
+  );
+  return {
+    result,
+    ...reportLosses(changes.lost()),
+    luckyBlocks: lucky.length,
+    lucky: lucky.map(({ block }) => block).sort(compareNatural),
+    story,
+    context,
+  };
+}
+
+function survey(context: Context, unit: "executor" | "host" | "rack"): Surveyed {
+  const { app, cluster, session, call } = context;
+  const hosts = new Set([...Array.from(app.executors.values(), ({ env }) => env.host), ...cluster.services.keys()]);
+  const targets =
+    unit === "executor"
+      ? [...app.executors.keys()]
+      : unit === "host"
+        ? [...hosts]
+        : [...new Set([...hosts].flatMap((host) => cluster.racks.get(host) ?? []))];
+  // An empty survey would let `expect lostBlocks == 0` pass without having tested anything.
+  if (targets.length === 0)
+    throw new BlockctlError(
+      "not-found",
+      `There is no ${unit} to lose.${unit === "rack" ? " Give executors one with --rack." : ""}`,
+    );
+  const cases = targets.sort(compareNatural).map((lost) => {
+    const kill = session.parse([
+      `kill-${unit}`,
+      lost,
+      ...(call.options.app === undefined ? [] : ["--app", call.options.app]),
+    ]);
+    const { lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks } = attempt(context, kill);
+    return { lost, lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks };
+  });
+  const most = (figure: keyof Losses | "luckyBlocks"): number =>
+    cases.reduce((max, each) => Math.max(max, each[figure]), 0);
+  const [worst] = cases.toSorted(
+    (a, b) => b.lostBytes + b.lostShuffleBytes - a.lostBytes - a.lostShuffleBytes || b.lostBlocks - a.lostBlocks,
+  );
+  return {
+    lostBlocks: most("lostBlocks"),
+    lostBytes: most("lostBytes"),
+    lostMapOutputs: most("lostMapOutputs"),
+    lostShuffleBytes: most("lostShuffleBytes"),
+    luckyBlocks: most("luckyBlocks"),
+    worst: worst && worst.lostBlocks + worst.lostMapOutputs > 0 ? worst.lost : null,
+    cases,
+  };
+}
+
+const LUCK = "only by the luck of placement: the replication policy could have put every copy on what was lost.";
+
+function showSurvey({ cases, worst, luckyBlocks }: Surveyed, unit: string): Output[] {
+  const worstCase = cases.find(({ lost }) => lost === worst);
+  return [
+    table(cases, [
+      left(`Lost ${unit.charAt(0).toUpperCase()}${unit.slice(1)}`, (it) => it.lost),
+      right("Lost Blocks", (it) => it.lostBlocks),
+      bytes("Size", (it) => it.lostBytes),
+      right("Lost Map Outputs", (it) => it.lostMapOutputs),
+      bytes("Shuffle Size", (it) => it.lostShuffleBytes),
+      right("Lucky", (it) => it.luckyBlocks),
+    ]),
+    worstCase ? `The worst is ${worst}. ${describeLosses(worstCase)}` : `No single ${unit} loses anything.`,
+    ...(luckyBlocks > 0 ? [`Lucky blocks survive ${LUCK}`] : []),
+  ];
+}
+
+/** How the tried command would have shown its own result. It needs the copy, which the result does not carry. */
+const innerOutputs = new WeakMap<object, () => Output[]>();
+
+export const whatIf = defineCommand({
+  name: "what-if",
+  summary: "Run a command on a copy of the cluster, and report what would be lost.",
+  details:
+    "With --each, every figure of the result is the worst that any one case reaches, so `expect lostBlocks == 0` covers them all.",
+  args: { command: optional(kind.command, "The command to try") },
+  flags: { each: optional(kind.choice("executor", "host", "rack"), "Lose each of these in turn") },
+  examples: ["what-if kill-executor e1", "what-if --each host", "what-if decommission e1 --deadline 2m"],
+  effect: "session",
+  check({ command, each }) {
+    if ((command === undefined) === (each === undefined))
+      throw usageError("Give what-if either a command or --each executor, host or rack.");
+    if (command && ["undo", "reset", "import", "export", "report"].includes(command.command.name))
+      throw usageError(`what-if cannot try ${command.command.name}.`, command.command.name);
+  },
+  run({ command, each }, outer): Tried | Surveyed {
+    if (command === undefined) return survey(outer, each ?? "host");
+    const { context, ...tried } = attempt(outer, command);
+    innerOutputs.set(tried, () =>
+      command.options.noWait ? [] : (command.command.show?.(tried.result, command.args as never, context) ?? []),
+    );
+    return tried;
+  },
+  show(result, { each }) {
+    if ("cases" in result) return showSurvey(result, each ?? "");
+    return [
+      ...result.story,
+      ...(innerOutputs.get(result)?.() ?? []),
+      ...("lostBlocks" in result.result ? [] : showLosses(result)),
+      ...(result.luckyBlocks > 0
+        ? [`${count(result.luckyBlocks, "block survives", "blocks survive")} (${some(result.lucky, 3)}) ${LUCK}`]
+        : []),
+      "That was a copy; the cluster is unchanged.",
+    ];
+  },
+});

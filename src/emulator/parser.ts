@@ -1,0 +1,189 @@
+// Turns words into a Call, by the command table. The shell, the prompt, scripts and the library all come through here.
+import { dirname, isAbsolute, join } from "node:path";
+import { type Call, type Command, type CommonOptions, flagName, type Kind, type Param } from "../commands/command.ts";
+import * as kind from "../commands/kinds.ts";
+import { COMMANDS } from "../commands/registry.ts";
+import { COMMON_FLAGS, flagUsage, SHORT_FLAGS, usageOf } from "../commands/usage.ts";
+import { BlockctlError, usageError } from "../protocol/errors.ts";
+import { didYouMean, quoted } from "../protocol/text.ts";
+import { joinWords } from "./words.ts";
+
+/** Where some words come from. */
+export interface Origin {
+  readonly file: string;
+  readonly line: number;
+  readonly source: string;
+  /** Reads a script that the line names. */
+  readonly include: (path: string) => readonly Call[];
+}
+
+export interface Slot {
+  readonly key: string;
+  readonly param: Param;
+  /** Undefined for a positional argument. */
+  readonly flag: string | undefined;
+  readonly common: boolean;
+}
+
+export interface Grammar {
+  readonly command: Command;
+  readonly positionals: readonly Slot[];
+  readonly flags: ReadonlyMap<string, Slot>;
+  readonly required: readonly Slot[];
+  readonly defaults: Readonly<Record<string, unknown>>;
+}
+
+/** Lets a prompt ask for what is missing. */
+export class MissingArgument extends BlockctlError {
+  constructor(
+    command: Command,
+    readonly slot: Slot,
+  ) {
+    const { key, param, flag } = slot;
+    super(
+      "usage",
+      `${command.name} needs ${flag ? flagUsage(key, param) : param.kind?.placeholder}: ${param.doc.charAt(0).toLowerCase()}${param.doc.slice(1)}.`,
+      { word: command.name, details: [`Usage: ${usageOf(command)}`, `Example: ${command.examples[0]}`] },
+    );
+  }
+}
+
+const grammars = new Map<string, Grammar>();
+
+export function grammarOf(name: string): Grammar {
+  const known = grammars.get(name);
+  if (known) return known;
+  const command = COMMANDS.get(name);
+  if (command === undefined)
+    throw usageError(
+      `${quoted(name)} is not a command.${didYouMean(name, COMMANDS.keys()) || " `help` lists them."}`,
+      name,
+    );
+  const slots = (params: Command["flags"], isFlag: boolean, common = false): Slot[] =>
+    Object.entries(params ?? {}).map(([key, param]) => ({
+      key,
+      param,
+      flag: isFlag ? flagName(key) : undefined,
+      common,
+    }));
+  const [positionals, own] = [slots(command.args, false), slots(command.flags, true)];
+  const initial = ({ kind: of, fallback }: Param): unknown =>
+    of === undefined ? false : fallback === undefined ? undefined : of.parse(fallback);
+  const grammar = {
+    command,
+    positionals,
+    flags: new Map([...slots(COMMON_FLAGS, true, true), ...own].map((slot) => [slot.flag as string, slot])),
+    required: [...positionals, ...own].filter(({ param }) => param.required),
+    defaults: Object.fromEntries([...positionals, ...own].map(({ key, param }) => [key, initial(param)])),
+  };
+  grammars.set(name, grammar);
+  return grammar;
+}
+
+/** A negative number is a value. */
+export const isFlag = (word: string): boolean =>
+  word.charCodeAt(0) === 45 && word.length > 1 && !(word.charCodeAt(1) >= 48 && word.charCodeAt(1) <= 57);
+
+const NO_OPTIONS: CommonOptions = {};
+
+/** `text` is the line itself when that is already in its plainest form. */
+export function parseCall(words: readonly string[], origin: Origin, text?: string): Call {
+  const first = words[0] ?? "";
+  if (first === "blockctl" && words.length > 1) return parseCall(words.slice(1), origin);
+  if (first.length > 1 && first.startsWith("!")) return parseCall(["!", first.slice(1), ...words.slice(1)], origin);
+  const { command, positionals, flags, required, defaults } = grammarOf(first);
+  const args: Record<string, unknown> = { ...defaults };
+  let options = NO_OPTIONS;
+  // The words that only choose how to show the result, and secrets, stay out of the history.
+  let hidden: number[] | undefined;
+  let position = 0;
+  for (let at = 1; at < words.length; at++) {
+    const word = words[at] as string;
+    if (!isFlag(word)) {
+      const slot = positionals[position];
+      if (slot === undefined) throw unexpected(command, word);
+      if (slot.param.kind === kind.command) {
+        const inner = parseCall(words.slice(at), origin);
+        const { noWait: _, ...shared } = inner.options;
+        args[slot.key] = { ...inner, options: { ...inner.options, app: inner.options.app ?? options.app } };
+        options = { ...options, ...shared };
+        text = `${joinWords(words.slice(0, at).filter((_, index) => !hidden?.includes(index)))} ${inner.text}`;
+        hidden = undefined;
+        break;
+      }
+      store(args, slot, read(slot.param.kind as Kind<unknown>, word, origin));
+      if (!slot.param.many) position++;
+      continue;
+    }
+    const start = at;
+    let slot = flags.get(word);
+    let value: string | undefined;
+    if (slot === undefined) {
+      if (word === "--help" || word === "-h") return parseCall(["help", command.name], origin);
+      const [, name = "", given] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
+      slot = flags.get(SHORT_FLAGS[name] ?? name);
+      if (slot === undefined)
+        throw new BlockctlError(
+          "usage",
+          `${command.name} has no flag ${quoted(name)}.${didYouMean(name, flags.keys())}`,
+          { word, details: [`Usage: ${usageOf(command)}`] },
+        );
+      value = given;
+    }
+    const { kind: of, many } = slot.param;
+    if (of === undefined && value !== undefined) throw usageError(`${slot.flag} takes no value.`, word);
+    if (of !== undefined)
+      value ??= words[at + 1] === undefined || words[at + 1]?.startsWith("--") ? undefined : words[++at];
+    if (of !== undefined && value === undefined)
+      throw usageError(`${slot.flag} needs a value: ${of.placeholder}.`, word);
+    const parsed = of === undefined || read(of, value as string, origin);
+    if (slot.common) options = { ...options, [slot.key]: parsed };
+    else if (!many && args[slot.key] !== defaults[slot.key] && args[slot.key] !== parsed)
+      throw usageError(`${slot.flag} is given twice, with different values.`, word);
+    else store(args, slot, parsed);
+    if (many)
+      while (at + 1 < words.length && !isFlag(words[at + 1] as string) && of?.continues?.(words[at + 1] as string))
+        store(args, slot, of.parse(words[++at] as string));
+    if ((slot.common && slot.key !== "app" && slot.key !== "noWait") || of?.secret) (hidden ??= []).push(start, at);
+  }
+  for (const slot of required) if (args[slot.key] === undefined) throw new MissingArgument(command, slot);
+  command.check?.(args as never);
+  if (hidden || text === undefined) text = joinWords(words.filter((_, index) => !hidden?.includes(index)));
+  return {
+    command,
+    args,
+    options,
+    text,
+    file: origin.file,
+    line: origin.line,
+    source: origin.source,
+    comments: undefined,
+    loaded: undefined,
+  };
+}
+
+function store(args: Record<string, unknown>, { key, param }: Slot, value: unknown): void {
+  if (!param.many) args[key] = value;
+  else if (args[key] === undefined) args[key] = [value];
+  else (args[key] as unknown[]).push(value);
+}
+
+function read(of: Kind<unknown>, word: string, { file, include }: Origin): unknown {
+  if (of === kind.commandName) return grammarOf(word).command.name;
+  if (of !== kind.file && of !== kind.script) return of.parse(word);
+  if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
+  const path = isAbsolute(word) || word.includes("://") ? word : join(dirname(file), word);
+  return of === kind.script ? include(path) : path;
+}
+
+function unexpected(command: Command, word: string): BlockctlError {
+  const advice = /^[–—]/.test(word)
+    ? " That is a typographic dash; a flag starts with two hyphens."
+    : /^[kmgt]i?b?$/i.test(word)
+      ? " Write a size with no space before its unit."
+      : "";
+  return new BlockctlError("usage", `${command.name} does not expect ${quoted(word)} here.${advice}`, {
+    word,
+    details: [`Usage: ${usageOf(command)}`],
+  });
+}
