@@ -1,0 +1,50 @@
+import { readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { Emulator } from "../src/emulator/emulator.ts";
+import { readScript } from "../src/emulator/script.ts";
+import { difference, firstDifference, scriptsIn } from "./reference/answers.mjs";
+
+const CASES = join(import.meta.dirname, "cases");
+
+/** Each result goes through JSON at once, as with --json, so that a later command cannot change it. */
+function answers(script) {
+  const emulator = new Emulator();
+  return readScript(script).map((call) => ({
+    line: call.line,
+    command: call.command.name,
+    result: JSON.parse(JSON.stringify(emulator.execute(call))),
+  }));
+}
+
+for (const layer of readdirSync(CASES, { withFileTypes: true }).filter((entry) => entry.isDirectory()))
+  describe(`${layer.name} answers as Spark did`, () => {
+    for (const script of scriptsIn(join(CASES, layer.name)))
+      test(basename(script), () => expect(firstDifference(script, answers(script))).toBeUndefined());
+  });
+
+describe("the comparison", () => {
+  const spark = {
+    blocks: [
+      { block: "a", memory: 1 },
+      { block: "b", memory: 2 },
+    ],
+  };
+  const [a, b] = spark.blocks;
+
+  test("allows more keys, and lists in another order", () => {
+    expect(difference(spark, { more: 1, blocks: [{ ...b, disk: 0 }, a] }, "")).toBeUndefined();
+  });
+
+  test.each([
+    [{ blocks: [a, { ...b, memory: 3 }] }, ".blocks[b].memory: Spark has 2, got 3"],
+    [{ blocks: [a, { block: "b" }] }, ".blocks[b].memory: Spark has 2, got undefined"],
+    [{ blocks: [a] }, ".blocks: Spark has [a,b], got [a]"],
+    [{ blocks: [a, b, b] }, ".blocks: Spark has [a,b], got [a,b,b]"],
+  ])("rejects %j", (ours, message) => expect(difference(spark, ours, "")).toBe(message));
+
+  test("rejects a run that stops early", () => {
+    const script = join(CASES, "storage", "executor-lost.blk");
+    expect(firstDifference(script, answers(script).slice(0, -1))).toMatch(/^line \d+ .*got undefined$/);
+  });
+});
