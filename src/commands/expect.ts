@@ -60,22 +60,25 @@ function parseNumber(text: string, field: string): number {
   return text.startsWith("-") ? -parseSize(text.slice(1)) : parseSize(text);
 }
 
+/** What `nameOf` would call the item that the user means: in a list of numbers, `2m` is 2097152. */
+const asItemOf = (list: readonly unknown[], text: string, field: string): string =>
+  text !== "null" && list.some((item) => typeof item === "number")
+    ? String(parseNumber(text, field))
+    : text === "null" && list.includes(null)
+      ? formatValue(null)
+      : text.normalize();
+
 function equals(actual: unknown, expected: string, field: string): boolean {
   if (expected === "null") return actual === null;
   if (typeof actual === "number") return actual === parseNumber(expected, field);
   if (typeof actual === "boolean" && !/^(true|false)$/i.test(expected))
     throw usageError(`${field} is true or false, never ${quoted(expected)}.`, expected);
   if (typeof actual === "boolean") return String(actual) === expected.toLowerCase();
-  if (Array.isArray(actual))
-    return (
-      actual.map(nameOf).sort(compareNatural).join() ===
-      expected
-        .replace(/^\[|\]$/g, "")
-        .split(/, */)
-        .filter(Boolean)
-        .sort(compareNatural)
-        .join()
-    );
+  if (Array.isArray(actual)) {
+    const items = expected.replace(/^\[|\]$/g, "").split(/, */).filter(Boolean);
+    const sorted = (names: string[]): string => names.sort(compareNatural).join();
+    return sorted(actual.map(nameOf)) === sorted(items.map((item) => asItemOf(actual, item, field)));
+  }
   if (isRecord(actual))
     throw usageError(`${field} has fields of its own: ${some(Object.keys(actual), 20)}. Name one of them.`);
   return actual === expected.normalize();
@@ -91,7 +94,7 @@ function holds(actual: unknown, operator: Operator, expected: string, field: str
     const found =
       typeof actual === "string"
         ? actual.includes(expected)
-        : actual.some((item) => nameOf(item) === expected.normalize());
+        : actual.map(nameOf).includes(asItemOf(actual, expected, field));
     return found === (operator === "contains");
   }
   if (typeof actual !== "number")
