@@ -6,6 +6,7 @@ import { storedMapOutputs } from "../cluster/storage/shuffle-files.ts";
 import { type BlockId, isRdd } from "../protocol/block-id.ts";
 import { isShuffleService } from "../protocol/block-manager-id.ts";
 import type { Procedure } from "../protocol/future.ts";
+import { type Conf, SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../protocol/text.ts";
 import { formatDuration, formatSize, roundMs } from "../protocol/units.ts";
 import { defineCommand, type Output, oneOrMore, optional } from "./command.ts";
@@ -25,6 +26,8 @@ export interface Moved {
   movedBytes: number;
   /** The setting that is false, so that nothing moves. */
   switchedOffBy?: string;
+  /** The setting that is false, so that only cached blocks or only map outputs move. */
+  limitedBy?: string;
 }
 
 export interface Drained extends Moved, LossReport {
@@ -43,14 +46,21 @@ function* begin({ driver }: Context, executors: readonly Executor[], bandwidth: 
   yield* driver.env.run("decommissioning executors", () => driver.backend.decommission(executors.map(({ id }) => id)));
 }
 
+function migrationLimitedBy({ migrateRddBlocks, migrateShuffleBlocks }: Conf): string | undefined {
+  if (migrateRddBlocks === migrateShuffleBlocks) return undefined;
+  return (migrateRddBlocks ? SETTINGS.migrateShuffleBlocks : SETTINGS.migrateRddBlocks).key;
+}
+
 function moved({ cluster }: Context, executors: readonly Executor[]): Moved {
   const total = (figure: "movedBlocks" | "movedMapOutputs" | "movedBytes"): number =>
     executors.reduce((sum, { blockManager }) => sum + (blockManager.state.migration?.[figure] ?? 0), 0);
+  const switchedOffBy = migrationSwitchedOffBy(cluster.conf);
   return {
     movedBlocks: total("movedBlocks"),
     movedMapOutputs: total("movedMapOutputs"),
     movedBytes: total("movedBytes"),
-    switchedOffBy: migrationSwitchedOffBy(cluster.conf),
+    switchedOffBy,
+    limitedBy: switchedOffBy ? undefined : migrationLimitedBy(cluster.conf),
   };
 }
 
@@ -116,14 +126,14 @@ function shortestNotice(context: Context, ids: readonly string[], bandwidth: num
   const start = network.now;
   context.driver.env.spawn("decommissioning", begin(context, executors, bandwidth));
   network.settle();
-  const giveUpAt = new Map<Executor, number>();
+  const giveUpAt = new Map<object, number>();
   const hasHope = (executor: Executor): boolean => {
     const { migration } = executor.blockManager.state;
     if (!executor.env.alive || executor.env.state.paused) return false;
     if (migration === null) return network.now - start < cluster.conf.networkTimeoutMs;
-    const { rounds, stopped } = migration.loops["cached blocks"];
-    if (!giveUpAt.has(executor)) giveUpAt.set(executor, rounds + FRUITLESS_ROUNDS);
-    return migration.senders.some(({ busy }) => busy) || (!stopped && rounds < (giveUpAt.get(executor) ?? 0));
+    const loops = Object.values(migration.loops).filter(({ stopped }) => !stopped);
+    for (const loop of loops) if (!giveUpAt.has(loop)) giveUpAt.set(loop, loop.rounds + FRUITLESS_ROUNDS);
+    return migration.senders.some(({ busy }) => busy) || loops.some((loop) => loop.rounds < (giveUpAt.get(loop) ?? 0));
   };
   do {
     for (const block of touched.splice(0))
@@ -136,9 +146,10 @@ function shortestNotice(context: Context, ids: readonly string[], bandwidth: num
 function showDrained(result: Drained, deadline: number): Output[] {
   const { killed, elapsedMs, bandwidth, bandwidthAssumed, shortestNoticeMs: notice } = result;
   const rate = bandwidthAssumed ? "an assumed 1 Gbit/s; give --bandwidth for your own" : `${formatSize(bandwidth)}/s`;
-  const never = result.switchedOffBy
-    ? "No notice would be enough while that is so."
-    : "No notice would have been enough: the peers cannot take it all without losing something.";
+  const setting = result.switchedOffBy ?? result.limitedBy;
+  const never = setting
+    ? `No notice would be enough while ${setting} is false.`
+    : "No notice would have been enough: something finds no peer to take it, or evicts another block when it does.";
   return [
     `Moved ${count(result.movedBlocks, "cached block")} and ${count(result.movedMapOutputs, "map output")} (${formatSize(result.movedBytes)}) at ${rate}.`,
     killed.length > 0
@@ -172,12 +183,19 @@ export const decommission = defineCommand({
     yield* context.cluster.network.idle();
     return moved(context, executors);
   },
-  show: (result, { deadline = 0 }) => [
-    ...(result.switchedOffBy ? [`Nothing moves, because ${result.switchedOffBy} is false.`] : []),
-    ...("outcome" in result
-      ? showDrained(result, deadline)
-      : [
-          `Moved ${count(result.movedBlocks, "cached block")} and ${count(result.movedMapOutputs, "map output")} so far. The rest, and the exit, need time to pass: advance 1m`,
-        ]),
-  ],
+  show(result, { deadline = 0 }) {
+    const { switchedOffBy, limitedBy, movedBlocks, movedMapOutputs } = result;
+    const staying = limitedBy === SETTINGS.migrateRddBlocks.key ? "Cached blocks" : "Map outputs";
+    const switches = switchedOffBy
+      ? [`Nothing moves, because ${switchedOffBy} is false.`]
+      : limitedBy
+        ? [`${staying} do not move, because ${limitedBy} is false.`]
+        : [];
+    if ("outcome" in result) return [...switches, ...showDrained(result, deadline)];
+    if (switchedOffBy) return switches;
+    return [
+      ...switches,
+      `Moved ${count(movedBlocks, "cached block")} and ${count(movedMapOutputs, "map output")} so far. Anything left, and the exit, need time to pass: advance 1m`,
+    ];
+  },
 });
