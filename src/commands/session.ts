@@ -126,8 +126,11 @@ export const undo = defineCommand({
   examples: ["undo"],
   effect: "session",
   run(_, { session }) {
-    const commands = session.undo();
-    return { undone: commands[0] ?? "", commands: commands.length };
+    const [undone = "", ...rest] = session.undo();
+    // A step also holds the views and expectations that followed it, which changed nothing.
+    const changes = session.topics.flatMap(({ commands }) => commands).filter(({ effect }) => effect === "change");
+    const names = new Set(changes.map(({ name }) => name));
+    return { undone, commands: 1 + rest.filter((line) => names.has(line.split(" ", 1)[0] ?? "")).length };
   },
   show: ({ undone, commands }) => [
     `Undid: ${undone}${commands > 1 ? ` (and ${count(commands - 1, "more command")})` : ""}`,

@@ -39,10 +39,13 @@ export function waitForLag(network: Network): void {
 export function stalled(network: Network, awaited: string, waitedMs: number): BlockctlError {
   const held = network.held.map(({ name, from, env }) => `${name} from ${from.node} to ${env.node}`);
   const paused = [...network.processes.values()].filter(({ state }) => state.paused).map(({ node }) => node);
+  const advice = /^wait\b/.test(network.cause)
+    ? "To lift every fault first: heal"
+    : "To start it and go on, add --no-wait.";
   const details = [
     ...(held.length > 0 ? [`Held: ${some([...new Set(held)], 4)}.`] : []),
     ...(paused.length > 0 ? [`Paused: ${some(paused)}.`] : []),
-    "The cluster is as it was before the command. To start it and go on, add --no-wait.",
+    `The cluster is as it was before the command. ${advice}`,
   ];
   return new BlockctlError(
     "stalled",
