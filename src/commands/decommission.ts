@@ -149,7 +149,7 @@ function showDrained(result: Drained, deadline: number): Output[] {
   const setting = result.switchedOffBy ?? result.limitedBy;
   const never = setting
     ? `No notice would be enough while ${setting} is false.`
-    : "No notice would have been enough: something finds no peer to take it, or evicts another block when it does.";
+    : "No notice would have been enough: something is lost even with no deadline. For the cause: why BLOCK";
   return [
     `Moved ${count(result.movedBlocks, "cached block")} and ${count(result.movedMapOutputs, "map output")} (${formatSize(result.movedBytes)}) at ${rate}.`,
     killed.length > 0

@@ -29,7 +29,7 @@ function select(value: unknown, segments: readonly string[], walked: string): un
   if (isRecord(value) && Object.hasOwn(value, first) && value[first] !== undefined) return next(value[first], 1);
   if (!Array.isArray(value)) {
     if (first === "count" && isRecord(value) && walked) return next(1, 1);
-    const fields = isRecord(value) ? Object.keys(value) : [];
+    const fields = isRecord(value) ? Object.keys(value).filter((key) => value[key] !== undefined) : [];
     throw unmet(
       `${walked || "The last result"} has no field ${quoted(first)}.${didYouMean(first, fields)} ${fields.length > 0 ? `It has ${some(fields, 20)}` : `It is ${formatValue(value)}`}.`,
     );
@@ -75,7 +75,10 @@ function equals(actual: unknown, expected: string, field: string): boolean {
     throw usageError(`${field} is true or false, never ${quoted(expected)}.`, expected);
   if (typeof actual === "boolean") return String(actual) === expected.toLowerCase();
   if (Array.isArray(actual)) {
-    const items = expected.replace(/^\[|\]$/g, "").split(/, */).filter(Boolean);
+    const items = expected
+      .replace(/^\[|\]$/g, "")
+      .split(/, */)
+      .filter(Boolean);
     const sorted = (names: string[]): string => names.sort(compareNatural).join();
     return sorted(actual.map(nameOf)) === sorted(items.map((item) => asItemOf(actual, item, field)));
   }

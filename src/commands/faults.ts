@@ -276,6 +276,12 @@ export const messages = defineCommand({
   ],
 });
 
+/** The fields that --json would print, cut to fit a cell. */
+function describeResult(result: object = {}): string {
+  const text = formatValue(JSON.parse(JSON.stringify(result))).slice(1, -1) || "done";
+  return text.length > 200 ? `${text.slice(0, 199)}…` : text;
+}
+
 export const wait = defineCommand({
   name: "wait",
   summary: "Wait for the commands started with --no-wait. It fails if one of them did.",
@@ -294,7 +300,7 @@ export const wait = defineCommand({
   show: ({ finished }) => [
     table(
       finished,
-      [left("Command", (it) => it.command), left("Result", (it) => formatValue(it.result).slice(1, -1).slice(0, 200))],
+      [left("Command", (it) => it.command), left("Result", (it) => describeResult(it.result))],
       "No command was started with --no-wait.",
     ),
   ],
