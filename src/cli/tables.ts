@@ -3,10 +3,13 @@ import type { Format, Table } from "../commands/command.ts";
 import { count } from "../protocol/text.ts";
 import { printable, type Sink } from "./stream.ts";
 
-/** Beyond this, borders cost more time than they are worth. */
-const MOST_BORDERED_ROWS = 1000;
+/** Beyond these, borders cost more time than they are worth: cli-table3 is quadratic in rows and in a cell's length. */
+const MOST_BORDERED_ROWS = 200;
+const MOST_BORDERED_WIDTH = 400;
 
 interface Column {
+  /** The first line of a header that takes two. */
+  readonly above?: string;
   readonly header: string;
   readonly right: boolean;
   readonly cells: string[];
@@ -23,25 +26,38 @@ export function drawTable(table: Table, sink: Sink, format: Format, limit = Infi
   });
   const width = columns.reduce((sum, column) => sum + column.width, 0);
   const bordered =
-    format !== "plain" && rows.length <= MOST_BORDERED_ROWS && width + 3 * columns.length + 1 <= sink.columns;
-  if (bordered) withBorders(columns, sink);
-  else if (format === "plain" || width + 2 * (columns.length - 1) <= sink.columns) padded(columns, rows.length, sink);
+    format !== "plain" &&
+    rows.length <= MOST_BORDERED_ROWS &&
+    width + 3 * columns.length + 1 <= Math.min(sink.columns, MOST_BORDERED_WIDTH);
+  const fits = (shown: readonly Column[]): boolean =>
+    shown.reduce((sum, column) => sum + column.width + 2, -2) <= sink.columns;
+  if (bordered) withBorders(columns, rows.length, sink);
+  else if (format === "plain" || fits(columns)) padded(columns, rows.length, sink);
+  else if (fits(columns.map(stacked))) padded(columns.map(stacked), rows.length, sink);
   else asRecords(columns, rows.length, sink);
   const omitted = (table.omitted ?? 0) + table.rows.length - rows.length;
   if (omitted > 0) sink.line(sink.paint.dim(`… and ${count(omitted, "more row")}`));
 }
 
+/** Puts a header that is wider than its cells on two lines. */
+function stacked(column: Column): Column {
+  const cellWidth = column.cells.reduce((most, cell) => Math.max(most, cell.length), 0);
+  const at = column.header.lastIndexOf(" ");
+  if (at < 0 || cellWidth === column.width) return column;
+  const [above, header] = [column.header.slice(0, at), column.header.slice(at + 1)];
+  return { ...column, above, header, width: Math.max(cellWidth, above.length, header.length) };
+}
+
 const MARKS = { "+": "green", "-": "red", "~": "yellow" } as const;
 
-function withBorders(columns: readonly Column[], sink: Sink): void {
+function withBorders(columns: readonly Column[], rows: number, sink: Sink): void {
   const { paint } = sink;
   const drawn = new CliTable({
     head: columns.map(({ header }) => header),
     colAligns: columns.map(({ right }) => (right ? "right" : "left")),
-    style: { head: [], border: [] },
+    style: { head: [], border: [], compact: true },
   });
-  // One row of tall cells: it leaves out the rules between rows, and cli-table3's time is quadratic in rows.
-  drawn.push(columns.map(({ cells }) => cells.join("\n")));
+  for (let row = 0; row < rows; row++) drawn.push(columns.map(({ cells }) => cells[row]));
   if (paint.level === 0) return sink.line(drawn.toString());
   for (const [index, line] of drawn.toString().split("\n").entries()) {
     const color = line[3] === " " ? MARKS[line[2] as keyof typeof MARKS] : undefined;
@@ -58,6 +74,7 @@ function padded(columns: readonly Column[], rows: number, sink: Sink): void {
       .map((column) => (column.right ? cellOf(column).padStart(column.width) : cellOf(column).padEnd(column.width)))
       .join("  ")
       .trimEnd();
+  if (columns.some(({ above }) => above)) sink.line(sink.paint.bold(line(({ above = "" }) => above)));
   sink.line(sink.paint.bold(line(({ header }) => header)));
   for (let row = 0; row < rows; row++) sink.line(line(({ cells }) => cells[row] as string));
 }
