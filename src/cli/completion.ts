@@ -1,10 +1,10 @@
+import { readdirSync } from "node:fs";
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Kind } from "../commands/command.ts";
 import * as kind from "../commands/kinds.ts";
 import { COMMANDS } from "../commands/registry.ts";
 import { flagUsage } from "../commands/usage.ts";
 import { grammarOf, isFlag, type Slot } from "../emulator/parser.ts";
-import { readdirSync } from "node:fs";
 
 const MOST_CANDIDATES = 200;
 
@@ -41,7 +41,7 @@ function positionAfter(words: readonly string[]): Position {
   };
 }
 
-function paths(partial: string): string[] {
+export function paths(partial: string): string[] {
   const folder = partial.slice(0, partial.lastIndexOf("/") + 1);
   try {
     return readdirSync(folder || ".", { withFileTypes: true }).map(

@@ -2,6 +2,7 @@ import { runInNewContext } from "node:vm";
 import { BlockctlError, type Place } from "../protocol/errors.ts";
 import { errorJson } from "./presenter.ts";
 import { printable, type Sink } from "./stream.ts";
+import { wrap } from "./tables.ts";
 
 export const OUR_BUG = 70;
 const EXCERPT = 160;
@@ -35,9 +36,11 @@ function excerpt({ line, source, column, length }: Place, sink: Sink): string[] 
 export function describeFailure({ place, message, details }: BlockctlError, sink: Sink): string[] {
   const where = place ? `${printable(place.file)}:${place.line}:${place.column + 1}: ` : "";
   return [
-    `${where}${sink.paint.red.bold("error:")} ${printable(message)}`,
+    wrap(`${where}error: ${printable(message)}`, sink.columns, 2).replace(/(?<=^|\s)error:/, (word) =>
+      sink.paint.red.bold(word),
+    ),
     ...(place ? excerpt(place, sink) : []),
-    ...details.map(printable),
+    ...details.map((detail) => wrap(printable(detail), sink.columns)),
   ];
 }
 

@@ -15,9 +15,11 @@ import { runScript } from "./run.ts";
 import { runShellCommand } from "./shell.ts";
 import { DEFAULT_STATE } from "./state-file.ts";
 import { Stream } from "./stream.ts";
+import { wrap } from "./tables.ts";
 import type { TestOptions } from "./test-runner.ts";
 
-const BAD_USAGE = 2;
+const FORMATS = ["table", "wide", "plain", "json"] as const;
+const SHELLS = ["bash", "zsh", "fish"] as const;
 
 /** Runs the program and returns its exit code. */
 export async function main(argv: readonly string[]): Promise<number> {
@@ -30,26 +32,49 @@ export async function main(argv: readonly string[]): Promise<number> {
   };
   try {
     program.configureOutput({
-      writeOut: (text) => out.line(text.trimEnd()),
-      writeErr: (text) => err.line(text.trimEnd()),
+      writeOut(text) {
+        for (const line of text.replace(/\n$/, "").split("\n")) out.line(wrap(line, out.columns));
+      },
+      // Its errors are thrown too, and reported like any other.
+      outputError: () => {},
+      getOutHelpWidth: () => out.columns,
       getOutHasColors: () => false,
     });
     declare(program, act);
     await program.parseAsync(argv, { from: "user" });
     out.flush();
   } catch (error) {
-    if (error instanceof CommanderError) exitCode = error.exitCode === 0 ? 0 : BAD_USAGE;
-    else
+    if (!(error instanceof CommanderError && error.exitCode === 0)) {
+      const asJson = formatOf(program.opts()) === "json" || argv.includes("--json");
       exitCode = reportFailure(
-        error,
+        error instanceof CommanderError ? usageError(error.message.replace(/^error: /, "").replace("\n", " ")) : error,
         out,
         err,
-        formatOf(program.opts()) === "json" || argv.includes("--json") ? (program.args[0] ?? "run") : undefined,
+        asJson ? commandIn(program, argv) : undefined,
       );
+    }
     out.flush();
   }
   err.flush();
   return exitCode;
+}
+
+/** Commander has no arguments to offer if it stopped at a bad option. */
+const commandIn = (program: Command, argv: readonly string[]): string =>
+  program.args[0] ?? withoutOptions(program, argv).words[0] ?? "run";
+
+/** Passes over the program's own options without checking their values. */
+function withoutOptions(program: Command, argv: readonly string[]): { words: string[]; state: string | undefined } {
+  const words: string[] = [];
+  let state: string | undefined;
+  for (let at = 0; at < argv.length; at++) {
+    const word = argv[at] as string;
+    const option = program.options.find(({ long, short }) => word === long || word === short);
+    if (option === undefined) words.push(word);
+    else if (word === "--state") state = argv[++at];
+    else if (option.required) at++;
+  }
+  return { words, state };
 }
 
 type Act = (action: (invocation: Invocation) => Promise<number | void>) => () => Promise<void>;
@@ -68,8 +93,9 @@ function declare(program: Command, act: Act): void {
     .option("--state <FILE>", `The saved cluster (default: $BLOCKCTL_STATE, else ${DEFAULT_STATE})`)
     .option("--json", doc("json"))
     .addOption(
-      new Option("-o, --output <FORMAT>", "table, wide, plain or json").argParser(
-        oneOf("table", "wide", "plain", "json"),
+      new Option("-o, --output <FORMAT>", "table, wide, plain or json").argParser((text) =>
+        // Commander leaves the = of -o=json in the value.
+        oneOf(...FORMATS)(text.replace(/^=/, "")),
       ),
     )
     .option("-q, --quiet", doc("quiet"))
@@ -147,13 +173,13 @@ function declare(program: Command, act: Act): void {
     .argument("<SHELL>", "bash, zsh or fish");
   completion.action(
     act(async ({ out }) =>
-      out.line((await import("./completion.ts")).SHELL_SCRIPTS[oneOf("bash", "zsh", "fish")(completion.args[0] ?? "")]),
+      out.line((await import("./completion.ts")).SHELL_SCRIPTS[oneOf(...SHELLS)(completion.args[0] ?? "")]),
     ),
   );
 
   const own = program.commands.map((command) => command.name());
   const words = program.command("complete-words", { hidden: true }).argument("[WORD...]");
-  words.action(act((invocation) => completeWords(words.args, own, invocation)));
+  words.action(act((invocation) => completeWords(words.args, program, own, invocation)));
 
   program.argument("[COMMAND...]").allowUnknownOption().helpOption(false);
   for (const command of program.commands) command.helpOption("-h, --help", "Show this help");
@@ -161,7 +187,9 @@ function declare(program: Command, act: Act): void {
     act(async (invocation) => {
       const [first, second] = program.args;
       if (first === undefined)
-        return isatty(0) ? new (await import("./repl.ts")).Repl(invocation).run() : runScript("-", false, invocation);
+        return isatty(0)
+          ? new (await import("./repl.ts")).Repl(invocation, own).run()
+          : runScript("-", false, invocation);
       const asksHelp =
         first === "--help" || first === "-h" || (first === "help" && formatOf(invocation.options) !== "json");
       const subject = second === undefined ? program : program.commands.find((command) => command.name() === second);
@@ -169,6 +197,7 @@ function declare(program: Command, act: Act): void {
       if (COMMANDS.has(first) || /^(!|blockctl$)/.test(first)) return runShellCommand(program.args, invocation);
       if (first === "--app" && second !== undefined && program.args.length > 2)
         return runShellCommand(program.args.toSpliced(3, 0, first, second).slice(2), invocation);
+      if (first === "--app") throw usageError("--app needs an application, and then a command.");
       const flags = program.options.flatMap(({ long }) => long ?? []);
       const advice = first.endsWith(".blk")
         ? ` Did you mean: blockctl run ${first}`
@@ -180,15 +209,24 @@ function declare(program: Command, act: Act): void {
 }
 
 /** The last word is the one being typed. */
-async function completeWords(typed: string[], own: readonly string[], { options, out }: Invocation): Promise<void> {
-  const at = typed.slice(0, -2).indexOf("--state");
-  const [words, state] = at < 0 ? [typed, options.state] : [typed.toSpliced(at, 2), typed[at + 1]];
-  const partial = words.at(-1) ?? "";
-  const { complete } = await import("./completion.ts");
-  const examples =
-    words.length === 2 && words[0] === "examples" ? (await import("./examples.ts")).exampleNames() : undefined;
-  const found =
-    examples?.filter((name) => name.startsWith(partial)) ??
-    complete(words.slice(0, -1), partial, () => stateFileOf({ ...options, state }).open().cluster, own);
-  for (const candidate of found) out.line(candidate);
+async function completeWords(
+  typed: string[],
+  program: Command,
+  own: readonly string[],
+  { options, out }: Invocation,
+): Promise<void> {
+  const { complete, paths } = await import("./completion.ts");
+  const [partial = "", previous] = typed.toReversed();
+  const { words, state = options.state } = withoutOptions(program, typed.slice(0, -1));
+  const command = words.length === 0 ? program : program.commands.find((each) => each.name() === words[0]);
+  const candidates = async (): Promise<readonly string[]> => {
+    if (previous === "--state") return paths(partial);
+    if (previous === "-o" || previous === "--output") return FORMATS;
+    if (command && partial.startsWith("-"))
+      return [...new Set([...command.options, ...program.options])].flatMap(({ long }) => long ?? []);
+    if (previous === "completion") return SHELLS;
+    if (previous === "examples") return (await import("./examples.ts")).exampleNames();
+    return complete(words, partial, () => stateFileOf({ ...options, state }).open().cluster, own);
+  };
+  for (const candidate of await candidates()) if (candidate.startsWith(partial)) out.line(candidate);
 }

@@ -12,6 +12,9 @@ import { drawTable, wrap } from "./tables.ts";
 /** Below this width a step's tables leave out what can be had from `executors`. */
 const ROOMY_COLUMNS = 110;
 
+/** A long message continues under its route, past the time and the kind. */
+const TRACE_INDENT = 13;
+
 export const formatOf = ({ json, output }: CommonOptions): Format => (json ? "json" : (output ?? "table"));
 
 export const errorJson = ({ code, message, details }: BlockctlError) => ({
@@ -154,7 +157,7 @@ export class Presenter implements Observer {
   private announce({ comments = [], source, command }: Call): void {
     const { out } = this;
     if (command.name !== "expect" || comments.length > 0) out.line("");
-    for (const comment of comments) out.line(out.paint.dim(printable(comment)));
+    for (const comment of comments) out.line(out.paint.dim(wrap(printable(comment), out.columns, 2)));
     out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
   }
 
@@ -162,8 +165,8 @@ export class Presenter implements Observer {
     if (asJson) return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
     const { paint } = this.out;
     const fate = entry.fate === "delivered" ? "" : paint.red(` [${entry.fate}]`);
-    this.out.line(
-      `${paint.dim(`${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`)}  ${printable(describeMessage(entry))}${fate}`,
-    );
+    const head = `${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`;
+    const line = wrap(`${head}  ${printable(describeMessage(entry))}`, this.out.columns, TRACE_INDENT);
+    this.out.line(`${line.replace(head, () => paint.dim(head))}${fate}`);
   }
 }

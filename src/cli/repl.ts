@@ -4,6 +4,7 @@ import type { Call } from "../commands/command.ts";
 import { MissingArgument } from "../emulator/parser.ts";
 import { isQuit, needsLoading, parseWords, preload } from "../emulator/script.ts";
 import { splitWords } from "../emulator/words.ts";
+import { usageError } from "../protocol/errors.ts";
 import { count } from "../protocol/text.ts";
 import { formatDuration } from "../protocol/units.ts";
 import { complete, hint } from "./completion.ts";
@@ -14,6 +15,7 @@ import { HISTORY_LINES, loadHistory, remember } from "./repl-history.ts";
 import { executeSaved, mayPrompt } from "./shell.ts";
 import { DEFAULT_STATE, type StateFile } from "./state-file.ts";
 import { printable } from "./stream.ts";
+import { wrap } from "./tables.ts";
 
 const wordsIn = (text: string): string[] => text.split(/\s+/).filter(Boolean);
 
@@ -28,22 +30,27 @@ export class Repl {
   private wake: (() => void) | undefined;
   /** Counts presses of Ctrl-C at the prompt, each of which abandons a continued line. */
   private cancellations = 0;
-  private clockMs = 0;
   private hinted = false;
 
-  constructor(private readonly invocation: Invocation) {
+  constructor(
+    private readonly invocation: Invocation,
+    /** The program's commands that work on no saved cluster, such as `run`. */
+    private readonly shellOnly: readonly string[],
+  ) {
     this.state = stateFileOf(invocation.options);
   }
 
   async run(): Promise<void> {
     const { out, err, options } = this.invocation;
-    const { cluster } = this.state.open();
-    const executors = cluster.latestApp?.executors.size ?? 0;
-    this.clockMs = cluster.network.now;
-    err.line(printable(`Spark's block managers, emulated. The cluster is saved in ${this.state.path}.`));
-    err.line(
-      `${executors > 0 ? `It has ${count(executors, "executor")}.` : "Start with: register-executor e{1..3} --memory 8m."} Tab completes, help lists the commands, Ctrl-D leaves.`,
-    );
+    const executors = this.state.open().cluster.latestApp?.executors.size ?? 0;
+    const banner = [
+      printable(`Spark's block managers, emulated. The cluster is saved in ${this.state.path}.`),
+      "Tab completes, help lists the commands, Ctrl-D leaves.",
+      executors > 0
+        ? `The cluster has ${count(executors, "executor")}.`
+        : "Start with: register-executor e{1..3} --memory 8m",
+    ];
+    for (const line of banner) err.line(wrap(line, err.columns));
     err.flush();
     for (let line; (line = await this.readCommand()) !== undefined; ) {
       try {
@@ -59,6 +66,11 @@ export class Repl {
 
   private async execute(words: string[]): Promise<void> {
     const { invocation, state } = this;
+    const name = words[words[0] === "blockctl" ? 1 : 0] ?? "";
+    if (this.shellOnly.includes(name)) {
+      const advice = name === "run" ? " To run a script on this cluster: source FILE" : "";
+      throw usageError(`${name} works only from a shell, as \`blockctl ${name}\`.${advice}`);
+    }
     let call: Call;
     try {
       call = parseWords(words);
@@ -77,18 +89,27 @@ export class Repl {
     try {
       if (needsLoading(call)) await Promise.race([preload(call), cancelled]);
       await executeSaved(call, state, invocation, false);
-      this.clockMs = state.open().cluster.network.now;
     } finally {
       process.off("SIGINT", cancel);
       if (this.readline) process.stdin.setRawMode(true);
     }
   }
 
+  /** A failed command can move the clock too, and so can a shell. The next command reports an unreadable state. */
+  private clockMs(): number {
+    try {
+      return this.state.open().cluster.network.now;
+    } catch {
+      return 0;
+    }
+  }
+
   private async readCommand(): Promise<string | undefined> {
     const { paint } = this.invocation.out;
+    const clockMs = this.clockMs();
     const where = [
       this.state.path === DEFAULT_STATE ? "" : printable(basename(this.state.path)),
-      this.clockMs > 0 ? formatDuration(this.clockMs) : "",
+      clockMs > 0 ? formatDuration(clockMs) : "",
     ]
       .filter(Boolean)
       .join(" ");

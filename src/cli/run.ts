@@ -27,6 +27,7 @@ export async function runScript(file: string, keepGoing: boolean, { options, out
   const emulator = new Emulator();
   const presenter = new Presenter(out, err, options, true);
   emulator.observer = presenter;
+  if (calls.length === 0) presenter.note(`${file === "-" ? STDIN : file} has no commands.`);
   let exitCode = 0;
   await runCalls(calls, (call) => {
     try {

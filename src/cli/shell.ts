@@ -7,7 +7,7 @@ import { mayChange, needsLoading, parseArguments, preload } from "../emulator/sc
 import { BlockctlError } from "../protocol/errors.ts";
 import { interruptible } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
-import { Presenter } from "./presenter.ts";
+import { formatOf, Presenter } from "./presenter.ts";
 import type { StateFile } from "./state-file.ts";
 import type { Stream } from "./stream.ts";
 
@@ -15,7 +15,7 @@ import type { Stream } from "./stream.ts";
 const NEED_NO_CLUSTER = new Set(["help", "explain"]);
 
 export const mayPrompt = ({ options, err }: Invocation): boolean =>
-  options.input && !options.json && isatty(0) && err.isTerminal;
+  options.input && formatOf(options) !== "json" && isatty(0) && err.isTerminal;
 
 export async function runShellCommand(words: string[], invocation: Invocation): Promise<void> {
   const state = stateFileOf(invocation.options);
