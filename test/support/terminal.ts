@@ -1,0 +1,59 @@
+// Drives the built program in a pseudo-terminal.
+import { stripVTControlCharacters } from "node:util";
+import { spawn } from "@lydell/node-pty";
+import { expect, onTestFinished, vi } from "vitest";
+import { PROGRAM } from "./cli.ts";
+
+export const [CTRL_C, CTRL_D, TAB, ENTER, UP] = ["\x03", "\x04", "\t", "\r", "\x1b[A"];
+
+export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } = {}) {
+  const pty = spawn(process.execPath, [PROGRAM, ...args], {
+    cwd: space.dir,
+    env: { ...space.env, ...env },
+    name: env.TERM ?? "xterm-256color",
+    cols,
+    rows,
+  });
+  let raw = "";
+  let read = 0;
+  let running = true;
+  pty.onData((data) => (raw += data));
+  const exited = new Promise((resolve) =>
+    pty.onExit(({ exitCode, signal }) => {
+      running = false;
+      // As a shell reports it.
+      resolve(signal ? 128 + signal : exitCode);
+    }),
+  );
+  onTestFinished(async () => {
+    if (running) pty.kill("SIGKILL");
+    await exited;
+  });
+  const text = () => stripVTControlCharacters(raw).replaceAll("\r", "");
+
+  /** Waits for `wanted` in what has not been read yet, and returns all up to its end. */
+  async function see(wanted) {
+    await vi.waitFor(() => expect(text().slice(read)).toContain(wanted), { timeout: 60_000, interval: 10 });
+    const from = read;
+    read = text().indexOf(wanted, from) + wanted.length;
+    return text().slice(from, read);
+  }
+
+  const prompt = () => see("blockctl> ");
+
+  /** Presses Enter, and returns what is printed up to the next prompt. */
+  async function enter(line = "") {
+    pty.write(`${line}${ENTER}`);
+    await see("\n");
+    return prompt();
+  }
+
+  return { see, prompt, enter, exited, text, raw: () => raw, type: (keys) => pty.write(keys) };
+}
+
+/** A terminal that waits at the first prompt. */
+export async function repl(space, args = [], options = {}) {
+  const opened = terminal(space, args, options);
+  await opened.prompt();
+  return opened;
+}
