@@ -164,9 +164,11 @@ export class Presenter implements Observer {
   private trace(call: Call, entry: TraceEntry, asJson: boolean): void {
     if (asJson) return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
     const { paint } = this.out;
-    const fate = entry.fate === "delivered" ? "" : paint.red(` [${entry.fate}]`);
+    const fate = entry.fate === "delivered" ? "" : ` [${entry.fate}]`;
     const head = `${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`;
-    const line = wrap(`${head}  ${printable(describeMessage(entry))}`, this.out.columns, TRACE_INDENT);
-    this.out.line(`${line.replace(head, () => paint.dim(head))}${fate}`);
+    const line = wrap(`${head}  ${printable(describeMessage(entry))}${fate}`, this.out.columns, TRACE_INDENT);
+    this.out.line(
+      line.replace(head, () => paint.dim(head)).replace(/\[\w+\]$/, (tag) => (fate ? paint.red(tag) : tag)),
+    );
   }
 }

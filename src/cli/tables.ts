@@ -93,6 +93,8 @@ export function wrap(line: string, columns: number, indent?: number): string {
   if (line.length <= columns || line.length > 10_000 || /[\n│]/.test(line)) return line;
   const hang = indent ?? /^.*\S {2,}|^ */.exec(line.slice(0, columns / 2))?.[0].length ?? 0;
   const room = Math.max(10, columns - hang);
-  const pieces = line.slice(hang).match(new RegExp(`\\S(?:.{0,${room - 2}}\\S)?(?= |$)|\\S+`, "g")) ?? [];
+  // The first piece keeps any spaces before it, since it goes on the same line.
+  const pieces =
+    line.slice(hang).match(new RegExp(`(?:^.|\\S)(?:.{0,${room - 2}}\\S)?(?= |$)|(?:^ +)?\\S+`, "g")) ?? [];
   return line.slice(0, hang) + pieces.join(`\n${" ".repeat(hang)}`);
 }

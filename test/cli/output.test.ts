@@ -130,6 +130,12 @@ describe("a narrow terminal", () => {
     },
   );
 
+  test("gets the same words as a wide one", () => {
+    const input = lines("register-executor e1 -q", "advance 6100m -q", "advance 1m --trace -q", "help put-block");
+    const words = (env) => workspace().ok("", { input, env }).split(/\s+/);
+    expect(words({ COLUMNS: "60" })).toEqual(words({}));
+  });
+
   test("is measured when COLUMNS is not set", async () => {
     const screen = terminal(withBlock(), ["blocks"], { cols: 40 });
     await screen.see("Executor        e2");
