@@ -1,14 +1,23 @@
 import { stringHash } from "../protocol/jvm.ts";
 import { RpcFailure } from "../protocol/future.ts";
+import { nodeAt, refTo } from "../protocol/message.ts";
+import { type ExecutorDescription, master as masterProtocol } from "../protocol/messages/deploy.ts";
+import { MiB } from "../protocol/units.ts";
 import { type Conf, readConf } from "../protocol/settings.ts";
-import { Driver, type DriverState, newDriverState } from "./driver.ts";
+import { Master, type MasterState } from "./deploy/master.ts";
+import { emptyRecoveryStore, type RecoveryStore, type WorkerOffer } from "./deploy/master-state.ts";
+import { newWorkerState, Worker, type WorkerState } from "./deploy/worker.ts";
+import { DRIVER_PORT, Driver, type DriverState, newDriverState } from "./driver.ts";
 import { Executor, type ExecutorSpec, type ExecutorState, newExecutorState } from "./executor.ts";
+import { KILLED, TERMINATED } from "./exit-codes.ts";
 import { emptyJournal, Journal, type JournalState } from "./journal.ts";
 import type { Platform, Process } from "./platform.ts";
 import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
-import { newEnvState } from "./rpc/rpc-env.ts";
+import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
 import { restoreSnapshot, type Snapshot, takeSnapshot } from "./snapshot.ts";
 import { Disks, type DisksState } from "./storage/disk-store.ts";
+import { unifiedMemory } from "./storage/memory-pool.ts";
+import { upgrade } from "./upgrade.ts";
 import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
 
 /** The application that `register-executor` starts when there is none. */
@@ -44,16 +53,19 @@ interface Shared {
   readonly journal: JournalState;
   readonly disks: DisksState;
   readonly finished: Finished[];
+  readonly recovery: RecoveryStore;
   /** Counters behind default host names and ports. */
   hostsNamed: number;
   portsGiven: number;
 }
 
-interface ClusterState {
+export interface ClusterState {
   readonly shared: Shared;
   readonly network: NetworkState;
   readonly apps: { driver: DriverState; executors: ExecutorState[]; departed: Map<string, Departure> }[];
   readonly services: ShuffleServiceState[];
+  readonly masters: MasterState[];
+  readonly workers: WorkerState[];
 }
 
 const emptyState = (): ClusterState => ({
@@ -63,15 +75,16 @@ const emptyState = (): ClusterState => ({
     journal: emptyJournal(),
     disks: { made: 0, dirs: new Map() },
     finished: [],
+    recovery: emptyRecoveryStore(),
     hostsNamed: 0,
     portsGiven: 0,
   },
   network: emptyNetwork(),
   apps: [],
   services: [],
+  masters: [],
+  workers: [],
 });
-
-export const KILLED = 137;
 
 /** All the emulated processes. Only commands see them together; they see each other through the network alone. */
 export class Cluster implements Platform {
@@ -84,16 +97,22 @@ export class Cluster implements Platform {
   readonly apps = new Map<string, Application>();
   /** By host. */
   readonly services = new Map<string, ShuffleService>();
+  readonly masters = new Map<string, Master>();
+  readonly workers = new Map<string, Worker>();
+  readonly recovery: RecoveryStore;
   latestApp: Application | undefined = undefined;
 
   constructor(snapshot?: Snapshot) {
-    const state = snapshot ? (restoreSnapshot(snapshot) as ClusterState) : emptyState();
+    const state = snapshot ? upgrade(restoreSnapshot(snapshot) as ClusterState) : emptyState();
     this.shared = state.shared;
     this.conf = readConf(state.shared.settings);
     this.network = new Network(this.conf, state.network);
     this.journal = new Journal(state.shared.journal);
     this.disks = new Disks(state.shared.disks);
     this.racks = state.shared.racks;
+    this.recovery = state.shared.recovery;
+    for (const master of state.masters) this.masters.set(master.name, new Master(this, master));
+    for (const worker of state.workers) this.workers.set(worker.offer.workerId, new Worker(this, worker));
     for (const service of state.services) this.services.set(service.host, new ShuffleService(this, service));
     for (const { driver, executors, departed } of state.apps) {
       const app = this.addApp(driver, departed);
@@ -159,9 +178,75 @@ export class Cluster implements Platform {
     return executor;
   }
 
+  freshHost(): string {
+    while (this.racks.has(`h${++this.shared.hostsNamed}`));
+    return `h${this.shared.hostsNamed}`;
+  }
+
+  freshPort(): number {
+    return DRIVER_PORT + 1 + (this.shared.portsGiven++ % 25_000);
+  }
+
+  startMaster(name: string, host: string): Master {
+    const master = new Master(this, {
+      name,
+      host,
+      env: newEnvState(),
+      status: "STANDBY",
+      workers: new Map(),
+      apps: new Map(),
+    });
+    this.masters.set(name, master);
+    if (!this.recovery.masters.includes(name)) this.recovery.masters.push(name);
+    if (!this.racks.has(host)) this.racks.set(host, null);
+    master.env.start();
+    this.elect();
+    return master;
+  }
+
+  startWorker(offer: WorkerOffer): Worker {
+    const worker = new Worker(this, newWorkerState(offer, this.recovery.masters.slice(), newEnvState()));
+    this.workers.set(offer.workerId, worker);
+    if (!this.racks.has(offer.host)) this.racks.set(offer.host, null);
+    worker.env.start();
+    return worker;
+  }
+
+  launchExecutor({ appId: app, execId, cores, memory }: ExecutorDescription, worker: RpcEnv): string | undefined {
+    const { conf } = this;
+    const id = String(execId);
+    if (this.apps.get(app)?.executors.has(id) !== false)
+      return `${app} is not an application, or has an executor ${id} already`;
+    const heap = memory * MiB;
+    const offHeap = conf.offHeapEnabled ? conf.offHeapSize : 0;
+    this.startExecutor({
+      app,
+      id,
+      host: worker.host,
+      port: this.freshPort(),
+      cores,
+      memory: Math.max(0, unifiedMemory(heap, conf.memoryFraction)),
+      offHeap,
+      heap,
+      worker: worker.address,
+    });
+    return undefined;
+  }
+
+  signalExecutor(address: string, force: boolean): boolean {
+    const env = this.network.processes.get(address);
+    const executor = this.apps.get(env?.app ?? "")?.executors.get(nodeAt(address));
+    if (executor?.env.state.paused && !force) return false;
+    if (executor)
+      this.end([executor], force ? KILLED : TERMINATED, `was ${force ? "killed by force" : "stopped"} by its worker`);
+    return true;
+  }
+
   processes(): Process[] {
     const ofApps = [...this.apps.values()].flatMap(({ driver, executors }) => [driver, ...executors.values()]);
-    return [...ofApps, ...this.services.values()].filter(({ env }) => env.alive);
+    return [...this.masters.values(), ...this.workers.values(), ...ofApps, ...this.services.values()].filter(
+      ({ env }) => env.alive,
+    );
   }
 
   exit(process: Process, code: number, why: string): void {
@@ -183,6 +268,8 @@ export class Cluster implements Platform {
       const { env } = process;
       env.die(`${env.node} ${why}`);
       if (process instanceof ShuffleService) this.services.delete(env.host);
+      if (process instanceof Master) this.masters.delete(env.address);
+      if (process instanceof Worker) this.workers.delete(env.address);
       if (!(process instanceof Executor)) continue;
       const app = this.apps.get(process.state.spec.app);
       app?.executors.delete(process.id);
@@ -190,11 +277,14 @@ export class Cluster implements Platform {
       process.launched.fail(new RpcFailure("unreachable", `${env.node} ${why}`));
     }
     this.network.failRequestsToDead();
+    this.elect();
     for (const process of dying) {
       for (const address of process.connections()) {
         const watcher = this.network.processes.get(address);
         if (watcher) this.network.notifyClosed(process.env, watcher);
       }
+      const parent = process instanceof Executor ? this.workers.get(process.state.spec.worker ?? "") : undefined;
+      if (parent) this.network.enqueue(parent.env.job(() => parent.childExited(process.env.address, exitCode)));
     }
   }
 
@@ -213,6 +303,14 @@ export class Cluster implements Platform {
     for (const [name] of dirs) this.disks.delete(name);
   }
 
+  /** Stands for ZooKeeper: when there is no leader, the master that has stood by longest is told that it leads. */
+  private elect(): void {
+    if (this.masters.has(this.recovery.leader ?? "")) return;
+    const [next] = this.masters.values();
+    this.recovery.leader = next?.state.name ?? null;
+    next?.env.send(refTo(masterProtocol, next.env.address), "ElectedLeader", {});
+  }
+
   private addApp(state: DriverState, departed: Map<string, Departure>): Application {
     const app = { name: state.app, driver: new Driver(this, state), executors: new Map(), departed };
     this.apps.set(app.name, app);
@@ -228,6 +326,13 @@ export class Cluster implements Platform {
       executors: states(executors),
       departed,
     }));
-    return { shared: this.shared, network, apps, services: states(this.services) };
+    return {
+      shared: this.shared,
+      network,
+      apps,
+      services: states(this.services),
+      masters: states(this.masters),
+      workers: states(this.workers),
+    };
   }
 }

@@ -2,8 +2,14 @@ import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
 import { addressIn, type EndpointRef } from "../protocol/message.ts";
 import type { blockManagerMaster } from "../protocol/messages/storage.ts";
 import { GiB } from "../protocol/units.ts";
+import { AppClient, type AppClientState } from "./deploy/app-client.ts";
 import type { Platform, Process } from "./platform.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
+import { AllocationManager, type AllocationState, newAllocation } from "./scheduler/allocation-manager.ts";
+import { DagScheduler } from "./scheduler/dag-scheduler.ts";
+import { emptyJobLog, type JobLogState } from "./scheduler/job-log.ts";
+import { emptyGraph, type GraphState, RddGraph } from "./scheduler/rdd-graph.ts";
+import { TaskScheduler } from "./scheduler/task-scheduler.ts";
 import { setUpHeartbeatReceiver } from "./scheduler/heartbeat-receiver.ts";
 import { MapOutputTracker, type TrackerState } from "./scheduler/map-output-tracker.ts";
 import { type ExecutorData, SchedulerBackend } from "./scheduler/scheduler-backend.ts";
@@ -25,6 +31,15 @@ export interface DriverState {
   readonly directory: DirectoryState;
   readonly tracker: TrackerState;
   readonly executors: Map<string, ExecutorData>;
+  readonly graph: GraphState;
+  readonly jobLog: JobLogState;
+  /** Whether the timer that offers cores again is set. */
+  reviving: boolean;
+  /** Null when it runs under no standalone master. */
+  client: AppClientState | null;
+  allocation: AllocationState | null;
+  /** Why its process has ended. */
+  ended: string | null;
 }
 
 export function newDriverState(
@@ -34,15 +49,21 @@ export function newDriverState(
   memory = DRIVER_MEMORY,
   offHeap = 0,
 ): DriverState {
-  const { shuffleService, shuffleServiceServesRdds } = platform.conf;
+  const { shuffleService, shuffleServiceServesRdds, dynamicAllocation, minExecutors, initialExecutors } = platform.conf;
   return {
     app,
     env: newEnvState(),
     shuffleService,
     blockManager: newBlockManagerState(platform, app, id, memory, offHeap),
     directory: emptyDirectory(shuffleService && shuffleServiceServesRdds),
-    tracker: { shuffleStatuses: new Map() },
+    tracker: { shuffleStatuses: new Map(), epoch: 0 },
     executors: new Map(),
+    graph: emptyGraph(),
+    jobLog: emptyJobLog(),
+    reviving: false,
+    client: null,
+    allocation: dynamicAllocation ? newAllocation(Math.max(minExecutors, initialExecutors)) : null,
+    ended: null,
   };
 }
 
@@ -54,6 +75,11 @@ export class Driver implements Process {
   readonly mapOutputs: MapOutputTracker;
   readonly backend: SchedulerBackend;
   readonly blockManager: BlockManager;
+  readonly graph: RddGraph;
+  readonly dag: DagScheduler;
+  readonly tasks: TaskScheduler;
+  readonly client: AppClient | undefined;
+  readonly allocation: AllocationManager | undefined;
   readonly master: EndpointRef<typeof blockManagerMaster>;
 
   constructor(
@@ -62,14 +88,24 @@ export class Driver implements Process {
   ) {
     this.app = state.app;
     this.env = new RpcEnv(platform.network, addressIn(state.app, DRIVER), state.blockManager.id.host, state.env);
-    this.directory = new BlockDirectory(platform, this.env, state.directory);
+    this.graph = new RddGraph(state.graph);
+    this.directory = new BlockDirectory(platform, this.env, state.directory, (block, cause) =>
+      this.graph.lost(block, cause),
+    );
     this.env.setupEndpoint(masterEndpoint, this);
     this.env.setupEndpoint(masterHeartbeatEndpoint, this);
     setUpHeartbeatReceiver(this);
-    this.mapOutputs = new MapOutputTracker(platform, this.env, state.tracker);
+    this.mapOutputs = new MapOutputTracker(platform, this.env, state.tracker, (id, shuffleId) =>
+      state.executors.get(id)?.shuffleIds.add(shuffleId),
+    );
     this.backend = new SchedulerBackend(this, state.executors);
     this.blockManager = new BlockManager(platform, this, state.blockManager);
     this.master = this.blockManager.master;
+    this.dag = new DagScheduler(this);
+    this.tasks = new TaskScheduler(this);
+    this.client = state.client ? new AppClient(this, state.client) : undefined;
+    this.allocation = state.allocation ? new AllocationManager(this, state.allocation) : undefined;
+    if (state.ended !== null) this.env.bury();
   }
 
   start(): void {
@@ -78,10 +114,27 @@ export class Driver implements Process {
   }
 
   connections(): string[] {
-    return Array.from(this.state.executors.values(), ({ address }) => address);
+    const master = this.state.client?.master ?? [];
+    return Array.from(this.state.executors.values(), ({ address }) => address).concat(master);
+  }
+
+  /** SparkContext.stop. The master hears of it before any executor has exited, so it replaces none. */
+  stop(exitCode: number, why: string): void {
+    this.backend.stopExecutors();
+    this.client?.unregister();
+    this.state.ended = why;
+    this.dag.abortAll(why);
+    this.client?.ended(why);
+    this.platform.exit(this, exitCode, why);
   }
 
   beforeDeath(): string {
+    const { journal } = this.platform;
+    const { directory, mapOutputs } = this;
+    for (const info of directory.infos.values()) journal.beforeChanges(this.env, () => info.blocks.read.keys());
+    for (const shuffleId of mapOutputs.shuffleIds()) mapOutputs.remove(shuffleId);
+    directory.infos.clear();
+    directory.state.blockLocations.clear();
     return this.blockManager.beforeDeath();
   }
 }

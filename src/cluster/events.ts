@@ -19,6 +19,11 @@ type NoteType =
   | "reregistered"
   | "expired"
   | "exited"
+  | "deploy"
+  | "placed"
+  | "stage"
+  | "task-failed"
+  | "allocation"
   | "fault"
   | "old-behaviour";
 

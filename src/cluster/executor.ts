@@ -1,19 +1,25 @@
 import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
 import { attempt, Future, type Procedure, RpcFailure } from "../protocol/future.ts";
 import { seededRandom } from "../protocol/jvm.ts";
-import { addressIn, type EndpointRef, refTo } from "../protocol/message.ts";
+import { addressIn, type Body, type EndpointRef, refTo } from "../protocol/message.ts";
 import { driverEndpoint, executorBackend, heartbeatReceiver } from "../protocol/messages/scheduler.ts";
 import { blockManagerStorage } from "../protocol/messages/storage.ts";
 import { type Conf, SETTINGS } from "../protocol/settings.ts";
 import { SECOND } from "../protocol/units.ts";
+import { HEARTBEAT_FAILURE } from "./exit-codes.ts";
 import type { Platform, Process } from "./platform.ts";
 import type { Endpoint } from "./rpc/inbox.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
 import { BlockManager, type BlockManagerState, newBlockManagerState } from "./storage/block-manager.ts";
+import { ShuffleReader } from "./task/shuffle-reader.ts";
+import { TaskRunner } from "./task/task-runner.ts";
 
 const HEARTBEAT_TIMER = "a heartbeat";
 const EXIT_TIMER = "the end of decommissioning";
-const HEARTBEAT_FAILURE = 56;
+const FAILED_START_TIMER = "a failed start";
+
+/** A JVM takes this long to start and fail, which keeps a master from relaunching it endlessly in no time. */
+const FAILED_START_MS = 7 * SECOND;
 
 export interface ExecutorSpec {
   readonly app: string;
@@ -26,6 +32,8 @@ export interface ExecutorSpec {
   readonly offHeap: number;
   /** The heap that `memory` follows from, if that is how it was given. */
   readonly heap: number | null;
+  /** The worker whose child it is, if any. */
+  readonly worker?: string;
 }
 
 export interface ExecutorState {
@@ -56,7 +64,7 @@ export const newExecutorState = (platform: Platform, spec: ExecutorSpec): Execut
 
 /** The setting that keeps a decommissioning executor's blocks from moving, if there is one. */
 export function migrationSwitchedOffBy(conf: Conf): string | undefined {
-  if (!conf.decommission) return SETTINGS.decommission.key;
+  if (conf.decommission === false) return SETTINGS.decommission.key;
   if (!conf.storageDecommission) return SETTINGS.storageDecommission.key;
   return conf.migrateRddBlocks || conf.migrateShuffleBlocks ? undefined : SETTINGS.migrateRddBlocks.key;
 }
@@ -66,6 +74,8 @@ export class Executor implements Process {
   readonly env: RpcEnv;
   readonly id: string;
   readonly blockManager: BlockManager;
+  readonly shuffleReader: ShuffleReader;
+  readonly tasks = new Map<number, TaskRunner>();
   readonly driver: EndpointRef<typeof driverEndpoint>;
   /** Resolves when its block manager has registered, and fails if it exits first. */
   readonly launched: Future<void>;
@@ -84,6 +94,8 @@ export class Executor implements Process {
     this.env.setupEndpoint(endpoint, this);
     this.blockManager = new BlockManager(platform, this, state.blockManager);
     this.env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => this.env.spawn("sending a heartbeat", this.beat(dueAt)));
+    this.shuffleReader = new ShuffleReader(this.blockManager);
+    this.env.onTimer(FAILED_START_TIMER, (why) => platform.exit(this, 1, why));
     this.env.onTimer(EXIT_TIMER, () => this.exitIfDecommissioned());
   }
 
@@ -144,11 +156,28 @@ export class Executor implements Process {
     return reregisterBlockManager;
   }
 
+  *runTask({
+    taskId,
+    partition,
+    attempt: attemptNumber,
+    binary,
+  }: Body<typeof executorBackend, "LaunchTask">): Procedure<void> {
+    if (binary === null) return;
+    const { env, driver, id: executorId } = this;
+    const runner = new TaskRunner(this, binary, partition, attemptNumber);
+    this.tasks.set(taskId, runner);
+    env.send(driver, "StatusUpdate", { executorId, taskId, state: "RUNNING", outcome: null });
+    const outcome = yield* runner.run();
+    this.tasks.delete(taskId);
+    this.blockManager.decommissioner.taskEnded();
+    env.send(driver, "StatusUpdate", { executorId, taskId, state: outcome.failure ? "FAILED" : "FINISHED", outcome });
+  }
+
   decommissionSelf(): void {
     const { conf } = this.platform;
     if (this.state.decommissioningSince !== null) return;
     const off = migrationSwitchedOffBy(conf);
-    if (!conf.decommission)
+    if (conf.decommission === false)
       return this.blockManager.note("decommissioning", `ignored the request to decommission, because ${off} is false`);
     this.state.decommissioningSince = this.env.network.now;
     this.blockManager.note(
@@ -158,12 +187,13 @@ export class Executor implements Process {
         : "is decommissioning: it takes no new blocks, and moves those it has",
     );
     if (!off) this.env.ask(refTo(blockManagerStorage, this.env.address), "DecommissionBlockManager", {});
-    this.env.setTimer(EXIT_TIMER, SECOND, off);
+    this.env.setTimer(EXIT_TIMER, SECOND);
   }
 
   private failToStart(failure: RpcFailure): void {
-    this.platform.exit(this, 1, `it could not register: ${failure.message}`);
-    this.launched.fail(failure);
+    const why = `it could not register: ${failure.message}`;
+    if (this.state.spec.worker === undefined) this.platform.exit(this, 1, why);
+    else this.env.setTimer(FAILED_START_TIMER, FAILED_START_MS, why);
   }
 
   /** At a fixed rate, as in Spark: one that is late does not push back the next. */
@@ -177,9 +207,16 @@ export class Executor implements Process {
   }
 
   private exitIfDecommissioned(): void {
-    if (!this.blockManager.decommissioner.isDone && !migrationSwitchedOffBy(this.platform.conf))
-      return this.env.setTimer(EXIT_TIMER, SECOND);
-    this.env.send(this.driver, "RemoveExecutor", { executorId: this.id, reason: "Finished decommissioning" });
+    const migrated =
+      this.blockManager.decommissioner.isDone ||
+      (this.state.blockManager.migration === null && migrationSwitchedOffBy(this.platform.conf));
+    if (this.tasks.size > 0 || !migrated) return this.env.setTimer(EXIT_TIMER, SECOND);
+    this.env.send(this.driver, "RemoveExecutor", {
+      executorId: this.id,
+      reason: "Finished decommissioning",
+      workerHost: null,
+      causedByApp: false,
+    });
     this.platform.exit(this, 0, "it has finished decommissioning");
   }
 }
@@ -189,6 +226,8 @@ const endpoint: Endpoint<typeof executorBackend, Executor> = {
   onStart: (self) => void self.env.spawn("registering with the driver", self.register()),
   receive: {
     RegisteredExecutor: (self) => self.launch(),
+    LaunchTask: (self, body) => void self.env.spawn("running a task", self.runTask(body)),
+    KillTask: (self, { taskId, reason }) => self.tasks.get(taskId)?.kill(reason),
     DecommissionExecutor: (self) => self.decommissionSelf(),
     StopExecutor(self) {
       self.state.phase = "stopping";

@@ -1,5 +1,7 @@
+import type { ExecutorDescription } from "../protocol/messages/deploy.ts";
 import type { Conf } from "../protocol/settings.ts";
 import { hasOldBehaviour, OLD_BEHAVIOURS, type OldBehaviour } from "../protocol/versions.ts";
+import type { RecoveryStore } from "./deploy/master-state.ts";
 import type { Journal } from "./journal.ts";
 import type { Network } from "./rpc/network.ts";
 import type { RpcEnv } from "./rpc/rpc-env.ts";
@@ -13,6 +15,11 @@ export interface Platform {
   readonly disks: Disks;
   /** Spark's TopologyMapper: the rack of each host. */
   readonly racks: ReadonlyMap<string, string | null>;
+  readonly recovery: RecoveryStore;
+  /** Starts an executor's process as a child of a worker. Returns why it could not. */
+  launchExecutor(executor: ExecutorDescription, worker: RpcEnv): string | undefined;
+  /** SIGTERM, which a paused process cannot act on, or SIGKILL. Returns whether the process is gone. */
+  signalExecutor(address: string, force: boolean): boolean;
   /** System.exit. `why` completes the sentence "it exited: …". */
   exit(process: Process, code: number, why: string): void;
 }

@@ -38,6 +38,11 @@ export class Section<T> {
     return value;
   }
 
+  /** Says that something obtained from `write` earlier has changed again. */
+  touch(): void {
+    this.chunk = undefined;
+  }
+
   encode(): Chunk {
     this.chunk ??= { text: JSON.stringify(this.codec.pack(this.read)) };
     return this.chunk;

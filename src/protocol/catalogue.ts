@@ -1,4 +1,5 @@
 import type { Message, Protocol } from "./message.ts";
+import { appClient, master, worker } from "./messages/deploy.ts";
 import { driverEndpoint, executorBackend, heartbeatReceiver, mapOutputTracker } from "./messages/scheduler.ts";
 import { blockManagerMaster, blockManagerMasterHeartbeat, blockManagerStorage } from "./messages/storage.ts";
 import { blockTransfer, shuffleService } from "./messages/transfer.ts";
@@ -14,6 +15,9 @@ export const PROTOCOLS: readonly Protocol[] = [
   heartbeatReceiver,
   mapOutputTracker,
   shuffleService,
+  master,
+  worker,
+  appClient,
 ];
 
 /** What the network tells a process when a connection closes. Faults can match it like any message. */

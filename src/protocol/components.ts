@@ -35,6 +35,24 @@ export const COMPONENTS: Readonly<Record<string, string>> = {
   MapOutputTrackerMasterEndpoint: "Answers executors from the driver's MapOutputTracker.",
   HeartbeatReceiver: "Takes executors' heartbeats in the driver, and removes those that fall silent.",
   DriverEndpoint: "The driver's list of executors and their free cores. It launches tasks and hears of lost executors.",
+  Master:
+    "Leads a standalone cluster: it knows the workers and applications, and places executors. Further masters stand by.",
+  Worker: "Offers one host's cores and memory to the master, and runs the executors placed there.",
+  ExecutorRunner:
+    "A worker's watch on one executor's process. It reports the start and the exit code, and kills on request.",
+  ClientEndpoint:
+    "The driver's line to the master, also called the AppClient. It registers the application and hears of its executors.",
+  DAGScheduler:
+    "Cuts a job into stages at its shuffles, skips those whose output exists, and resubmits those whose input is lost.",
+  TaskScheduler: "Offers free cores to the task sets, oldest job and lowest stage first.",
+  TaskSetManager:
+    "The tasks of one stage attempt. It waits spark.locality.wait for a core near a task's cached input, and retries failures.",
+  TaskRunner:
+    "Runs one task in an executor: it reads or computes and caches each partition, and reports with StatusUpdate.",
+  TorrentBroadcast:
+    "A broadcast variable. It travels in pieces, and an executor that has fetched a piece serves it to others.",
+  ExecutorAllocationManager:
+    "Dynamic allocation: asks for executors while tasks are queued, and releases those that are idle and hold nothing of use.",
   CoarseGrainedExecutorBackend:
     "An executor's process. It registers with the driver, starts tasks, and stops or decommissions on request.",
 };

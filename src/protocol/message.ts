@@ -1,9 +1,11 @@
 // The types that tie a message's declaration to its senders and its handler.
 import type { BlockId } from "./block-id.ts";
 import type { BlockManagerId } from "./block-manager-id.ts";
+import type { TaskBinary, TaskOutcome } from "./lineage.ts";
+import type { ExecutorDescription } from "./messages/deploy.ts";
 import type { StorageLevel } from "./storage-level.ts";
 
-/** The kinds of field a message can have. `send` can parse each of them. */
+/** The kinds of field a message can have.  */
 export interface FieldTypes {
   text: string;
   texts: readonly string[];
@@ -18,6 +20,10 @@ export interface FieldTypes {
   managers: readonly BlockManagerId[];
   /** The address of a process, where Spark passes a reference to one of its endpoints. */
   address: string;
+  /** These three cannot be written by hand. */
+  executors: readonly ExecutorDescription[];
+  binary: TaskBinary;
+  outcome: TaskOutcome;
 }
 
 export type FieldType = keyof FieldTypes;

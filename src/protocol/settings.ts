@@ -1,6 +1,6 @@
 import { usageError } from "./errors.ts";
 import { didYouMean, quoted } from "./text.ts";
-import { MiB, parseBoolean, parseDuration, parseInteger, parseSize, SECOND } from "./units.ts";
+import { KiB, MiB, parseBoolean, parseDuration, parseInteger, parseSize, SECOND } from "./units.ts";
 import { parseVersion } from "./versions.ts";
 
 interface Setting<T> {
@@ -193,11 +193,10 @@ export const SETTINGS = {
     "Failed heartbeats in a row after which an executor exits.",
   ),
 
-  decommission: setting(
+  decommission: unset(
     "spark.decommission.enabled",
     parseBoolean,
-    "true",
-    "Whether executors and workers decommission. Spark's own default is false.",
+    "Whether executors and workers decommission. Unset, the commands work, but dynamic allocation kills.",
   ),
   storageDecommission: setting(
     "spark.storage.decommission.enabled",
@@ -244,6 +243,151 @@ export const SETTINGS = {
     "spark.executor.decommission.forceKillTimeout",
     seconds,
     "The driver asks for an executor to be killed if it is still decommissioning by then.",
+  ),
+
+  workerTimeoutMs: setting(
+    "spark.worker.timeout",
+    period(seconds),
+    "60s",
+    "The silence after which the master removes a worker. Heartbeats come four times as often.",
+  ),
+  initialRegistrationRetries: setting(
+    "spark.worker.initialRegistrationRetries",
+    whole,
+    "6",
+    "A worker's retries about 10 s apart; the rest are about 60 s apart.",
+  ),
+  maxRegistrationRetries: setting(
+    "spark.worker.maxRegistrationRetries",
+    whole,
+    "16",
+    "Retries after which a worker exits.",
+  ),
+  deadWorkerPersistence: setting(
+    "spark.dead.worker.persistence",
+    whole,
+    "15",
+    "Worker timeouts for which a dead worker stays listed.",
+  ),
+  recoveryTimeoutMs: unset(
+    "spark.deploy.recoveryTimeout",
+    period(seconds),
+    "How long a new leader waits for answers. Unset, it is spark.worker.timeout.",
+  ),
+  spreadOutApps: setting(
+    "spark.deploy.spreadOutApps",
+    parseBoolean,
+    "true",
+    "Whether an application is spread over workers, or packed onto few.",
+  ),
+  workerSelectionPolicy: setting(
+    "spark.deploy.workerSelectionPolicy",
+    oneOf("CORES_FREE_ASC", "CORES_FREE_DESC", "MEMORY_FREE_ASC", "MEMORY_FREE_DESC", "WORKER_ID"),
+    "CORES_FREE_DESC",
+    "The order in which workers are tried.",
+  ),
+  defaultCores: unset("spark.deploy.defaultCores", positive, "The core cap of an application that sets none."),
+  maxExecutorRetries: setting(
+    "spark.deploy.maxExecutorRetries",
+    (text) => parseInteger(text, -(2 ** 31)),
+    "10",
+    "Executor failures in a row that fail an application; negative for no limit.",
+  ),
+  maxCores: atStart(unset("spark.cores.max", positive, "An application's core cap.")),
+  removeDelayMs: setting(
+    "spark.standalone.executorRemoveDelayOnDisconnection",
+    millis,
+    "5s",
+    "How long the driver waits for the master to say why an executor has gone.",
+  ),
+
+  maxTaskFailures: setting("spark.task.maxFailures", positive, "4", "Failures of one task that fail its job."),
+  maxStageAttempts: setting(
+    "spark.stage.maxConsecutiveAttempts",
+    positive,
+    "4",
+    "Fetch failures of one stage in a row that fail its job.",
+  ),
+  reviveIntervalMs: setting(
+    "spark.scheduler.revive.interval",
+    period(millis),
+    "1s",
+    "How often free cores are offered again.",
+  ),
+  localityWaitMs: setting(
+    "spark.locality.wait",
+    millis,
+    "3s",
+    "How long a task waits for a core near its cached input, at each level.",
+  ),
+  processWaitMs: unset("spark.locality.wait.process", millis, "Replaces that for the same executor."),
+  nodeWaitMs: unset("spark.locality.wait.node", millis, "Replaces that for the same host."),
+  rackWaitMs: unset("spark.locality.wait.rack", millis, "Replaces that for the same rack."),
+  maxFetchRetries: setting("spark.shuffle.io.maxRetries", whole, "3", "Retries of a shuffle fetch."),
+  fetchRetryWaitMs: setting("spark.shuffle.io.retryWait", seconds, "5s", "The pause before each."),
+  broadcastPieceSize: setting(
+    "spark.broadcast.blockSize",
+    (text) => Math.max(1, parseSize(text, KiB)),
+    "4m",
+    "The size of a broadcast's pieces.",
+  ),
+
+  dynamicAllocation: atStart(
+    setting(
+      "spark.dynamicAllocation.enabled",
+      parseBoolean,
+      "false",
+      "Whether an application asks for and releases executors by itself.",
+    ),
+  ),
+  minExecutors: setting("spark.dynamicAllocation.minExecutors", whole, "0", "The fewest that it keeps."),
+  maxExecutors: unset("spark.dynamicAllocation.maxExecutors", positive, "The most that it asks for."),
+  initialExecutors: atStart(
+    setting(
+      "spark.dynamicAllocation.initialExecutors",
+      whole,
+      "0",
+      "How many it starts with, if more than the fewest.",
+    ),
+  ),
+  allocationRatio: setting(
+    "spark.dynamicAllocation.executorAllocationRatio",
+    decimal(0.0001, 1),
+    "1",
+    "The share of its tasks that it wants cores for.",
+  ),
+  backlogTimeoutMs: setting(
+    "spark.dynamicAllocation.schedulerBacklogTimeout",
+    period(seconds),
+    "1s",
+    "How long tasks are queued before it asks for more.",
+  ),
+  sustainedBacklogTimeoutMs: unset(
+    "spark.dynamicAllocation.sustainedSchedulerBacklogTimeout",
+    period(seconds),
+    "The time between its later requests. Unset, the same.",
+  ),
+  idleTimeoutMs: setting(
+    "spark.dynamicAllocation.executorIdleTimeout",
+    seconds,
+    "60s",
+    "How long an idle executor is kept.",
+  ),
+  cachedIdleTimeoutMs: unset(
+    "spark.dynamicAllocation.cachedExecutorIdleTimeout",
+    seconds,
+    "The same for one with cached blocks. Unset, for ever.",
+  ),
+  shuffleTracking: setting(
+    "spark.dynamicAllocation.shuffleTracking.enabled",
+    parseBoolean,
+    "true",
+    "Whether map outputs keep an executor, when there is no shuffle service.",
+  ),
+  shuffleTrackingTimeoutMs: unset(
+    "spark.dynamicAllocation.shuffleTracking.timeout",
+    millis,
+    "How long they keep it. Unset, for ever.",
   ),
 };
 

@@ -25,7 +25,7 @@ interface Scheduled {
 export interface NetworkState {
   now: number;
   faults: Fault[];
-  /** Pairs of addresses between which everything is lost. */
+  /** Pairs of addresses between which nothing passes. */
   partitions: [string, string][];
   /** In firing order. Only a snapshot fills this; a running network keeps them in its heap. */
   timers: { at: number; address: string; name: string; argument: string }[];
@@ -33,7 +33,7 @@ export interface NetworkState {
 
 export const emptyNetwork = (): NetworkState => ({ now: 0, faults: [], partitions: [], timers: [] });
 
-export type Fate = "delivered" | "dropped" | "held" | "undeliverable";
+export type Fate = "delivered" | "dropped" | "held" | "stuck" | "undeliverable";
 
 const inTimeOrder = (a: Scheduled, b: Scheduled): number => a.at - b.at || a.order - b.order;
 
@@ -46,6 +46,8 @@ export class Network {
   /** The live processes, by address. */
   readonly processes = new Map<string, RpcEnv>();
   readonly held: Envelope[] = [];
+  /** Sent across a partition. As with TCP, they arrive in order if the link comes back. */
+  readonly stuck: Envelope[] = [];
   /** When a task last started or ended; a command that waits for a job is not stuck while they do. */
   lastWorkAt = 0;
   /** When the last lagging message will arrive. */
@@ -81,7 +83,12 @@ export class Network {
   save(): NetworkState | undefined {
     const later = this.later();
     const busy = [...this.processes.values()].some((env) => env.fibers.length > 0 || env.backlog.length > 0);
-    if (busy || this.head < this.tail || this.held.length > 0 || later.some(({ job }) => !(job instanceof Timer)))
+    if (
+      busy ||
+      this.head < this.tail ||
+      this.held.length + this.stuck.length > 0 ||
+      later.some(({ job }) => !(job instanceof Timer))
+    )
       return undefined;
     const timers = later.map(({ at, job }) => {
       const { env, name, argument } = job as Timer;
@@ -193,6 +200,11 @@ export class Network {
     return released.length;
   }
 
+  mendPartitions(): void {
+    this.partitions.length = 0;
+    for (const envelope of this.stuck.splice(0)) this.route(envelope);
+  }
+
   resume(env: RpcEnv): void {
     env.state.paused = false;
     for (const job of env.backlog.splice(0)) this.enqueue(job);
@@ -227,7 +239,10 @@ export class Network {
 
   private route(envelope: Envelope): void {
     const { from, env: to, request } = envelope;
-    if (this.isPartitioned(from.address, to.address)) return this.drop(envelope);
+    if (this.isPartitioned(from.address, to.address)) {
+      this.stuck.push(envelope);
+      return this.onMessage?.(envelope, "stuck");
+    }
     const fault = strike(this.faults, envelope, false);
     if (fault?.action === "drop") return this.drop(envelope);
     if (fault?.action === "hold") {

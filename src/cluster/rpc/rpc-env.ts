@@ -97,11 +97,16 @@ export class RpcEnv {
     inbox?.endpoint.onStop?.(inbox.self);
   }
 
-  /** Ends the process where it stands. Its procedures never go on; whoever waits for one gets `reason`. */
-  die(reason: string): void {
+  /** Takes it off the network. */
+  bury(): void {
     this.alive = false;
     this.diedAt = this.network.now;
     this.network.processes.delete(this.address);
+  }
+
+  /** Ends the process where it stands. Its procedures never go on; whoever waits for one gets `reason`. */
+  die(reason: string): void {
+    this.bury();
     const failure = new RpcFailure("unreachable", reason);
     const run = (): void => {
       for (const fiber of this.fibers.splice(0)) fiber.fail(failure);

@@ -45,10 +45,12 @@ const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
           node: executorId,
           text: `has been silent for ${formatDuration(silentMs)}, past the timeout of ${formatDuration(timeoutMs)}`,
         });
-        backend.requestKill([executorId], { replace: true });
+        backend.requestKill([executorId]);
         env.send(refTo(driverEndpoint, env.address), "RemoveExecutor", {
           executorId,
           reason: `Executor heartbeat timed out after ${Math.round(silentMs)} ms`,
+          workerHost: null,
+          causedByApp: true,
         });
       }
       return true;

@@ -17,6 +17,8 @@ type Outputs = Map<number, MapStatus>;
 
 export interface TrackerState {
   readonly shuffleStatuses: Map<number, Section<Outputs>>;
+  /** Goes up with each loss of outputs. */
+  epoch: number;
 }
 
 /** Spark's MapOutputTrackerMaster: where the driver believes each map output is. */
@@ -25,6 +27,7 @@ export class MapOutputTracker {
     private readonly platform: Platform,
     private readonly env: RpcEnv,
     readonly state: TrackerState,
+    private readonly onRegistered: (executorId: string, shuffleId: number) => void,
   ) {
     env.setupEndpoint(endpoint, this);
   }
@@ -42,6 +45,7 @@ export class MapOutputTracker {
     this.platform.journal.beforeChange(this.env, shuffleDataId(shuffleId, mapId));
     if (!shuffleStatuses.has(shuffleId)) shuffleStatuses.set(shuffleId, plainSection(new Map()));
     shuffleStatuses.get(shuffleId)?.write.set(mapId, status);
+    if (status.location) this.onRegistered(status.location.executorId, shuffleId);
   }
 
   /** updateMapOutput. A report of an output that no task has registered is ignored. */
@@ -60,6 +64,7 @@ export class MapOutputTracker {
         lost++;
       }
     }
+    if (lost > 0) this.state.epoch++;
     if (lost > 0) this.note(`forgot the ${count(lost, "map output")} ${whose}`);
     return lost;
   }
@@ -70,6 +75,7 @@ export class MapOutputTracker {
     this.platform.journal.beforeChanges(this.env, () =>
       Array.from(outputs.keys(), (mapId) => shuffleDataId(shuffleId, mapId)),
     );
+    this.state.epoch++;
     if (this.state.shuffleStatuses.delete(shuffleId)) this.note(`forgot shuffle ${shuffleId}`);
     return outputs;
   }
@@ -82,6 +88,18 @@ export class MapOutputTracker {
 const endpoint: Endpoint<typeof mapOutputTracker, MapOutputTracker> = {
   protocol: mapOutputTracker,
   receive: {
+    GetMapOutputStatuses(self, { shuffleId }) {
+      const byLocation = new Map<string, { location: BlockManagerId; mapIds: number[]; size: number }>();
+      for (const [mapId, { location, size }] of self.outputs(shuffleId)) {
+        if (location === null) continue;
+        const key = `${location.executorId} ${location.host}`;
+        const group = byLocation.get(key) ?? { location, mapIds: [], size: 0 };
+        byLocation.set(key, group);
+        group.mapIds.push(mapId);
+        group.size += size;
+      }
+      return [...byLocation.values()];
+    },
     RegisterMapOutput(self, { shuffleId, mapId, location, size }) {
       self.register(shuffleId, mapId, { location, size });
       return true;

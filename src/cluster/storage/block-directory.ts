@@ -11,11 +11,12 @@ import { inHashOrder } from "../../protocol/jvm.ts";
 import type { Body } from "../../protocol/message.ts";
 import type { BlockLocationsAndStatus, blockManagerMaster, ReplicateInfo } from "../../protocol/messages/storage.ts";
 import { NO_PEERS, Peers } from "../../protocol/peers.ts";
-import { type BlockStatus, isValid, useDisk } from "../../protocol/storage-level.ts";
+import { type BlockStatus, isValid, replicationOf, useDisk } from "../../protocol/storage-level.ts";
 import { count } from "../../protocol/text.ts";
 import { formatSize } from "../../protocol/units.ts";
 import type { Platform } from "../platform.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
+import type { Cause } from "../scheduler/rdd-graph.ts";
 import type { Section } from "../snapshot.ts";
 import { BlockLocations, type BlockLocationsState } from "./block-locations.ts";
 import {
@@ -58,6 +59,8 @@ export class BlockDirectory {
     private readonly platform: Platform,
     private readonly env: RpcEnv,
     readonly state: DirectoryState,
+    /** Hears of each block whose last copy has gone. */
+    private readonly onLost: (block: BlockId, cause: Cause) => void,
   ) {
     this.infos = state.infos;
     this.locations = new BlockLocations(state.blockLocations);
@@ -104,7 +107,7 @@ export class BlockDirectory {
     this.platform.journal.beforeChanges(this.env, () => blocks);
     this.infos.delete(info.id.executorId);
     this.available = undefined;
-    const surviving = blocks.filter((block) => this.locations.remove(block, info.id).length > 0);
+    const surviving = blocks.filter((block) => this.removeLocation(block, info.id, "executor-lost"));
     const held =
       blocks.length === 0
         ? ""
@@ -129,13 +132,13 @@ export class BlockDirectory {
     const known = !valid && info.blocks.read.has(block);
     const status = recordReport(info, block, report);
     if (valid) this.locations.add(block, info.id);
-    else this.locations.remove(block, info.id);
+    else this.removeLocation(block, info.id, replicationOf(report.storageLevel) === 0 ? "removed" : "evicted");
     if (!this.state.serviceServesRdds) return;
     if (status && status.diskSize > 0 && !isBroadcast(block)) this.serviceStatuses(info.id)?.write.set(block, status);
     else if (known) this.serviceStatuses(info.id)?.write.delete(block);
     if (!isRdd(block) || !useDisk(report.storageLevel)) return;
     if (valid) this.locations.add(block, shuffleServiceOf(info.id));
-    else this.locations.remove(block, shuffleServiceOf(info.id));
+    else this.removeLocation(block, shuffleServiceOf(info.id), "removed");
   }
 
   /** Clears an RDD. Returns the files that only a shuffle service can delete, because their executor is not listed. */
@@ -144,6 +147,7 @@ export class BlockDirectory {
     const blocks = this.locations.group(rddId);
     this.platform.journal.beforeChanges(this.env, () => blocks.keys());
     for (const [block, locations] of blocks) {
+      this.onLost(block, "removed");
       for (const at of locations) {
         const info = this.infoOf(at);
         if (info) forget(info, block);
@@ -210,6 +214,13 @@ export class BlockDirectory {
   replicateInfo(blockId: BlockId, holder: BlockManagerId): ReplicateInfo {
     const locations = this.locations.of(blockId);
     return { blockId, replicas: locations.filter((at) => !sameManager(at, holder)), maxReplicas: locations.length + 1 };
+  }
+
+  /** Returns whether the block is still listed somewhere. */
+  private removeLocation(block: BlockId, at: BlockManagerId, cause: Cause): boolean {
+    const listed = this.locations.remove(block, at).length > 0;
+    if (!listed) this.onLost(block, cause);
+    return listed;
   }
 
   private serviceStatuses(id: BlockManagerId): Section<Statuses> | undefined {

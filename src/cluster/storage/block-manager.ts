@@ -18,6 +18,7 @@ import {
 import { count } from "../../protocol/text.ts";
 import { formatSize } from "../../protocol/units.ts";
 import type { Happening } from "../events.ts";
+import { REREGISTRATION_FAILED } from "../exit-codes.ts";
 import { followsOld, type Platform, type Process } from "../platform.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
 import type { Section } from "../snapshot.ts";
@@ -29,8 +30,6 @@ import { type MemoryPool, memoryPool } from "./memory-pool.ts";
 import { MemoryStore, type Refusal } from "./memory-store.ts";
 import { type PeerCache, Replicator } from "./replicator.ts";
 import { storageEndpoint, transferServer } from "./storage-endpoint.ts";
-
-const REREGISTRATION_FAILED = 58;
 
 export interface BlockManagerState {
   /** It gains its rack when the driver answers the registration. */
@@ -156,7 +155,7 @@ export class BlockManager {
     );
     for (const block of blocks) {
       const info = this.table.entries.get(block);
-      if (info && !(yield* this.tryToReport(block, this.currentStatus(info)))) return;
+      if (info?.tellMaster && !(yield* this.tryToReport(block, this.currentStatus(info)))) return;
     }
   }
 
@@ -209,7 +208,7 @@ export class BlockManager {
         inMemory,
         origin,
       });
-      if (!(yield* this.tryToReport(block, this.currentStatus(info)))) this.reregisterAsync();
+      if (info.tellMaster && !(yield* this.tryToReport(block, this.currentStatus(info)))) this.reregisterAsync();
       const underReplicated = replicationOf(level) > 1 ? yield* this.replicator.replicateNew(info) : undefined;
       return refusal || underReplicated ? { stored: true, refusal, underReplicated } : STORED;
     } catch (error) {
@@ -229,7 +228,7 @@ export class BlockManager {
     this.memory.remove(info);
     this.record({ type: "evicted", node: this.env.node, block, size, toDisk, by, shortBy });
     try {
-      if (!(yield* this.tryToReport(block, this.currentStatus(info), size))) this.reregisterAsync();
+      if (info.tellMaster && !(yield* this.tryToReport(block, this.currentStatus(info), size))) this.reregisterAsync();
     } finally {
       if (toDisk) this.locks.unlockWrite(info);
       else this.locks.remove(info);
@@ -301,7 +300,7 @@ export class BlockManager {
     this.memory.remove(info);
     this.disk.remove(info.id);
     this.locks.remove(info);
-    if (!tellMaster) return;
+    if (!tellMaster || !info.tellMaster) return;
     const asNone =
       this.state.usesShuffleService &&
       status.diskSize > 0 &&

@@ -3,6 +3,9 @@ import type { BlockData, BlockStory } from "../../protocol/messages/transfer.ts"
 import { replicationOf, type StorageLevel, useOffHeap } from "../../protocol/storage-level.ts";
 import { sectionKind } from "../snapshot.ts";
 
+/** The origin of the one kind of block that Spark stores without telling the driver. */
+export const UNREPORTED = "a broadcast's whole value, which is never reported";
+
 /** One block in one block manager: Spark's BlockInfo and MemoryEntry together. */
 export class BlockInfo implements BlockData, BlockStory {
   readonly group: number;
@@ -27,6 +30,10 @@ export class BlockInfo implements BlockData, BlockStory {
     readonly copies = replicationOf(level),
   ) {
     this.group = groupOf(id);
+  }
+
+  get tellMaster(): boolean {
+    return this.origin !== UNREPORTED;
   }
 
   get inMemory(): boolean {

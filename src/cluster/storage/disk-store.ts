@@ -35,6 +35,11 @@ export class Disks {
     );
   }
 
+  /** Deletes what an application has left on a host for the shuffle service. */
+  deleteLeftovers(app: string, host: string): void {
+    for (const [name, dir] of this.state.dirs) if (dir.app === app && dir.host === host) this.delete(name);
+  }
+
   delete(name: string): void {
     this.state.dirs.delete(name);
   }

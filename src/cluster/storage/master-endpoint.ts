@@ -154,6 +154,7 @@ function updateBlockInfo(self: Driver, report: Body<Protocol, "UpdateBlockInfo">
     if (info === undefined) return id.executorId === DRIVER;
     if (block === null) return true;
     self.directory.update(info, block, report);
+    self.allocation?.wake();
   }
   self.platform.journal.record(self.env, {
     type: "SparkListenerBlockUpdated",
@@ -221,6 +222,7 @@ function* removeRdd(self: Driver, body: Body<Protocol, "RemoveRdd">): Procedure<
   const atServices = self.directory
     .removeRdd(body.rddId)
     .map(({ service, blockIds }) => removeFiles(self, service, blockIds));
+  self.allocation?.wake();
   const atExecutors = yield* removals(
     self,
     managers(self),
@@ -232,6 +234,7 @@ function* removeRdd(self: Driver, body: Body<Protocol, "RemoveRdd">): Procedure<
 
 function* removeShuffle(self: Driver, body: Body<Protocol, "RemoveShuffle">): Procedure<boolean[]> {
   const { shuffleId } = body;
+  self.allocation?.wake();
   for (const [mapId, { location }] of self.mapOutputs.remove(shuffleId)) {
     if (location === null || !isShuffleService(location) || self.directory.infos.has(location.executorId)) continue;
     const files = [shuffleDataId(shuffleId, mapId), shuffleIndexId(shuffleId, mapId)];

@@ -5,7 +5,7 @@ import type { Platform, Process } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
 import type { DiskStore } from "./disk-store.ts";
-import { transferredBytes } from "./storage-endpoint.ts";
+import { serveShuffle, transferredBytes } from "./storage-endpoint.ts";
 
 export interface ShuffleServiceState {
   readonly host: string;
@@ -48,6 +48,7 @@ const endpoint: Endpoint<typeof shuffleService, ShuffleService> = {
       if (size === undefined) throw new RpcFailure("refused", `${self.env.node} has no file ${blockId} of ${execId}`);
       return { size, diskSize: size, records: 0 };
     },
+    FetchShuffleBlocks: (self, body) => serveShuffle(self.filesOf(body.appId, body.execId), self.env.node, body),
     RemoveBlocks: (self, { appId, execId, blockIds }) =>
       blockIds.filter((block) => self.filesOf(appId, execId).remove(block)).length,
   },

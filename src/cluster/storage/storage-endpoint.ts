@@ -1,14 +1,16 @@
 // How a block manager answers the driver and its peers.
-import { type BlockId, broadcastGroup, isShuffle } from "../../protocol/block-id.ts";
+import { type BlockId, broadcastGroup, isShuffle, shuffleDataId } from "../../protocol/block-id.ts";
 import { type Procedure, RpcFailure } from "../../protocol/future.ts";
+import type { Body } from "../../protocol/message.ts";
 import { blockManagerStorage, type ReplicateInfo } from "../../protocol/messages/storage.ts";
-import { type BlockData, blockTransfer } from "../../protocol/messages/transfer.ts";
+import { type BlockData, type BlockServer, blockTransfer } from "../../protocol/messages/transfer.ts";
 import { isValid } from "../../protocol/storage-level.ts";
 import { globMatcher } from "../../protocol/text.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import type { BlockManager } from "./block-manager.ts";
 import { serve } from "./block-reader.ts";
 import { BlockInfo } from "./block-table.ts";
+import type { DiskStore } from "./disk-store.ts";
 import { removeShuffle, reportShuffleFile } from "./shuffle-files.ts";
 
 export const storageEndpoint: Endpoint<typeof blockManagerStorage, BlockManager> = {
@@ -40,6 +42,17 @@ function* replicateBlock(self: BlockManager, request: ReplicateInfo): Procedure<
   return (yield* self.replicator.replicateBlock(request)) === undefined;
 }
 
+/** An executor loses its outputs of a shuffle all together, so the first speaks for the rest. */
+export function serveShuffle(
+  disk: DiskStore,
+  node: string,
+  { shuffleId, mapIds, size }: Body<BlockServer, "FetchShuffleBlocks">,
+): BlockData {
+  const file = shuffleDataId(shuffleId, mapIds[0] ?? 0);
+  if (!disk.contains(file)) throw new RpcFailure("refused", `${node} has no file ${file}`);
+  return { size, diskSize: size, records: 0 };
+}
+
 /** The sizes of the blocks that replies carry. */
 export const transferredBytes = (reply: unknown): number => (reply as Partial<BlockData>).diskSize ?? 0;
 
@@ -49,6 +62,7 @@ export const transferServer: Endpoint<typeof blockTransfer, BlockManager> = {
   replyBytes: transferredBytes,
   receive: {
     OpenBlocks: (self, { blockId }) => self.env.spawn("serving a block", serve(self, blockId)),
+    FetchShuffleBlocks: ({ disk, env }, body) => serveShuffle(disk, env.node, body),
     UploadBlock: (self, { blockId, storageLevel, size, diskSize, records, origin, moves, copies }) => {
       if (isShuffle(blockId) || !isValid(storageLevel))
         throw new RpcFailure("refused", "UploadBlock takes an RDD or broadcast block, at a level that stores it");

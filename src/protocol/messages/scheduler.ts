@@ -1,3 +1,4 @@
+import type { MapOutputStatuses } from "../lineage.ts";
 import { answer, protocol } from "../message.ts";
 
 const always = answer<true>("true");
@@ -21,7 +22,17 @@ export const driverEndpoint = protocol({
     RemoveExecutor: {
       from: "the driver itself, or an executor about to exit",
       doc: "Sends StopExecutor to an executor, and forgets it with its tasks, blocks and map outputs.",
-      fields: { executorId: "text", reason: "text" },
+      fields: { executorId: "text", reason: "text", workerHost: "text?", causedByApp: "flag" },
+    },
+    RemoveWorker: {
+      from: "the driver's ClientEndpoint",
+      doc: "Forgets the map outputs on a lost worker's host.",
+      fields: { workerId: "text", host: "text", message: "text" },
+    },
+    StatusUpdate: {
+      from: "an executor's TaskRunner",
+      doc: "Says that a task is RUNNING, or has FINISHED or FAILED. The last one frees the core, and carries a map task's output.",
+      fields: { executorId: "text", taskId: "int", state: "text", outcome: "outcome?" },
     },
     IsExecutorAlive: {
       from: "the BlockManagerMasterEndpoint",
@@ -41,6 +52,16 @@ export const executorBackend = protocol({
       from: "the executor itself, once the driver has accepted it",
       doc: "Starts the block manager and the heartbeats.",
       fields: {},
+    },
+    LaunchTask: {
+      from: "the DriverEndpoint",
+      doc: "Has a TaskRunner compute one partition of a stage.",
+      fields: { taskId: "int", stage: "text", partition: "int", attempt: "int", binary: "binary?" },
+    },
+    KillTask: {
+      from: "the DriverEndpoint",
+      doc: "Stops a task whose job has ended.",
+      fields: { taskId: "int", reason: "text" },
     },
     DecommissionExecutor: {
       from: "the DriverEndpoint",
@@ -81,6 +102,12 @@ export const mapOutputTracker = protocol({
   component: "MapOutputTrackerMasterEndpoint",
   on: "driver",
   messages: {
+    GetMapOutputStatuses: {
+      from: "an executor whose task reads a shuffle",
+      doc: "Asks where a shuffle's map outputs are. The executor keeps the answer until the driver loses an output.",
+      fields: { shuffleId: "int" },
+      reply: answer<MapOutputStatuses>("the outputs at each location"),
+    },
     RegisterMapOutput: {
       from: "an executor, on put-block of a shuffle block",
       doc: "Records where a map output is. This message is blockctl's own: in Spark, and in a job, a task's StatusUpdate carries the news.",

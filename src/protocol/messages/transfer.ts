@@ -22,6 +22,12 @@ export interface BlockStory {
 }
 
 const reads = {
+  FetchShuffleBlocks: {
+    from: "a task that reads a shuffle",
+    doc: "Reads one reducer's share, of the given size, of some map outputs.",
+    fields: { appId: "text", execId: "text", shuffleId: "int", mapIds: "ints", size: "bytes" },
+    reply: answer<BlockData>("the data, or a failure"),
+  },
   OpenBlocks: {
     from: "a block manager that lacks the block",
     doc: "Reads a cached block or a broadcast piece. A holder that turns out not to have it tells the driver so.",

@@ -1,0 +1,100 @@
+import { Future, RpcFailure } from "../../protocol/future.ts";
+import { type Body, refTo } from "../../protocol/message.ts";
+import { appClient, master } from "../../protocol/messages/deploy.ts";
+import { driverEndpoint } from "../../protocol/messages/scheduler.ts";
+import { SECOND } from "../../protocol/units.ts";
+import type { Driver } from "../driver.ts";
+import { INFRASTRUCTURE_EXIT_CODES } from "../exit-codes.ts";
+import type { Endpoint } from "../rpc/inbox.ts";
+import type { ApplicationDescription } from "./master-state.ts";
+
+const RETRY_TIMER = "a driver's retry of its registration";
+const ATTEMPTS = 3;
+const ATTEMPT_TIMEOUT = 20 * SECOND;
+
+export interface AppClientState {
+  readonly description: ApplicationDescription;
+  readonly masters: readonly string[];
+  master: string | null;
+}
+
+/** Spark's StandaloneAppClient and its ClientEndpoint: the driver's line to the master. */
+export class AppClient {
+  readonly registered = new Future<void>("a master to accept the application");
+
+  constructor(
+    readonly driver: Driver,
+    readonly state: AppClientState,
+  ) {
+    driver.env.setupEndpoint(endpoint, this);
+    driver.env.onTimer(RETRY_TIMER, (attempt) => this.register(Number(attempt)));
+  }
+
+  register(attempt: number): void {
+    const { env } = this.driver;
+    if (this.state.master !== null) return;
+    if (attempt > ATTEMPTS) return this.driver.stop(1, `no master has answered ${ATTEMPTS} attempts to register`);
+    for (const address of this.state.masters)
+      env.send(refTo(master, address), "RegisterApplication", this.state.description);
+    env.setTimer(RETRY_TIMER, ATTEMPT_TIMEOUT, String(attempt + 1));
+  }
+
+  unregister(): void {
+    const { env, app } = this.driver;
+    if (this.state.master !== null) env.send(refTo(master, this.state.master), "UnregisterApplication", { appId: app });
+  }
+
+  requestTotal(total: number): Future<boolean> {
+    return this.driver.env.ask(this.master, "RequestExecutors", { appId: this.driver.app, total });
+  }
+
+  kill(executorIds: readonly string[]): Future<boolean> {
+    return this.driver.env.ask(this.master, "KillExecutors", { appId: this.driver.app, executorIds });
+  }
+
+  ended(why: string): void {
+    this.registered.fail(new RpcFailure("unreachable", why));
+  }
+
+  private get master() {
+    return refTo(master, this.state.master ?? "the master");
+  }
+}
+
+function executorUpdated(
+  { driver }: AppClient,
+  { id, state, message, exitStatus, workerHost }: Body<typeof appClient, "ExecutorUpdated">,
+): void {
+  const executorId = String(id);
+  if (state === "DECOMMISSIONED") driver.backend.decommission([executorId], workerHost);
+  else if (state !== "RUNNING" && state !== "LAUNCHING") {
+    const causedByApp = exitStatus === null ? workerHost === null : !INFRASTRUCTURE_EXIT_CODES.includes(exitStatus);
+    driver.env.send(refTo(driverEndpoint, driver.env.address), "RemoveExecutor", {
+      executorId,
+      reason: message ?? state,
+      workerHost,
+      causedByApp,
+    });
+  }
+}
+
+const endpoint: Endpoint<typeof appClient, AppClient> = {
+  protocol: appClient,
+  onStart: (self) => self.register(1),
+  receive: {
+    RegisteredApplication(self, body) {
+      self.state.master = body.master;
+      self.registered.resolve();
+      self.driver.allocation?.wake();
+    },
+    ApplicationRemoved: ({ driver }, { message }) => driver.stop(1, `the master removed the application as ${message}`),
+    ExecutorAdded() {},
+    ExecutorUpdated: executorUpdated,
+    WorkerRemoved: ({ driver: { env } }, body) => env.send(refTo(driverEndpoint, env.address), "RemoveWorker", body),
+    MasterChanged({ driver, state, registered }, body) {
+      state.master = body.master;
+      registered.resolve();
+      driver.env.send(refTo(master, body.master), "MasterChangeAcknowledged", { appId: driver.app });
+    },
+  },
+};

@@ -1,0 +1,78 @@
+import { refTo } from "../../protocol/message.ts";
+import { master, worker } from "../../protocol/messages/deploy.ts";
+import type { Endpoint } from "../rpc/inbox.ts";
+import type { Master } from "./master.ts";
+import { executorKey } from "./master-state.ts";
+
+export const masterEndpoint: Endpoint<typeof master, Master> = {
+  protocol: master,
+  onStart: (self) => self.checkWorkersAfter(self.env.network.now),
+  receive: {
+    ElectedLeader: (self) => self.becomeLeader(),
+    CompleteRecovery: (self) => self.completeRecovery(),
+    CheckForWorkerTimeOut: (self) => self.timeOutDeadWorkers(),
+    RegisterWorker: (self, offer) => self.registerWorker(offer),
+    Heartbeat({ env, state }, body) {
+      const known = state.workers.get(body.workerId);
+      if (known?.state === "DEAD") env.send(refTo(worker, body.worker), "ReconnectWorker", { master: env.address });
+      else if (known) known.lastHeartbeat = env.network.now;
+    },
+    WorkerLatestState(self, { workerId, executors }) {
+      const known = self.liveWorker(workerId);
+      for (const { appId, execId } of executors) {
+        if (known && !known.executors.has(executorKey({ appId, execId })))
+          self.env.send(refTo(worker, known.worker), "KillExecutor", { master: self.env.address, appId, execId });
+      }
+    },
+    WorkerSchedulerStateResponse(self, { workerId, executors }) {
+      const known = self.liveWorker(workerId);
+      if (known?.state === "UNKNOWN") known.state = "ALIVE";
+      for (const executor of executors) {
+        const app = self.activeApp(executor.appId);
+        if (known && app && !app.executors.has(executor.execId)) self.place(app, known, executor, true);
+      }
+      self.completeRecoveryIfAllAnswered();
+    },
+    WorkerDecommissioning(self, body) {
+      const known = self.liveWorker(body.workerId);
+      if (self.state.status === "STANDBY") self.env.send(refTo(worker, body.worker), "MasterInStandby", {});
+      else if (known) self.decommissionWorker(known);
+    },
+    ExecutorStateChanged: (self, body) => self.executorStateChanged(body),
+    RegisterApplication: (self, description) => self.registerApplication(description),
+    UnregisterApplication(self, { appId }) {
+      const app = self.activeApp(appId);
+      if (app) self.removeApplication(app, "FINISHED");
+    },
+    MasterChangeAcknowledged(self, { appId }) {
+      const app = self.activeApp(appId);
+      if (app?.state === "UNKNOWN") app.state = "WAITING";
+      self.completeRecoveryIfAllAnswered();
+    },
+    RequestExecutors(self, { appId, total }) {
+      const app = self.activeApp(appId);
+      if (app === undefined) return false;
+      app.executorLimit = total;
+      self.schedule();
+      return true;
+    },
+    KillExecutors(self, { appId, executorIds }) {
+      const app = self.activeApp(appId);
+      if (app === undefined) return false;
+      for (const id of executorIds) {
+        const executor = /^\d+$/.test(id) ? app.executors.get(Number(id)) : undefined;
+        if (executor) self.killExecutor(app, executor);
+      }
+      self.schedule();
+      return true;
+    },
+    RequestMasterState: (self) => self.describe(),
+  },
+  onDisconnected(self, address) {
+    const gone = self.liveWorker(address);
+    if (gone) self.removeWorker(gone, "its connection closed");
+    for (const app of self.activeApps())
+      if (app.description.driver === address) self.removeApplication(app, "FINISHED");
+    self.completeRecoveryIfAllAnswered();
+  },
+};

@@ -1,0 +1,51 @@
+import type { Body } from "../../protocol/message.ts";
+import type { ApplicationState, ExecutorDescription, master, WorkerState } from "../../protocol/messages/deploy.ts";
+
+export type WorkerOffer = Body<typeof master, "RegisterWorker">;
+export type ApplicationDescription = Body<typeof master, "RegisterApplication">;
+
+export interface WorkerInfo extends WorkerOffer {
+  state: WorkerState;
+  lastHeartbeat: number;
+  coresUsed: number;
+  memoryUsed: number;
+  /** By application and id. A dead or decommissioned worker keeps its list, and so its figures. */
+  readonly executors: Map<string, ExecutorDescription>;
+}
+
+export interface PlacedExecutor extends ExecutorDescription {
+  readonly workerId: string;
+  running: boolean;
+}
+
+export interface ApplicationInfo {
+  readonly description: ApplicationDescription;
+  state: ApplicationState;
+  executorLimit: number;
+  coresGranted: number;
+  /** Abnormal exits since the last executor started. */
+  retryCount: number;
+  readonly executors: Map<number, PlacedExecutor>;
+}
+
+/** What masters share through ZooKeeper or a recovery folder. */
+export interface RecoveryStore {
+  leader: string | null;
+  readonly workers: Map<string, WorkerOffer>;
+  /** Spark does not keep the next id, and so can reuse that of an executor whose worker has not answered. */
+  readonly apps: Map<string, { readonly description: ApplicationDescription; nextExecutorId: number }>;
+  /** Every master that has been started, as in a spark://m1,m2 URL. */
+  readonly masters: string[];
+}
+
+export const emptyRecoveryStore = (): RecoveryStore => ({
+  leader: null,
+  workers: new Map(),
+  apps: new Map(),
+  masters: [],
+});
+
+export const hasEnded = ({ state }: ApplicationInfo): boolean => state === "FINISHED" || state === "FAILED";
+
+export const executorKey = ({ appId, execId }: Pick<ExecutorDescription, "appId" | "execId">): string =>
+  `${appId}/${execId}`;

@@ -1,0 +1,372 @@
+import { type Body, refTo } from "../../protocol/message.ts";
+import {
+  appClient,
+  type ExecutorDescription,
+  type MasterStateResponse,
+  master,
+  worker as workerProtocol,
+} from "../../protocol/messages/deploy.ts";
+import { compareNatural, count } from "../../protocol/text.ts";
+import { formatDuration, formatSize, MiB } from "../../protocol/units.ts";
+import { followsOld, type Platform, type Process } from "../platform.ts";
+import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
+import { masterEndpoint } from "./master-endpoint.ts";
+import {
+  type ApplicationDescription,
+  type ApplicationInfo,
+  executorKey,
+  hasEnded,
+  type PlacedExecutor,
+  type WorkerInfo,
+  type WorkerOffer,
+} from "./master-state.ts";
+import { placeExecutors } from "./placement.ts";
+
+const TIMEOUT_TIMER = "the master's check for silent workers";
+const RECOVERY_TIMER = "spark.deploy.recoveryTimeout";
+
+export interface MasterState {
+  readonly name: string;
+  readonly host: string;
+  readonly env: EnvState;
+  status: "STANDBY" | "RECOVERING" | "ALIVE";
+  /** By id. A dead worker stays listed for a while. */
+  readonly workers: Map<string, WorkerInfo>;
+  /** In order of submission, with those that have ended. */
+  readonly apps: Map<string, ApplicationInfo>;
+}
+
+export const toWorker = (address: string) => refTo(workerProtocol, address);
+export const toDriver = ({ description }: ApplicationInfo) => refTo(appClient, description.driver);
+
+/** Spark's standalone Master. Its handlers are in master-endpoint.ts. */
+export class Master implements Process {
+  readonly env: RpcEnv;
+
+  constructor(
+    readonly platform: Platform,
+    readonly state: MasterState,
+  ) {
+    const env = new RpcEnv(platform.network, state.name, state.host, state.env);
+    this.env = env;
+    env.setupEndpoint(masterEndpoint, this);
+    env.onTimer(TIMEOUT_TIMER, (_, dueAt) => {
+      env.send(refTo(master, env.address), "CheckForWorkerTimeOut", {});
+      this.checkWorkersAfter(dueAt);
+    });
+    env.onTimer(
+      RECOVERY_TIMER,
+      () => state.status === "RECOVERING" && env.send(refTo(master, env.address), "CompleteRecovery", {}),
+    );
+  }
+
+  connections(): string[] {
+    return [
+      ...this.liveWorkers().map(({ worker }) => worker),
+      ...this.activeApps().map(({ description }) => description.driver),
+    ];
+  }
+
+  checkWorkersAfter(time: number): void {
+    this.env.setTimerAt(TIMEOUT_TIMER, time + this.platform.conf.workerTimeoutMs);
+  }
+
+  liveWorkers(): WorkerInfo[] {
+    return [...this.state.workers.values()].filter(({ state }) => state !== "DEAD");
+  }
+
+  liveWorker(id: string): WorkerInfo | undefined {
+    const worker = this.state.workers.get(id);
+    return worker?.state === "DEAD" ? undefined : worker;
+  }
+
+  activeApps(): ApplicationInfo[] {
+    return [...this.state.apps.values()].filter((app) => !hasEnded(app));
+  }
+
+  activeApp(id: string): ApplicationInfo | undefined {
+    const app = this.state.apps.get(id);
+    return app && !hasEnded(app) ? app : undefined;
+  }
+
+  /** beginRecovery. Workers hear first, so that their executors are known before a driver's answer can end it. */
+  becomeLeader(): void {
+    const { env, platform, state } = this;
+    const { workers, apps } = platform.recovery;
+    if (state.status !== "STANDBY" || platform.recovery.leader !== state.name) return;
+    state.status = "RECOVERING";
+    this.note(
+      workers.size + apps.size === 0
+        ? "is the leader"
+        : `is the leader, and is recovering ${count(workers.size, "worker")} and ${count(apps.size, "application")}`,
+    );
+    for (const offer of workers.values())
+      env.send(toWorker(this.addWorker(offer, "UNKNOWN").worker), "MasterChanged", { master: env.address });
+    for (const { description } of apps.values())
+      env.send(toDriver(this.addApp(description, "UNKNOWN")), "MasterChanged", { master: env.address });
+    if (workers.size + apps.size === 0) state.status = "ALIVE";
+    else env.setTimer(RECOVERY_TIMER, platform.conf.recoveryTimeoutMs ?? platform.conf.workerTimeoutMs);
+  }
+
+  completeRecoveryIfAllAnswered(): void {
+    if (
+      this.state.status === "RECOVERING" &&
+      ![...this.liveWorkers(), ...this.activeApps()].some(({ state }) => state === "UNKNOWN")
+    )
+      this.completeRecovery();
+  }
+
+  completeRecovery(): void {
+    if (this.state.status !== "RECOVERING") return;
+    for (const worker of this.liveWorkers())
+      if (worker.state === "UNKNOWN") this.removeWorker(worker, "Not responding for recovery");
+    for (const app of this.activeApps()) {
+      if (app.state === "UNKNOWN") this.removeApplication(app, "FINISHED");
+      else app.state = "RUNNING";
+    }
+    this.state.status = "ALIVE";
+    this.note("has completed its recovery");
+    this.schedule();
+  }
+
+  /** handleRegisterWorker. */
+  registerWorker(offer: WorkerOffer): void {
+    const { env, platform, state } = this;
+    const { workerId, host, port } = offer;
+    const reply = toWorker(offer.worker);
+    if (state.status === "STANDBY") return env.send(reply, "MasterInStandby", {});
+    const known = this.liveWorker(workerId);
+    if (known) {
+      if (followsOld(platform, env, "duplicateWorkerFails"))
+        return env.send(reply, "RegisterWorkerFailed", { message: "Duplicate worker ID" });
+      if (known.state === "UNKNOWN") known.state = "ALIVE";
+      return env.send(reply, "RegisteredWorker", { master: env.address, duplicate: true });
+    }
+    for (const other of state.workers.values()) {
+      if (other.host !== host || other.port !== port) continue;
+      if (other.state === "DEAD") state.workers.delete(other.workerId);
+      else if (other.state === "UNKNOWN") this.removeWorker(other, "Worker replaced by a new worker with same address");
+      else
+        return env.send(reply, "RegisterWorkerFailed", {
+          message: `${other.workerId} is already registered at ${host}:${port}`,
+        });
+    }
+    this.addWorker(offer, "ALIVE");
+    platform.recovery.workers.set(workerId, offer);
+    this.note(
+      `registered ${workerId} at ${host}:${port} with ${count(offer.cores, "core")} and ${formatSize(offer.memory * MiB)}`,
+    );
+    env.send(reply, "RegisteredWorker", { master: env.address, duplicate: false });
+    this.schedule();
+  }
+
+  /** Nothing is scheduled: replacements wait for whatever next makes the master schedule. */
+  decommissionWorker(worker: WorkerInfo): void {
+    if (worker.state === "DECOMMISSIONED") return;
+    worker.state = "DECOMMISSIONED";
+    this.note(`is decommissioning ${worker.workerId}`);
+    this.abandonExecutors(worker, "DECOMMISSIONED", "worker decommissioned");
+  }
+
+  removeWorker(worker: WorkerInfo, message: string): void {
+    const { workerId, host } = worker;
+    worker.state = "DEAD";
+    this.note(`removed ${workerId}: ${message}`);
+    this.abandonExecutors(worker, "LOST", `worker lost: ${message}`);
+    for (const app of this.activeApps()) this.env.send(toDriver(app), "WorkerRemoved", { workerId, host, message });
+    this.schedule();
+  }
+
+  timeOutDeadWorkers(): void {
+    const { workerTimeoutMs, deadWorkerPersistence } = this.platform.conf;
+    for (const worker of this.state.workers.values()) {
+      const silentMs = this.env.network.now - worker.lastHeartbeat;
+      if (worker.state !== "DEAD" && silentMs > workerTimeoutMs)
+        this.removeWorker(worker, `no heartbeat for ${formatDuration(silentMs)}`);
+      else if (silentMs > (deadWorkerPersistence + 1) * workerTimeoutMs) this.state.workers.delete(worker.workerId);
+    }
+  }
+
+  /** A driver that asks twice gets the same answer, since an application is known by its name. */
+  registerApplication(description: ApplicationDescription): void {
+    if (this.state.status === "STANDBY") return;
+    const { name } = description;
+    if (!this.state.apps.has(name)) {
+      this.addApp(description, "WAITING");
+      this.platform.recovery.apps.set(name, { description, nextExecutorId: 0 });
+      this.note(`registered the application ${name}`);
+    }
+    this.env.send(refTo(appClient, description.driver), "RegisteredApplication", {
+      appId: name,
+      master: this.env.address,
+    });
+    this.schedule();
+  }
+
+  removeApplication(app: ApplicationInfo, state: "FINISHED" | "FAILED"): void {
+    const appId = app.description.name;
+    app.state = state;
+    this.note(
+      `removed the application ${appId} as ${state}${state === "FAILED" ? `, after ${count(app.retryCount, "executor failure")} in a row` : ""}`,
+    );
+    for (const executor of app.executors.values()) this.killExecutor(app, executor);
+    if (state === "FAILED") this.env.send(toDriver(app), "ApplicationRemoved", { message: state });
+    this.platform.recovery.apps.delete(appId);
+    this.schedule();
+    for (const { worker } of this.liveWorkers()) this.env.send(toWorker(worker), "ApplicationFinished", { appId });
+  }
+
+  executorStateChanged({
+    appId,
+    execId,
+    state,
+    message,
+    exitStatus,
+  }: Body<typeof master, "ExecutorStateChanged">): true {
+    const app = this.activeApp(appId);
+    const executor = app?.executors.get(execId);
+    if (app === undefined || executor === undefined) return true;
+    this.env.send(toDriver(app), "ExecutorUpdated", { id: execId, state, message, exitStatus, workerHost: null });
+    if (state === "RUNNING") [executor.running, app.retryCount] = [true, 0];
+    else {
+      this.free(app, executor);
+      const { maxExecutorRetries: most } = this.platform.conf;
+      const exhausted = exitStatus !== 0 && ++app.retryCount >= most && most >= 0;
+      if (exhausted && ![...app.executors.values()].some(({ running }) => running))
+        this.removeApplication(app, "FAILED");
+    }
+    this.schedule();
+    return true;
+  }
+
+  killExecutor(app: ApplicationInfo, executor: PlacedExecutor): void {
+    const { appId, execId, workerId } = executor;
+    this.free(app, executor);
+    const address = this.state.workers.get(workerId)?.worker;
+    if (address !== undefined)
+      this.env.send(toWorker(address), "KillExecutor", { master: this.env.address, appId, execId });
+  }
+
+  place(app: ApplicationInfo, worker: WorkerInfo, executor: ExecutorDescription, running: boolean): void {
+    app.executors.set(executor.execId, { ...executor, workerId: worker.workerId, running });
+    app.coresGranted += executor.cores;
+    worker.executors.set(executorKey(executor), executor);
+    worker.coresUsed += executor.cores;
+    worker.memoryUsed += executor.memory;
+  }
+
+  /** Applications take all they can, in order of submission. */
+  schedule(): void {
+    const { env, platform, state } = this;
+    if (state.status !== "ALIVE") return;
+    for (const [appId, app] of state.apps) {
+      const record = platform.recovery.apps.get(appId);
+      if (record === undefined) continue;
+      for (const { worker, cores } of placeExecutors(app, state.workers.values(), platform.conf)) {
+        const executor = { appId, execId: record.nextExecutorId++, cores, memory: app.description.memoryPerExecutor };
+        this.place(app, worker, executor, false);
+        app.state = "RUNNING";
+        this.note(
+          `placed executor ${executor.execId} of ${appId} on ${worker.workerId}, with ${count(cores, "core")} and ${formatSize(executor.memory * MiB)}`,
+          "placed",
+        );
+        env.send(toWorker(worker.worker), "LaunchExecutor", { master: env.address, ...executor });
+        env.send(toDriver(app), "ExecutorAdded", {
+          id: executor.execId,
+          workerId: worker.workerId,
+          cores,
+          memory: executor.memory,
+        });
+      }
+    }
+  }
+
+  describe(): MasterStateResponse {
+    const workers = Array.from(
+      this.state.workers.values(),
+      ({ workerId, state, coresUsed, memoryUsed, host, port, cores, memory }) => ({
+        worker: workerId,
+        state,
+        coresUsed,
+        memoryUsed: memoryUsed * MiB,
+        host,
+        port,
+        cores,
+        memory: memory * MiB,
+      }),
+    );
+    const applications = Array.from(this.state.apps, ([app, { state, executors }]) => ({
+      app,
+      state,
+      executors: [...executors.values()]
+        .sort((a, b) => a.execId - b.execId)
+        .map(({ execId, workerId, cores, memory }) => ({
+          executor: String(execId),
+          worker: workerId,
+          cores,
+          memory: memory * MiB,
+        })),
+    }));
+    return {
+      status: this.state.status,
+      workers: workers.sort((a, b) => compareNatural(a.worker, b.worker)),
+      applications,
+    };
+  }
+
+  private addWorker(offer: WorkerOffer, state: "ALIVE" | "UNKNOWN"): WorkerInfo {
+    const worker = {
+      ...offer,
+      state,
+      lastHeartbeat: this.env.network.now,
+      coresUsed: 0,
+      memoryUsed: 0,
+      executors: new Map(),
+    };
+    this.state.workers.set(offer.workerId, worker);
+    return worker;
+  }
+
+  private addApp(description: ApplicationDescription, state: "WAITING" | "UNKNOWN"): ApplicationInfo {
+    const app = {
+      description,
+      state,
+      executorLimit: description.initialExecutorLimit ?? Infinity,
+      coresGranted: 0,
+      retryCount: 0,
+      executors: new Map(),
+    };
+    this.state.apps.set(description.name, app);
+    return app;
+  }
+
+  private free(app: ApplicationInfo, executor: PlacedExecutor): void {
+    app.executors.delete(executor.execId);
+    app.coresGranted -= executor.cores;
+    const worker = this.state.workers.get(executor.workerId);
+    if (!worker?.executors.delete(executorKey(executor))) return;
+    worker.coresUsed -= executor.cores;
+    worker.memoryUsed -= executor.memory;
+  }
+
+  /** The executors leave their applications at once, but the worker's own figures stay as they were. */
+  private abandonExecutors(worker: WorkerInfo, state: "LOST" | "DECOMMISSIONED", message: string): void {
+    for (const { appId, execId, cores } of worker.executors.values()) {
+      const app = this.activeApp(appId);
+      if (app?.executors.delete(execId)) app.coresGranted -= cores;
+      if (app)
+        this.env.send(toDriver(app), "ExecutorUpdated", {
+          id: execId,
+          state,
+          message,
+          exitStatus: null,
+          workerHost: worker.host,
+        });
+    }
+    this.platform.recovery.workers.delete(worker.workerId);
+  }
+
+  private note(text: string, type: "deploy" | "placed" = "deploy"): void {
+    this.platform.journal.record(this.env, { type, node: this.env.node, text });
+  }
+}

@@ -1,0 +1,46 @@
+import type { Conf } from "../../protocol/settings.ts";
+import { compareText } from "../../protocol/text.ts";
+import type { ApplicationInfo, WorkerInfo } from "./master-state.ts";
+
+const coresFree = (worker: WorkerInfo): number => worker.cores - worker.coresUsed;
+const memoryFree = (worker: WorkerInfo): number => worker.memory - worker.memoryUsed;
+
+function inPolicyOrder(workers: WorkerInfo[], policy: Conf["workerSelectionPolicy"]): WorkerInfo[] {
+  const free = policy === "WORKER_ID" ? () => 0 : policy.startsWith("CORES") ? coresFree : memoryFree;
+  workers.sort((a, b) => free(a) - free(b) || compareText(a.workerId, b.workerId));
+  return policy.endsWith("DESC") ? workers.reverse() : workers;
+}
+
+/** Master.scheduleExecutorsOnWorkers: the new executors for one application, in the order in which they are numbered. */
+export function placeExecutors(
+  app: ApplicationInfo,
+  workers: Iterable<WorkerInfo>,
+  conf: Conf,
+): { worker: WorkerInfo; cores: number }[] {
+  const { coresPerExecutor, memoryPerExecutor, maxCores } = app.description;
+  const step = coresPerExecutor ?? 1;
+  let coresLeft = (maxCores ?? conf.defaultCores ?? Infinity) - app.coresGranted;
+  let room = app.executorLimit - app.executors.size;
+  if (coresLeft < step || room <= 0) return [];
+  const usable = [...workers].filter(
+    (worker) => worker.state === "ALIVE" && coresFree(worker) >= step && memoryFree(worker) >= memoryPerExecutor,
+  );
+  const plans = inPolicyOrder(usable, conf.workerSelectionPolicy).map((worker) => ({ worker, cores: 0, executors: 0 }));
+  // With no fixed size, a worker's first step starts an executor and the later ones widen it.
+  const grant = (plan: (typeof plans)[number]): boolean => {
+    if (coresLeft < step || coresFree(plan.worker) - plan.cores < step) return false;
+    if (coresPerExecutor !== null || plan.executors === 0) {
+      if (room <= 0 || memoryFree(plan.worker) < (plan.executors + 1) * memoryPerExecutor) return false;
+      plan.executors++;
+      room--;
+    }
+    plan.cores += step;
+    coresLeft -= step;
+    return true;
+  };
+  if (conf.spreadOutApps) for (let open = plans; open.length > 0; ) open = open.filter(grant);
+  else for (const plan of plans) while (grant(plan));
+  return plans.flatMap(({ worker, cores, executors }) =>
+    Array.from({ length: executors }, () => ({ worker, cores: cores / executors })),
+  );
+}

@@ -1,0 +1,241 @@
+import { attempt, Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
+import { seededRandom } from "../../protocol/jvm.ts";
+import { type Body, refTo } from "../../protocol/message.ts";
+import { type ExecutorDescription, master, worker } from "../../protocol/messages/deploy.ts";
+import { SECOND } from "../../protocol/units.ts";
+import type { Platform, Process } from "../platform.ts";
+import type { Endpoint } from "../rpc/inbox.ts";
+import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
+import { executorKey, type WorkerOffer } from "./master-state.ts";
+
+const HEARTBEAT_TIMER = "a worker's heartbeat";
+const RETRY_TIMER = "a worker's retry of its registration";
+const FORCE_TIMER = "an ExecutorRunner's wait for its process to end";
+const TERMINATE_TIMEOUT = 10 * SECOND;
+const MAX_SYNC_ATTEMPTS = 5;
+
+export interface WorkerState {
+  readonly offer: WorkerOffer;
+  readonly env: EnvState;
+  /** The masters that it was started with. */
+  readonly masters: readonly string[];
+  master: string | null;
+  registered: boolean;
+  connected: boolean;
+  beating: boolean;
+  decommissioned: boolean;
+  /** A refused worker exits without the master seeing a disconnection. */
+  refused: boolean;
+  /** The registration that is being retried. Its number tells its timer from that of an earlier one. */
+  retry: { readonly round: number; attempts: number } | null;
+  rounds: number;
+  /** Spark's ExecutorRunners. */
+  readonly executors: Map<string, ExecutorDescription & { killed: boolean }>;
+}
+
+export const newWorkerState = (offer: WorkerOffer, masters: readonly string[], env: EnvState): WorkerState => ({
+  offer,
+  env,
+  masters,
+  master: null,
+  registered: false,
+  connected: false,
+  beating: false,
+  decommissioned: false,
+  refused: false,
+  retry: null,
+  rounds: 0,
+  executors: new Map(),
+});
+
+export interface Registration {
+  readonly registered: boolean;
+  readonly duplicate?: boolean;
+  readonly reason?: string;
+}
+
+/** Spark's standalone Worker, with its ExecutorRunners. */
+export class Worker implements Process {
+  readonly env: RpcEnv;
+  /** For a command that waits to hear how a registration went. */
+  private answer: Future<Registration> | undefined;
+
+  constructor(
+    readonly platform: Platform,
+    readonly state: WorkerState,
+  ) {
+    const env = new RpcEnv(platform.network, state.offer.workerId, state.offer.host, state.env);
+    this.env = env;
+    env.setupEndpoint(endpoint, this);
+    env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => {
+      if (state.connected) this.tellMaster("Heartbeat", { workerId: env.node, worker: env.address });
+      env.setTimerAt(HEARTBEAT_TIMER, dueAt + platform.conf.workerTimeoutMs / 4);
+    });
+    env.onTimer(
+      RETRY_TIMER,
+      (round) =>
+        state.retry?.round === Number(round) && env.send(refTo(worker, env.address), "ReregisterWithMaster", {}),
+    );
+    env.onTimer(FORCE_TIMER, (key) => platform.signalExecutor(key, true));
+  }
+
+  connections(): string[] {
+    return this.state.refused || this.state.master === null ? [] : [this.state.master];
+  }
+
+  beforeDeath(): string {
+    this.answered({ registered: false, reason: "it exited before a master accepted it" });
+    return "";
+  }
+
+  nextAnswer(): Future<Registration> {
+    this.answer ??= new Future(`a master to answer ${this.env.node}`);
+    return this.answer;
+  }
+
+  /** registerWithMaster. It does nothing while an earlier attempt is being retried. */
+  register(offer = this.state.offer): void {
+    const { state } = this;
+    if (state.retry) return;
+    // An offer from another address stands for a second process with this id, whose fate is not ours.
+    if (offer.host === state.offer.host && offer.port === state.offer.port) state.registered = false;
+    state.retry = { round: ++state.rounds, attempts: 0 };
+    for (const address of new Set([...state.masters, ...(state.master === null ? [] : [state.master])]))
+      this.env.send(refTo(master, address), "RegisterWorker", offer);
+    this.scheduleRetry();
+  }
+
+  /** reregisterWithMaster. Once it has had a master it tries only that one, and a new leader must find it. */
+  retry(): void {
+    const { env, platform, state } = this;
+    if (state.retry === null) return;
+    if (state.registered) state.retry = null;
+    else if (++state.retry.attempts > platform.conf.maxRegistrationRetries)
+      platform.exit(this, 1, `no master has answered ${state.retry.attempts} attempts to register`);
+    else {
+      for (const address of state.master === null ? state.masters : [state.master])
+        env.send(refTo(master, address), "RegisterWorker", state.offer);
+      this.scheduleRetry();
+    }
+  }
+
+  accepted(by: string, duplicate: boolean): void {
+    this.state.registered = true;
+    this.changeMaster(by, "WorkerLatestState");
+    if (!this.state.beating) this.env.setTimer(HEARTBEAT_TIMER, 0);
+    this.state.beating = true;
+    this.answered({ registered: true, duplicate });
+  }
+
+  refused(reason: string): void {
+    this.state.refused = !this.state.registered;
+    this.answered({ registered: false, reason });
+    if (this.state.refused) this.platform.exit(this, 1, `the master refused it: ${reason}`);
+  }
+
+  changeMaster(address: string, report: "WorkerLatestState" | "WorkerSchedulerStateResponse"): void {
+    Object.assign(this.state, { master: address, connected: true, retry: null });
+    const executors = Array.from(this.state.executors.values(), ({ appId, execId, cores, memory }) => ({
+      appId,
+      execId,
+      cores,
+      memory,
+    }));
+    this.tellMaster(report, { workerId: this.env.node, executors });
+    if (report === "WorkerSchedulerStateResponse") this.answered({ registered: true });
+  }
+
+  decommission(): void {
+    this.state.decommissioned = true;
+    this.tellMaster("WorkerDecommissioning", { workerId: this.env.node, worker: this.env.address });
+  }
+
+  launch({ master: from, ...executor }: Body<typeof worker, "LaunchExecutor">): void {
+    if (from !== this.state.master || this.state.decommissioned) return;
+    const problem = this.platform.launchExecutor(executor, this.env);
+    if (problem === undefined) this.state.executors.set(executorKey(executor), { ...executor, killed: false });
+    this.report(executor, problem === undefined ? "RUNNING" : "FAILED", problem ?? null, null);
+  }
+
+  kill(body: Body<typeof worker, "KillExecutor">): void {
+    const key = executorKey(body);
+    const runner = this.state.executors.get(key);
+    if (body.master !== this.state.master || runner === undefined || runner.killed) return;
+    runner.killed = true;
+    if (!this.platform.signalExecutor(key, false)) this.env.setTimer(FORCE_TIMER, TERMINATE_TIMEOUT, key);
+  }
+
+  /** The ExecutorRunner hears this from the operating system, so no network fault can hide it. */
+  childExited(key: string, exitCode: number): void {
+    const runner = this.state.executors.get(key);
+    this.state.executors.delete(key);
+    if (runner)
+      this.report(runner, runner.killed ? "KILLED" : "EXITED", `Command exited with code ${exitCode}`, exitCode);
+  }
+
+  private report(
+    { appId, execId }: ExecutorDescription,
+    state: string,
+    message: string | null,
+    exitStatus: number | null,
+  ): void {
+    this.env.spawn("telling the master of an executor", this.sync({ appId, execId, state, message, exitStatus }));
+  }
+
+  /** syncExecutorStateWithMaster. */
+  private *sync(change: Body<typeof master, "ExecutorStateChanged">): Procedure<void> {
+    const { env, platform, state } = this;
+    for (let attempts = 1; state.master !== null; attempts++) {
+      const reply = yield* attempt(env.ask(refTo(master, state.master), "ExecutorStateChanged", change));
+      if (!(reply instanceof RpcFailure)) return;
+      if (attempts === MAX_SYNC_ATTEMPTS)
+        return platform.exit(this, 1, "it could not tell any master of an executor's state");
+      if (reply.kind !== "timeout") yield* env.sleep(platform.conf.askTimeoutMs ?? platform.conf.networkTimeoutMs);
+    }
+  }
+
+  private tellMaster<
+    Name extends "Heartbeat" | "WorkerDecommissioning" | "WorkerLatestState" | "WorkerSchedulerStateResponse",
+  >(name: Name, body: Body<typeof master, Name>): void {
+    if (this.state.master !== null) this.env.send(refTo(master, this.state.master), name, body);
+  }
+
+  /** Each worker stretches the intervals by its own factor from 0.5 to 1.5, in whole seconds. */
+  private scheduleRetry(): void {
+    const { conf } = this.platform;
+    const { round = 0, attempts = 0 } = this.state.retry ?? {};
+    const factor = 0.5 + seededRandom(conf.seed, `retries of ${this.env.node}`).nextInt(1000) / 1000;
+    this.env.setTimer(
+      RETRY_TIMER,
+      Math.round(factor * (attempts < conf.initialRegistrationRetries ? 10 : 60)) * SECOND,
+      String(round),
+    );
+  }
+
+  private answered(registration: Registration): void {
+    const { answer } = this;
+    this.answer = undefined;
+    answer?.resolve(registration);
+  }
+}
+
+const endpoint: Endpoint<typeof worker, Worker> = {
+  protocol: worker,
+  onStart: (self) => self.register(),
+  receive: {
+    RegisteredWorker: (self, body) => self.accepted(body.master, body.duplicate),
+    RegisterWorkerFailed: (self, { message }) => self.refused(message),
+    MasterInStandby() {},
+    ReconnectWorker: (self) => self.register(),
+    MasterChanged: (self, body) => self.changeMaster(body.master, "WorkerSchedulerStateResponse"),
+    ReregisterWithMaster: (self) => self.retry(),
+    LaunchExecutor: (self, body) => self.launch(body),
+    KillExecutor: (self, body) => self.kill(body),
+    ApplicationFinished: ({ platform, env }, { appId }) => platform.disks.deleteLeftovers(appId, env.host),
+  },
+  onDisconnected(self, address) {
+    if (address !== self.state.master) return;
+    self.state.connected = false;
+    self.register();
+  },
+};

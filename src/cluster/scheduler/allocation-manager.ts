@@ -1,0 +1,154 @@
+import { isRdd } from "../../protocol/block-id.ts";
+import { DRIVER } from "../../protocol/block-manager-id.ts";
+import { useDisk } from "../../protocol/storage-level.ts";
+import { SETTINGS } from "../../protocol/settings.ts";
+import { count } from "../../protocol/text.ts";
+import { formatDuration } from "../../protocol/units.ts";
+import type { Driver } from "../driver.ts";
+import type { ExecutorData } from "./scheduler-backend.ts";
+
+const REVIEW_TIMER = "dynamic allocation";
+const REVIEW_INTERVAL_MS = 100;
+
+export interface AllocationState {
+  target: number;
+  /** How many to ask for next; it doubles while tasks stay queued. */
+  toAdd: number;
+  addAt: number;
+  /** The target is not lowered before the first stage or the first idle timeout. */
+  initializing: boolean;
+  reviewAt: number;
+}
+
+export const newAllocation = (target: number): AllocationState => ({
+  target,
+  toAdd: 1,
+  addAt: Infinity,
+  initializing: true,
+  reviewAt: Infinity,
+});
+
+/** What keeps an executor, and until when. */
+export interface Lease {
+  readonly reason: string;
+  /** The setting that sets the time, if it is idle. */
+  readonly setting: string | null;
+  readonly until: number;
+}
+
+/** Spark's ExecutorAllocationManager and ExecutorMonitor. Of its reviews every 100 ms, only those that can matter run. */
+export class AllocationManager {
+  constructor(
+    private readonly driver: Driver,
+    readonly state: AllocationState,
+  ) {
+    driver.env.onTimer(REVIEW_TIMER, (_, dueAt) => dueAt === state.reviewAt && this.review());
+  }
+
+  /** Asks for a review at the first tick after `time`, or at it if that is in the future. */
+  wake(time = this.driver.env.network.now): void {
+    const { env } = this.driver;
+    const tick =
+      Math.max(Math.ceil(time / REVIEW_INTERVAL_MS), Math.floor(env.network.now / REVIEW_INTERVAL_MS) + 1) *
+      REVIEW_INTERVAL_MS;
+    if (this.state.addAt === Infinity && this.driver.tasks.queuedTasks > 0)
+      this.state.addAt = env.network.now + this.driver.platform.conf.backlogTimeoutMs;
+    if (tick >= this.state.reviewAt) return;
+    this.state.reviewAt = tick;
+    env.setTimerAt(REVIEW_TIMER, tick);
+  }
+
+  /** ExecutorMonitor's deadline: the longest of the timeouts that apply, counted from when it fell idle. */
+  leaseOf(id: string, executor: ExecutorData): Lease {
+    const { platform, directory, dag, mapOutputs, state } = this.driver;
+    const { conf } = platform;
+    if (executor.freeCores < executor.totalCores)
+      return { reason: "it is running tasks, or starting", setting: null, until: Infinity };
+    const shuffles =
+      conf.shuffleTracking && !state.shuffleService
+        ? [...executor.shuffleIds].filter((shuffle) => mapOutputs.state.shuffleStatuses.has(shuffle))
+        : [];
+    const inUse = shuffles.find((shuffle) =>
+      [...dag.jobs].some(({ stages }) => [...stages].some(({ writes }) => writes?.id === shuffle)),
+    );
+    if (inUse !== undefined)
+      return { reason: `a running job uses its output of shuffle ${inUse}`, setting: null, until: Infinity };
+    let cached: string | undefined;
+    for (const [block, { storageLevel }] of directory.infos.get(id)?.blocks.read ?? []) {
+      // The shuffle service goes on serving a disk block after its executor has gone.
+      if (!isRdd(block) || (directory.state.serviceServesRdds && useDisk(storageLevel))) continue;
+      cached = block;
+      break;
+    }
+    const lease = (reason: string, setting: { key: string }, timeoutMs = Infinity): Lease => ({
+      reason,
+      setting: setting.key,
+      until: executor.idleSince + timeoutMs,
+    });
+    return [
+      lease("it is idle", SETTINGS.idleTimeoutMs, conf.idleTimeoutMs),
+      ...(cached === undefined
+        ? []
+        : [lease(`it holds cached blocks, such as ${cached}`, SETTINGS.cachedIdleTimeoutMs, conf.cachedIdleTimeoutMs)]),
+      ...(shuffles.length === 0
+        ? []
+        : [
+            lease(
+              `it holds output of shuffle ${shuffles[0]}`,
+              SETTINGS.shuffleTrackingTimeoutMs,
+              conf.shuffleTrackingTimeoutMs,
+            ),
+          ]),
+    ].reduce((longest, each) => (each.until > longest.until ? each : longest));
+  }
+
+  private review(): void {
+    const { env, backend, platform, tasks } = this.driver;
+    const { state } = this;
+    const { now } = env.network;
+    state.reviewAt = Infinity;
+    const leases = [...backend.executors]
+      .filter(([id]) => backend.isActive(id))
+      .map(([id, executor]) => ({ id, idleMs: now - executor.idleSince, ...this.leaseOf(id, executor) }));
+    const expired = leases.filter(({ until }) => until <= now);
+    if (expired.length > 0 || this.driver.state.jobLog.nextStageId > 0) state.initializing = false;
+    if (tasks.queuedTasks === 0) [state.addAt, state.toAdd] = [Infinity, 1];
+    if (!state.initializing) this.updateTarget(leases.length);
+    const released = expired.slice(0, Math.max(0, leases.length - Math.max(platform.conf.minExecutors, state.target)));
+    for (const { id, idleMs, setting } of released)
+      platform.journal.record(env, {
+        type: "allocation",
+        node: id,
+        text: `is released after ${formatDuration(idleMs)} idle (${setting})`,
+      });
+    const ids = released.map(({ id }) => id);
+    if (platform.conf.decommission) backend.decommission(ids);
+    else backend.requestKill(ids);
+    const next = leases.reduce((soonest, { until }) => (until > now ? Math.min(soonest, until) : soonest), state.addAt);
+    if (next < Infinity) this.wake(next);
+  }
+
+  /** updateAndSyncNumExecutorsTarget. */
+  private updateTarget(executors: number): void {
+    const { env, platform, tasks, client } = this.driver;
+    const { conf } = platform;
+    const { state } = this;
+    const before = state.target;
+    const needed = Math.ceil(
+      ((tasks.queuedTasks + tasks.running.size) * conf.allocationRatio) /
+        (client?.state.description.coresPerExecutor ?? conf.executorCores ?? 1),
+    );
+    const clamp = (target: number): number =>
+      Math.max(Math.min(target, needed, conf.maxExecutors ?? Infinity), conf.minExecutors);
+    const adding = env.network.now >= state.addAt;
+    if (needed < before) [state.target, state.toAdd] = [clamp(needed), 1];
+    else if (adding) {
+      state.target = clamp(Math.max(before, executors) + state.toAdd);
+      state.toAdd = state.target - before === state.toAdd ? state.toAdd * 2 : 1;
+    }
+    if (adding) state.addAt = env.network.now + (conf.sustainedBacklogTimeoutMs ?? conf.backlogTimeoutMs);
+    if (state.target === before) return;
+    platform.journal.record(env, { type: "stage", node: DRIVER, text: `now wants ${count(state.target, "executor")}` });
+    client?.requestTotal(state.target);
+  }
+}

@@ -1,0 +1,111 @@
+import { type BlockId, isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
+import type { PartitionUse, Rdd, Shuffle } from "../../protocol/lineage.ts";
+import { plainSection, type Section, sectionKind } from "../snapshot.ts";
+
+/** Why a partition that was computed before is not there to be read. */
+export const CAUSES = ["retried", "refused", "evicted", "executor-lost", "removed", "not-persisted"] as const;
+
+export type Cause = (typeof CAUSES)[number];
+
+const COMPUTED = 8;
+
+/** For each partition, whether it has been computed, and in the low bits what last became of it. */
+const fateTable = sectionKind<Uint8Array, number[]>("fates", {
+  pack: (fates) => Array.from(fates),
+  unpack: (fates) => Uint8Array.from(fates),
+});
+
+export interface GraphState {
+  readonly rdds: Section<Map<number, Rdd>>;
+  readonly shuffles: Section<Map<number, Shuffle>>;
+  readonly broadcasts: Map<number, { readonly size: number; readonly pieces: number }>;
+  readonly fates: Map<number, Section<Uint8Array>>;
+  nextShuffleId: number;
+}
+
+export const emptyGraph = (): GraphState => ({
+  rdds: plainSection(new Map()),
+  shuffles: plainSection(new Map()),
+  broadcasts: new Map(),
+  fates: new Map(),
+  nextShuffleId: 0,
+});
+
+/** The application's RDDs and shuffles, and what has become of each partition. */
+export class RddGraph {
+  constructor(readonly state: GraphState) {}
+
+  get rdds(): ReadonlyMap<number, Rdd> {
+    return this.state.rdds.read;
+  }
+
+  rdd(id: number): Rdd {
+    return this.rdds.get(id) as Rdd;
+  }
+
+  shuffle(id: number): Shuffle {
+    return this.state.shuffles.read.get(id) as Shuffle;
+  }
+
+  define(rdd: Rdd): void {
+    this.state.rdds.write.set(rdd.id, rdd);
+  }
+
+  defineShuffle(shuffle: Shuffle): number {
+    this.state.shuffles.write.set(shuffle.id, shuffle);
+    this.state.nextShuffleId = Math.max(this.state.nextShuffleId, shuffle.id + 1);
+    return shuffle.id;
+  }
+
+  /** An RDD and its narrow ancestors. `descend` can stop the walk at an RDD. */
+  pipeline(id: number, descend: (rdd: Rdd) => boolean = () => true): Map<number, Rdd> {
+    const found = new Map([[id, this.rdd(id)]]);
+    for (const rdd of found.values())
+      if (descend(rdd)) for (const parent of rdd.parents) found.set(parent, this.rdd(parent));
+    return found;
+  }
+
+  /** The shuffles that a stage ending in this RDD reads, oldest first. */
+  shufflesReadBy(id: number): number[] {
+    return [...new Set([...this.pipeline(id).values()].flatMap(({ shuffles }) => shuffles))].sort((a, b) => a - b);
+  }
+
+  /** RDD.doCheckpoint, at the end of a job: the nearest marked RDDs forget their parents. */
+  cutCheckpoints(id: number): Rdd[] {
+    const cut: Rdd[] = [];
+    const reached = new Set([id]);
+    for (const each of reached) {
+      const rdd = this.rdd(each);
+      if (rdd.checkpoint === "marked") cut.push({ ...rdd, checkpoint: "cut", parents: [], shuffles: [] });
+      else
+        for (const parent of [...rdd.parents, ...rdd.shuffles.map((shuffle) => this.shuffle(shuffle).parent)])
+          reached.add(parent);
+    }
+    for (const rdd of cut) this.define(rdd);
+    return cut;
+  }
+
+  /** Notes that a task computed a partition. If that was not the first time, returns why it had to. */
+  computed({ rdd: id, partition, use }: PartitionUse, persisted: boolean): Cause | undefined {
+    const fates = this.fatesOf(id);
+    const before = fates[partition] ?? 0;
+    // The block may have been evicted again before the task's end was reported, so any other fate stands.
+    const fate =
+      use === "refused" ? CAUSES.indexOf("refused") : persisted ? before & ~COMPUTED : CAUSES.indexOf("not-persisted");
+    fates[partition] = COMPUTED | fate;
+    return before & COMPUTED ? (persisted ? CAUSES[before & ~COMPUTED] : "not-persisted") : undefined;
+  }
+
+  /** Called when the driver hears that a block's last copy is gone. */
+  lost(block: BlockId, cause: Cause): void {
+    if (!isRdd(block) || !this.state.fates.has(ownerOf(block))) return;
+    const fates = this.fatesOf(ownerOf(block));
+    fates[partitionOf(block)] = ((fates[partitionOf(block)] ?? 0) & COMPUTED) | CAUSES.indexOf(cause);
+  }
+
+  fatesOf(id: number): Uint8Array {
+    const { fates } = this.state;
+    if (!fates.has(id)) fates.set(id, fateTable(new Uint8Array(this.rdd(id).partitions)));
+    return (fates.get(id) as Section<Uint8Array>).write;
+  }
+}

@@ -1,0 +1,53 @@
+// Spark's TorrentBroadcast: the value travels in pieces, and whoever has fetched a piece serves it to others.
+import { type BlockId, broadcastPieceId } from "../../protocol/block-id.ts";
+import { type Procedure, RpcFailure } from "../../protocol/future.ts";
+import { seededRandom } from "../../protocol/jvm.ts";
+import { LEVELS } from "../../protocol/storage-level.ts";
+import type { BlockManager } from "../storage/block-manager.ts";
+import { closeRead, readLocked, readRemote } from "../storage/block-reader.ts";
+import { BlockInfo, UNREPORTED } from "../storage/block-table.ts";
+
+const valueOf = (id: number, size: number): BlockInfo =>
+  new BlockInfo(`broadcast_${id}` as BlockId, LEVELS.MEMORY_AND_DISK, size, size, 0, UNREPORTED);
+
+const putPiece = (manager: BlockManager, piece: BlockId, size: number, origin: string) =>
+  manager.put(new BlockInfo(piece, LEVELS.MEMORY_AND_DISK_SER, size, size, 0, origin), true);
+
+/** On the driver. */
+export function* writeBroadcast(manager: BlockManager, id: number, size: number, pieceSize: number): Procedure<void> {
+  yield* manager.put(valueOf(id, size));
+  for (let piece = 0; piece * pieceSize < size; piece++)
+    yield* putPiece(
+      manager,
+      broadcastPieceId(id, piece),
+      Math.min(pieceSize, size - piece * pieceSize),
+      "broadcast by the driver",
+    );
+}
+
+/** The first task on an executor fetches the pieces and keeps the value; the others wait for it. */
+export function* readBroadcast(
+  manager: BlockManager,
+  id: number,
+  { size, pieces } = { size: 0, pieces: 0 },
+): Procedure<void> {
+  const value = valueOf(id, size);
+  const locked = yield* manager.locks.lockNewOrExisting(value);
+  if (locked !== value) return closeRead(manager, yield* readLocked(manager, locked));
+  try {
+    for (const index of seededRandom(manager.platform.conf.seed, `pieces for ${manager.env.node}`).shuffle([
+      ...Array(pieces).keys(),
+    ])) {
+      const piece = broadcastPieceId(id, index);
+      if (manager.table.entries.has(piece)) continue;
+      const found = yield* readRemote(manager, piece);
+      if (found === undefined) throw new RpcFailure("refused", `nobody has ${piece} any more`);
+      yield* putPiece(manager, piece, found.size, `fetched from ${found.from?.executorId ?? "this host"}`);
+    }
+  } catch (error) {
+    manager.locks.remove(value);
+    throw error;
+  }
+  yield* manager.write(value, false);
+  manager.locks.unlockWrite(value);
+}

@@ -1,0 +1,161 @@
+import { rddBlockId, shuffleDataId } from "../../protocol/block-id.ts";
+import { type Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
+import {
+  ofPartition,
+  type PartitionUse,
+  parentPartitions,
+  type Rdd,
+  type TaskBinary,
+  type TaskFailure,
+  type TaskOutcome,
+} from "../../protocol/lineage.ts";
+import type { StorageLevel } from "../../protocol/storage-level.ts";
+import type { Executor } from "../executor.ts";
+import { closeRead, type LocalRead, openRead, readLocked } from "../storage/block-reader.ts";
+import { BlockInfo } from "../storage/block-table.ts";
+import { writeMapOutput } from "../storage/shuffle-files.ts";
+import { readBroadcast } from "./broadcast.ts";
+import { FetchFailure } from "./shuffle-reader.ts";
+
+/** Something that a task keeps until it has finished reading it: a block's read lock, or a refused block's reservation. */
+type Held = LocalRead | { readonly level: StorageLevel; readonly heldBytes: number };
+
+/** One task on an executor. What it holds open decides what its later puts can evict. */
+export class TaskRunner {
+  private readonly uses: PartitionUse[] = [];
+  /** A partition's inputs come after all that was open before it, so closing them is cutting the list back. */
+  private readonly held: Held[] = [];
+  private killedBecause: string | undefined = undefined;
+  private nap: Future<void> | undefined = undefined;
+
+  constructor(
+    private readonly executor: Executor,
+    private readonly binary: TaskBinary,
+    private readonly partition: number,
+    private readonly attempt: number,
+  ) {}
+
+  *run(): Procedure<TaskOutcome> {
+    const { binary, partition, uses } = this;
+    const { blockManager } = this.executor;
+    const { writes } = binary;
+    try {
+      yield* this.open(binary.rdd, partition);
+      if (writes === null) return { uses, mapStatus: null, failure: null };
+      yield* this.work(ofPartition(writes.timesMs, partition));
+      const size = ofPartition(writes.sizes, partition);
+      writeMapOutput(blockManager, shuffleDataId(writes.id, partition), size);
+      return { uses, mapStatus: { location: blockManager.shuffleServerId, size }, failure: null };
+    } catch (error) {
+      if (!(error instanceof RpcFailure)) throw error;
+      const { message } = error;
+      const failure: TaskFailure =
+        error instanceof FetchFailure
+          ? { kind: "FetchFailed", message, shuffleId: error.shuffleId, at: error.at }
+          : { kind: "ExceptionFailure", message };
+      return { uses, mapStatus: null, failure };
+    } finally {
+      this.closeDownTo(0);
+    }
+  }
+
+  kill(reason: string): void {
+    this.killedBecause = reason;
+    this.nap?.resolve();
+  }
+
+  /** RDD.iterator. */
+  private open(rdd: Rdd, partition: number): Procedure<void> {
+    return rdd.level === null
+      ? this.compute(rdd, this.note(rdd, partition, "computed"))
+      : this.getOrCompute(rdd, partition, rdd.level);
+  }
+
+  /** BlockManager.getOrElseUpdate. */
+  private *getOrCompute(rdd: Rdd, partition: number, level: StorageLevel): Procedure<void> {
+    const manager = this.executor.blockManager;
+    const block = rddBlockId(rdd.id, partition);
+    const found = yield* openRead(manager, block);
+    if (found) {
+      this.note(rdd, partition, found.source);
+      if (found.source !== "remote") this.held.push(found);
+      return;
+    }
+    const closed = manager.refuseIfDecommissioning(block);
+    if (closed) throw new RpcFailure("refused", `${block} cannot be stored: ${closed.reason}`);
+    const size = ofPartition(rdd.sizes, partition);
+    const info = new BlockInfo(
+      block,
+      level,
+      size,
+      ofPartition(rdd.diskSizes ?? rdd.sizes, partition),
+      ofPartition(rdd.records, partition),
+      "computed by a task",
+    );
+    const locked = manager.locks.tryLockNew(info) ? info : yield* manager.locks.lockNewOrExisting(info);
+    if (locked === info) {
+      const inputs = this.held.length;
+      const use = this.note(rdd, partition, "computed");
+      try {
+        yield* this.compute(rdd, use);
+      } catch (error) {
+        manager.locks.remove(info);
+        throw error;
+      }
+      const { stored, refusal } = yield* manager.write(info, false);
+      if (!stored) {
+        // A refused block is streamed to its reader, so its inputs and its reservation stay until that has finished.
+        use.use = "refused";
+        this.held.push({ level, heldBytes: refusal?.heldBytes ?? 0 });
+        return;
+      }
+      info.readers++;
+      manager.locks.unlockWrite(info);
+      this.closeDownTo(inputs);
+    } else this.note(rdd, partition, locked.inMemory ? "memory" : "disk");
+    this.held.push(yield* readLocked(manager, locked));
+  }
+
+  private *compute(rdd: Rdd, { partition }: PartitionUse): Procedure<void> {
+    const { binary, executor } = this;
+    if (rdd.checkpoint === "cut")
+      throw new RpcFailure(
+        "refused",
+        `checkpoint block ${rddBlockId(rdd.id, partition)} is gone, and a local checkpoint has no lineage to compute it from`,
+      );
+    if (rdd.parents.length > 0) {
+      for (const [parent, index] of parentPartitions(
+        rdd,
+        rdd.parents.map((id) => binary.rdds.get(id) as Rdd),
+        partition,
+      ))
+        yield* this.open(parent, index);
+    }
+    for (const shuffleId of rdd.shuffles) yield* executor.shuffleReader.read(binary, shuffleId, rdd.partitions);
+    for (const id of rdd.broadcasts) yield* readBroadcast(executor.blockManager, id, binary.broadcasts.get(id));
+    const timeMs = ofPartition(rdd.timesMs, partition);
+    if (timeMs > 0 || this.killedBecause !== undefined) yield* this.work(timeMs);
+    if (rdd.failing?.partitions.includes(partition) && this.attempt < rdd.failing.attempts)
+      throw new RpcFailure("refused", `partition ${partition} of RDD ${rdd.id} threw an exception`);
+  }
+
+  private *work(timeMs: number): Procedure<void> {
+    if (timeMs > 0 && this.killedBecause === undefined) yield* (this.nap = this.executor.env.sleep(timeMs));
+    if (this.killedBecause !== undefined) throw new RpcFailure("refused", `it was killed: ${this.killedBecause}`);
+  }
+
+  private note({ id }: Rdd, partition: number, use: PartitionUse["use"]): PartitionUse {
+    const entry = { rdd: id, partition, use };
+    this.uses.push(entry);
+    return entry;
+  }
+
+  private closeDownTo(length: number): void {
+    const { blockManager } = this.executor;
+    while (this.held.length > length) {
+      const held = this.held.pop() as Held;
+      if ("info" in held) closeRead(blockManager, held);
+      else blockManager.memory.release(held.level, held.heldBytes);
+    }
+  }
+}
