@@ -4,7 +4,7 @@ import type { Chunk, Snapshot } from "../cluster/snapshot.ts";
 import { History } from "../emulator/history.ts";
 import { fileError } from "../protocol/errors.ts";
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 const FIRST_LINE = /^blockctl state (\d+) ([0-9a-f]{8})\n/;
 export const FIRST_LINE_BYTES = 40;
 

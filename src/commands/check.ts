@@ -34,7 +34,9 @@ function* executorProblems(app: Application): Iterable<Problem> {
       };
       continue;
     }
-    const real = maxMem(info) - state.blocks.read.onHeap.bytes - state.blocks.read.offHeap.bytes;
+    let real = maxMem(info);
+    for (const { inMemory, tellMaster, size } of state.blocks.read.entries.values())
+      if (inMemory && tellMaster) real -= size;
     if (real === info.remainingMem) continue;
     yield {
       problem: "drifted-memory",
@@ -80,8 +82,8 @@ function* storeProblems({ driver, executors }: Application): Iterable<Problem> {
     blockManager: { state },
   } of [driver, ...executors.values()]) {
     const listed = driver.directory.infoOf(state.id)?.blocks.read;
-    for (const { id: block, copies, writing } of state.blocks.read.entries.values()) {
-      if (!listed?.has(block) && !writing)
+    for (const { id: block, copies, writing, tellMaster } of state.blocks.read.entries.values()) {
+      if (!listed?.has(block) && !writing && tellMaster)
         yield {
           problem: "stranded-block",
           executor: env.node,

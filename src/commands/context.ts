@@ -90,7 +90,8 @@ export class Context<Loaded = unknown> {
 
   get driver(): Driver {
     const { driver, name } = this.app;
-    if (!driver.env.alive) throw new BlockctlError("not-found", `The application ${name} has ended.`);
+    if (!driver.env.alive)
+      throw new BlockctlError("not-found", `The application ${name} has ended: ${driver.state.ended}.`);
     return driver;
   }
 

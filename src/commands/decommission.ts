@@ -1,5 +1,5 @@
 import { Changes, listedAt, realSizeAt } from "../cluster/changes.ts";
-import { KILLED } from "../cluster/cluster.ts";
+import { KILLED } from "../cluster/exit-codes.ts";
 import { type Executor, migrationSwitchedOffBy } from "../cluster/executor.ts";
 import { Alarm } from "../cluster/rpc/alarm.ts";
 import { storedMapOutputs } from "../cluster/storage/shuffle-files.ts";

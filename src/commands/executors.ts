@@ -1,6 +1,5 @@
 // Starting, ending and squeezing executors.
-import { type Cluster, KILLED } from "../cluster/cluster.ts";
-import { DRIVER_PORT } from "../cluster/driver.ts";
+import { KILLED } from "../cluster/exit-codes.ts";
 import type { Executor } from "../cluster/executor.ts";
 import { MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
@@ -19,13 +18,6 @@ export function checkHeap(heap: number | undefined): void {
       `Spark needs a heap of at least ${formatSize(MIN_HEAP)}, and ${formatSize(heap)} is less. A size with no unit is in bytes.`,
     );
 }
-
-export function freshHost({ shared, racks }: Cluster): string {
-  while (racks.has(`h${++shared.hostsNamed}`));
-  return `h${shared.hostsNamed}`;
-}
-
-const freshPort = ({ shared }: Cluster): number => DRIVER_PORT + 1 + (shared.portsGiven++ % 25_000);
 
 export const registerExecutor = defineCommand({
   name: "register-executor",
@@ -87,10 +79,10 @@ export const registerExecutor = defineCommand({
     let host = "";
     for (const [index, id] of args.ids.entries()) {
       const kept = args.perHost === undefined ? previous.get(id) : undefined;
-      if (index % perHost === 0) host = args.host ?? kept?.host ?? freshHost(cluster);
+      if (index % perHost === 0) host = args.host ?? kept?.host ?? cluster.freshHost();
       const rack = args.perRack === undefined ? args.rack : `/r${Math.floor(index / perHost / args.perRack) + 1}`;
       if (rack !== undefined) cluster.racks.set(host, rack);
-      const port = args.port === undefined ? (kept?.port ?? freshPort(cluster)) : args.port + index;
+      const port = args.port === undefined ? (kept?.port ?? cluster.freshPort()) : args.port + index;
       executors.push(
         cluster.startExecutor({
           app: driver.app,

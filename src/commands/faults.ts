@@ -135,7 +135,8 @@ export const lag = defineCommand({
 
 export const partition = defineCommand({
   name: "partition",
-  summary: "Cut the link between two processes silently: all messages are lost, and no connection closes.",
+  summary: "Cut the link between two processes silently: nothing passes, and no connection closes.",
+  details: "As with TCP, what was sent meanwhile arrives after `heal`. To lose it for good, use `drop`.",
   args: { a: required(kind.process, "One process"), b: required(kind.process, "The other") },
   examples: ["partition e1 driver"],
   effect: "change",
@@ -218,7 +219,7 @@ export const heal = defineCommand({
     network.faults.push(
       ...network.faults.splice(0).filter(({ action, times }) => action === "lag" && times < Infinity),
     );
-    network.partitions.length = 0;
+    network.mendPartitions();
     wake(context, [...network.processes.values()]);
     return { released: network.release() };
   },

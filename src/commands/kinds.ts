@@ -127,7 +127,11 @@ export const id = (placeholder: string, complete?: (cluster: Cluster) => Iterabl
 
 export const rdd = id(
   "RDD",
-  (cluster) => cluster.latestApp?.driver.directory.locations.groupIds().filter((group) => group >= 0) ?? [],
+  (cluster) =>
+    new Set([
+      ...(cluster.latestApp?.driver.directory.locations.groupIds().filter((group) => group >= 0) ?? []),
+      ...(cluster.latestApp?.driver.graph.rdds.keys() ?? []),
+    ]),
 );
 
 export const port: Kind<number> = {
@@ -191,3 +195,20 @@ export const script = byParser<readonly Call[]>("FILE");
 export const command = byParser<Call>("COMMAND…");
 
 export const commandName = byParser<string>("COMMAND");
+
+/** Several values with commas between. */
+export const listOf = <T>(item: Kind<T>): Kind<T[]> => ({
+  ...item,
+  placeholder: `${item.placeholder}[,…]`,
+  parse: (word) => word.split(",").map((each) => item.parse(each)),
+});
+
+/** Free text on one line. */
+export const label: Kind<string> = {
+  placeholder: "TEXT",
+  parse(word) {
+    if (word.length > 200 || /[\r\n\0]/.test(word))
+      throw usageError("A name is one line of at most 200 characters.", word);
+    return word;
+  },
+};

@@ -3,31 +3,63 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { isRdd, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../protocol/future.ts";
 import { compareNatural, count, some } from "../protocol/text.ts";
-import { formatSize } from "../protocol/units.ts";
+import { formatDuration, formatSize, roundMs } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import type { Output } from "./command.ts";
+import { recomputeCosts } from "./recompute.ts";
 
-export interface LossReport extends Losses {
-  readonly rdds: { rdd: number; lostBlocks: number; lostBytes: number; blocks: string[] }[];
-  readonly shuffles: { shuffle: number; lostMapOutputs: number; lostShuffleBytes: number }[];
+export interface Recovery {
+  /** Lost blocks that their lineage can make again, and those whose loss fails any job that needs them. */
+  readonly recomputableBlocks: number;
+  readonly unrecoverableBlocks: number;
+  /** The task time to make again what can be; null if some of it has no known lineage. */
+  readonly recomputeMs: number | null;
 }
 
-export function reportLosses(lost: readonly Touched[]): LossReport {
-  const byOwner = (touched: Touched[]): [number, Touched[]][] => {
-    const groups = new Map<number, Touched[]>();
-    for (const each of touched)
-      if (!groups.get(ownerOf(each.block))?.push(each)) groups.set(ownerOf(each.block), [each]);
-    return [...groups].sort(([a], [b]) => a - b);
+export interface LossReport extends Losses, Recovery {
+  readonly rdds: ({ rdd: number; lostBlocks: number; lostBytes: number; blocks: string[] } & Recovery)[];
+  readonly shuffles: {
+    shuffle: number;
+    lostMapOutputs: number;
+    lostShuffleBytes: number;
+    recomputeMs: number | null;
+  }[];
+}
+
+function byOwner(touched: readonly Touched[]): [number, Touched[]][] {
+  const groups = new Map<number, Touched[]>();
+  for (const each of touched) if (!groups.get(ownerOf(each.block))?.push(each)) groups.set(ownerOf(each.block), [each]);
+  return [...groups].sort(([a], [b]) => a - b);
+}
+
+export function reportLosses(cluster: Cluster, lost: readonly Touched[]): LossReport {
+  const costs = recomputeCosts(cluster, lost);
+  const recovery = (touched: readonly Touched[]): Recovery => {
+    const ofBlocks = touched.filter(({ block }) => isRdd(block)).map((each) => costs.get(each));
+    const all = touched.map((each) => costs.get(each));
+    return {
+      recomputableBlocks: ofBlocks.filter((cost) => typeof cost === "number").length,
+      unrecoverableBlocks: ofBlocks.filter((cost) => cost === "fatal").length,
+      recomputeMs: all.includes("unknown")
+        ? null
+        : roundMs(all.reduce<number>((sum, cost) => sum + (typeof cost === "number" ? cost : 0), 0)),
+    };
   };
   const rdds = byOwner(lost.filter(({ block }) => isRdd(block))).map(([rdd, touched]) => {
     const { lostBlocks, lostBytes } = countLosses(touched);
-    return { rdd, lostBlocks, lostBytes, blocks: touched.map(({ block }) => block).sort(compareNatural) };
+    return {
+      rdd,
+      lostBlocks,
+      lostBytes,
+      blocks: touched.map(({ block }) => block).sort(compareNatural),
+      ...recovery(touched),
+    };
   });
   const shuffles = byOwner(lost.filter(({ block }) => !isRdd(block))).map(([shuffle, touched]) => {
     const { lostMapOutputs, lostShuffleBytes } = countLosses(touched);
-    return { shuffle, lostMapOutputs, lostShuffleBytes };
+    return { shuffle, lostMapOutputs, lostShuffleBytes, recomputeMs: recovery(touched).recomputeMs };
   });
-  return { ...countLosses(lost), rdds, shuffles };
+  return { ...countLosses(lost), ...recovery(lost), rdds, shuffles };
 }
 
 /** Runs `work`, lets its consequences settle, and reports what can no longer be read. */
@@ -40,7 +72,7 @@ export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | voi
   } finally {
     changes.stop();
   }
-  return reportLosses(changes.lost());
+  return reportLosses(cluster, changes.lost());
 }
 
 export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
@@ -50,19 +82,39 @@ export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuf
   return parts.length === 0 ? "Nothing is lost." : `Lost: ${parts.join(" and ")}.`;
 }
 
+function describeRecovery({ recomputeMs, unrecoverableBlocks = 0 }: Partial<Recovery>): string {
+  if (unrecoverableBlocks > 0) return `${unrecoverableBlocks} fail a job`;
+  return typeof recomputeMs !== "number"
+    ? ""
+    : recomputeMs > 0
+      ? `recomputed in ${formatDuration(recomputeMs)}`
+      : "recomputed";
+}
+
 export function showLosses(report: LossReport): Output[] {
+  const { rdds, shuffles, unrecoverableBlocks, recomputeMs } = report;
+  const then = [...rdds, ...shuffles].some(describeRecovery)
+    ? [left<Partial<Recovery>>("If Needed", describeRecovery)]
+    : [];
   return [
-    describeLosses(report),
-    table(report.rdds, [
+    `${describeLosses(report)}${recomputeMs ? ` Making it again takes ${formatDuration(recomputeMs)} of task time.` : ""}`,
+    table(rdds, [
       right("RDD", (it) => it.rdd),
       right("Lost Blocks", (it) => it.lostBlocks),
       bytes("Size", (it) => it.lostBytes),
-      left("Blocks", (it) => some(it.blocks, 3)),
+      left("Blocks", (it) => some(it.blocks, then.length > 0 ? 1 : 3)),
+      ...then,
     ]),
-    table(report.shuffles, [
+    table(shuffles, [
       right("Shuffle", (it) => it.shuffle),
       right("Lost Map Outputs", (it) => it.lostMapOutputs),
       bytes("Size", (it) => it.lostShuffleBytes),
+      ...then,
     ]),
+    ...(unrecoverableBlocks > 0
+      ? [
+          `${count(unrecoverableBlocks, "block")} cannot be computed again, because a local checkpoint has cut the lineage: a job that needs one fails.`,
+        ]
+      : []),
   ];
 }

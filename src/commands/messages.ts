@@ -35,8 +35,15 @@ function parseManager(text: string, context?: Context): BlockManagerId {
   return running?.blockManager.state.id ?? context?.driver.directory.infos.get(id)?.id ?? blockManagerId(id, id, 1);
 }
 
+function unwritable(text: string): never {
+  throw usageError("This field cannot be written by hand. Leave it out.", text);
+}
+
 /** Without a context, while a script is being checked, they only look for mistakes. */
 const PARSERS: { [Type in FieldType]: (text: string, context?: Context) => FieldTypes[Type] } = {
+  executors: unwritable,
+  binary: unwritable,
+  outcome: unwritable,
   text: (text) => text,
   texts: list((text) => text),
   int: (text) => parseInteger(text, 0, 999_999_999),
@@ -53,6 +60,7 @@ const PARSERS: { [Type in FieldType]: (text: string, context?: Context) => Field
 };
 
 const EMPTY: Partial<FieldTypes> = {
+  executors: [],
   texts: [],
   ints: [],
   blocks: [],
@@ -186,6 +194,9 @@ const TYPE_NAMES: Record<FieldType, string> = {
   manager: "block manager id",
   managers: "list of block manager ids",
   address: "process",
+  executors: "list of executors",
+  binary: "the stage's RDDs",
+  outcome: "what the task did",
 };
 
 export const describeEntry = ({ name, protocol, from, doc, fields, reply }: CatalogueEntry) => ({
@@ -258,6 +269,7 @@ export function messagesInFlight({ cluster: { network } }: Pick<Context, "cluste
   ]);
   return [
     ...network.held.map((envelope) => traceEntry(envelope, "held")),
+    ...network.stuck.map((envelope) => traceEntry(envelope, "stuck")),
     ...arrived.flatMap((job) => (job instanceof Envelope ? [traceEntry(job, "waiting")] : [])),
     ...network
       .later()

@@ -6,6 +6,9 @@ import { diagram } from "./diagram.ts";
 import * as executors from "./executors.ts";
 import { expect, mustFail } from "./expect.ts";
 import * as faults from "./faults.ts";
+import * as jobs from "./jobs.ts";
+import * as jobViews from "./job-views.ts";
+import * as standalone from "./standalone.ts";
 import { endpoints, explain, send } from "./messages.ts";
 import * as queries from "./queries.ts";
 import * as session from "./session.ts";
@@ -42,6 +45,25 @@ export const TOPICS = [
     ],
   },
   {
+    title: "Standalone cluster",
+    commands: [
+      standalone.startMaster,
+      standalone.killMaster,
+      standalone.registerWorker,
+      standalone.killWorker,
+      standalone.decommissionWorker,
+      standalone.submitApp,
+      standalone.requestExecutors,
+      standalone.releaseExecutor,
+      standalone.stopApp,
+      standalone.masterState,
+    ],
+  },
+  {
+    title: "Jobs",
+    commands: [jobs.createRdd, jobs.persist, jobs.unpersist, jobs.broadcast, jobs.runJob, jobs.loseMapOutputs],
+  },
+  {
     title: "Questions to the driver",
     commands: [
       queries.getLocations,
@@ -61,6 +83,10 @@ export const TOPICS = [
       views.executors,
       views.rdds,
       views.mapOutputs,
+      standalone.workers,
+      standalone.apps,
+      jobViews.jobs,
+      jobViews.timeline,
       views.events,
       views.state,
       views.driverTables,

@@ -17,7 +17,15 @@ import { listedBlocks } from "./views.ts";
 const ECHOES = new Set(["SparkListenerBlockUpdated", "SparkListenerExecutorAdded"]);
 
 /** When there are too many to show, these give way to the surprises. */
-const ROUTINE = new Set(["stored", "migrated", "map-output", "removed", "SparkListenerBlockManagerAdded", "task"]);
+const ROUTINE = new Set([
+  "stored",
+  "migrated",
+  "map-output",
+  "removed",
+  "SparkListenerBlockManagerAdded",
+  "placed",
+  "stage",
+]);
 
 /** A line for each event. `cut` says that the journal has let the step's first events go. */
 export function narrate(events: readonly ClusterEvent[], most: number, withTimes: boolean, cut = false): string[] {

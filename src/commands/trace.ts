@@ -2,6 +2,7 @@ import type { Envelope, EnvelopeKind } from "../cluster/rpc/envelope.ts";
 import type { Fate } from "../cluster/rpc/network.ts";
 import { type BlockManagerId, locationName } from "../protocol/block-manager-id.ts";
 import { Future, RpcFailure } from "../protocol/future.ts";
+import type { TaskBinary } from "../protocol/lineage.ts";
 import { Peers } from "../protocol/peers.ts";
 import { describeLevel, type StorageLevel } from "../protocol/storage-level.ts";
 import { some } from "../protocol/text.ts";
@@ -37,6 +38,7 @@ export function traceEntry(envelope: Envelope, fate: TraceEntry["fate"], time = 
 export function toJson(value: unknown, field = ""): unknown {
   if (field === "storageLevel" && typeof value === "number") return describeLevel(value as StorageLevel);
   if (typeof value !== "object" || value === null) return value ?? null;
+  if (field === "binary") return `<RDD ${(value as TaskBinary).rdd.id}>`;
   if (value instanceof Peers) return value.list().map(locationName);
   if (value instanceof RpcFailure) return value.message;
   if (Array.isArray(value)) return value.map((item) => toJson(item));

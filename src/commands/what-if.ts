@@ -66,7 +66,7 @@ function attempt({ session }: Context, call: Call): Tried & { context: Context }
   );
   return {
     result,
-    ...reportLosses(changes.lost()),
+    ...reportLosses(cluster, changes.lost()),
     luckyBlocks: lucky.length,
     lucky: lucky.map(({ block }) => block).sort(compareNatural),
     story,

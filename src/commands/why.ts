@@ -1,6 +1,7 @@
 import { listedAt, readableSize } from "../cluster/changes.ts";
 import type { ClusterEvent } from "../cluster/events.ts";
 import { PUT } from "../cluster/events.ts";
+import type { Lease } from "../cluster/scheduler/allocation-manager.ts";
 import { dataFileOf } from "../cluster/storage/shuffle-files.ts";
 import { type BlockId, isBlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
@@ -97,6 +98,26 @@ function whyBlock({ cluster, app }: Context, id: BlockId, events: readonly Clust
   return { block: block as string, readable, at, copies, moves, summary, history };
 }
 
+function leaseOf({ app: { driver } }: Context, id: string): Lease | undefined {
+  const executor = driver.backend.executors.get(id);
+  return executor && driver.backend.isActive(id) ? driver.allocation?.leaseOf(id, executor) : undefined;
+}
+
+function describeLease(context: Context, id: string): string[] {
+  const { app, cluster } = context;
+  const lease = leaseOf(context, id);
+  if (lease === undefined)
+    return app.driver.client && !app.driver.allocation
+      ? ["Dynamic allocation is off, so it stays for as long as its application."]
+      : [];
+  const { reason, setting, until } = lease;
+  if (setting === null) return [`Dynamic allocation keeps it, because ${reason}.`];
+  if (until === Infinity) return [`Dynamic allocation never releases it, because ${reason} and ${setting} is unset.`];
+  if (until <= cluster.network.now)
+    return ["It has timed out, but dynamic allocation still wants this many executors."];
+  return [`Dynamic allocation releases it at ${formatDuration(until)}: ${reason} (${setting}).`];
+}
+
 function whyExecutor(context: Context, id: string, events: readonly ClusterEvent[]) {
   const { app, cluster } = context;
   const gone = app.departed.get(id);
@@ -130,10 +151,21 @@ function whyExecutor(context: Context, id: string, events: readonly ClusterEvent
           : "exits at its next check";
       summary.push(`It has been decommissioning since ${formatDuration(state.decommissioningSince)}, and ${waiting}.`);
     }
+    summary.push(...describeLease(context, id));
     for (const fiber of env.fibers.slice(0, 5)) summary.push(`It is ${fiber.name}, and waits for ${fiber.awaited}.`);
   }
+  const lease = leaseOf(context, id);
   const history = events.filter(({ what }) => what.node === id && what.type !== "SparkListenerBlockUpdated");
-  return { executor: id, running: gone === undefined, listed, exitCode: gone?.exitCode ?? null, summary, history };
+  return {
+    executor: id,
+    running: gone === undefined,
+    listed,
+    exitCode: gone?.exitCode ?? null,
+    keptBecause: lease?.reason ?? null,
+    keptUntilMs: lease && lease.until < Infinity ? lease.until : null,
+    summary,
+    history,
+  };
 }
 
 export const why = defineCommand({

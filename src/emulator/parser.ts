@@ -84,12 +84,14 @@ export function grammarOf(name: string): Grammar {
 export const isFlag = (word: string): boolean =>
   word.charCodeAt(0) === 45 && word.length > 1 && !(word.charCodeAt(1) >= 48 && word.charCodeAt(1) <= 57);
 
+const UNIT = /^[kmgt]i?b?$/i;
+
 const NO_OPTIONS: CommonOptions = {};
 
 /** `text` is the line itself when that is already in its plainest form. */
 export function parseCall(words: readonly string[], origin: Origin, text?: string): Call {
   const first = words[0] ?? "";
-  if (first === "blockctl" && words.length > 1) return parseCall(words.slice(1), origin);
+  if (first === "blockctl" && words.length > 1) return parseCall(commandFirst(words.slice(1)), origin);
   if (first.length > 1 && first.startsWith("!")) return parseCall(["!", first.slice(1), ...words.slice(1)], origin);
   const { command, positionals, flags, required, defaults } = grammarOf(first);
   const args: Record<string, unknown> = { ...defaults };
@@ -101,7 +103,11 @@ export function parseCall(words: readonly string[], origin: Origin, text?: strin
     const word = words[at] as string;
     if (!isFlag(word)) {
       const slot = positionals[position];
-      if (slot === undefined) throw unexpected(command, word);
+      if (
+        slot === undefined ||
+        (word.length <= 3 && UNIT.test(word) && /^[\d.]+$/.test(words[at - 1] ?? "") && isFlag(words[at - 2] ?? ""))
+      )
+        throw unexpected(command, word);
       if (slot.param.kind === kind.command) {
         const inner = parseCall(words.slice(at), origin);
         const { noWait: _, ...shared } = inner.options;
@@ -162,6 +168,14 @@ export function parseCall(words: readonly string[], origin: Origin, text?: strin
   };
 }
 
+/** In a shell the common flags may come before the command. */
+function commandFirst(words: readonly string[]): readonly string[] {
+  const { flags } = grammarOf("help");
+  let at = 0;
+  for (let word; isFlag((word = words[at] ?? "")); ) at += flags.get(SHORT_FLAGS[word] ?? word)?.param.kind ? 2 : 1;
+  return at === 0 || at >= words.length ? words : [words[at] as string, ...words.slice(0, at), ...words.slice(at + 1)];
+}
+
 function store(args: Record<string, unknown>, { key, param }: Slot, value: unknown): void {
   if (!param.many) args[key] = value;
   else if (args[key] === undefined) args[key] = [value];
@@ -179,7 +193,7 @@ function read(of: Kind<unknown>, word: string, { file, include }: Origin): unkno
 function unexpected(command: Command, word: string): BlockctlError {
   const advice = /^[–—]/.test(word)
     ? " That is a typographic dash; a flag starts with two hyphens."
-    : /^[kmgt]i?b?$/i.test(word)
+    : UNIT.test(word)
       ? " Write a size with no space before its unit."
       : "";
   return new BlockctlError("usage", `${command.name} does not expect ${quoted(word)} here.${advice}`, {
