@@ -59,6 +59,12 @@ const EXTRA_SETUP = {
   wait: ["remove-rdd 1 --no-wait"],
 };
 
+/** The commands whose examples assume standalone-cluster.blk instead. */
+const STANDALONE = new Set(
+  `kill-master register-worker kill-worker decommission-worker submit-app request-executors release-executor stop-app
+  master-state workers apps create-rdd persist unpersist run-job lose-map-outputs jobs timeline`.split(/\s+/),
+);
+
 describe("the examples in help", () => {
   // An example that writes a file writes it here, and one that names a bundled file finds it from the root.
   const folder = mkdtempSync(join(tmpdir(), "blockctl-examples-"));
@@ -68,6 +74,7 @@ describe("the examples in help", () => {
   test.each(lines)("%s", (line, name) => {
     const text = [...(EXTRA_SETUP[name] ?? []), line].join("\n");
     const origin = join(text.includes(" examples/") ? ROOT : folder, "help.blk");
-    return run([...readScript(pathOf("setup/small-cluster.blk")), ...parseScript(text, origin)]);
+    const setup = pathOf(`setup/${STANDALONE.has(name) ? "standalone" : "small"}-cluster.blk`);
+    return run([...readScript(setup), ...parseScript(text, origin)]);
   });
 });
