@@ -103,44 +103,89 @@ function* drain(
   };
 }
 
-/** Decommissions on a copy with no deadline, until everything at risk has a copy elsewhere or progress has ended. */
-function shortestNotice(context: Context, ids: readonly string[], bandwidth: number): number | null {
-  const { cluster, app } = context;
-  const { network, journal } = cluster;
-  const executors = ids.map((id) => context.executor(id));
-  const leaving = new Set(ids);
-  const copies = (block: BlockId) =>
-    listedAt(app, block).filter((at) => realSizeAt(cluster, app, at, block) !== undefined);
-  const isSafe = (block: BlockId): boolean =>
-    copies(block).some((at) => isShuffleService(at) || !leaving.has(at.executorId));
-  const held = executors.flatMap(({ blockManager }) =>
-    [...blockManager.state.blocks.read.entries.keys()].filter(isRdd).concat(storedMapOutputs(blockManager)),
-  );
-  const atRisk = new Set(held.filter((block) => copies(block).length > 0 && !isSafe(block)));
-  if (atRisk.size === 0) return 0;
-  if (migrationSwitchedOffBy(cluster.conf)) return null;
+/** One decommissioning on a copy of the cluster, which can be cut short to see what that loses. */
+class Rehearsal {
+  private readonly context: Context;
+  private readonly executors: Executor[];
+  private readonly changes: Changes;
+  private readonly start: number;
 
-  const changes = new Changes(cluster);
-  const touched: BlockId[] = [];
-  journal.watchers.add((_, block) => touched.push(block));
-  const start = network.now;
-  context.driver.env.spawn("decommissioning", begin(context, executors, bandwidth));
-  network.settle();
-  const giveUpAt = new Map<object, number>();
-  const hasHope = (executor: Executor): boolean => {
-    const { migration } = executor.blockManager.state;
-    if (!executor.env.alive || executor.env.state.paused) return false;
-    if (migration === null) return network.now - start < cluster.conf.networkTimeoutMs;
+  constructor({ session, call }: Context, ids: readonly string[], bandwidth: number) {
+    this.context = new Context(session.fork(), call);
+    this.executors = ids.map((id) => this.context.executor(id));
+    this.changes = new Changes(this.context.cluster);
+    const { network } = this.context.cluster;
+    this.start = network.now;
+    this.context.driver.env.spawn("decommissioning", begin(this.context, this.executors, bandwidth));
+    network.settle();
+  }
+
+  /** Runs until no block has `all` its copies, or `any`, on the leavers. Null if progress ends before that. */
+  runUntilNoBlockHas(share: "all" | "any"): number | null {
+    const { cluster, app } = this.context;
+    const { network, journal } = cluster;
+    const leaving = new Set(this.executors.map(({ id }) => id));
+    const isPending = (block: BlockId): boolean => {
+      const copies = listedAt(app, block).filter((at) => realSizeAt(cluster, app, at, block) !== undefined);
+      const doomed = copies.filter((at) => !isShuffleService(at) && leaving.has(at.executorId)).length;
+      return doomed > 0 && (share === "any" || doomed === copies.length);
+    };
+    const held = new Set(
+      this.executors.flatMap(({ blockManager }) =>
+        [...blockManager.state.blocks.read.entries.keys()].filter(isRdd).concat(storedMapOutputs(blockManager)),
+      ),
+    );
+    const pending = new Set([...held].filter(isPending));
+    const touched: BlockId[] = [];
+    journal.watchers.add((_, block) => held.has(block) && touched.push(block));
+    const giveUpAt = new Map<object, number>();
+    let fewest = pending.size;
+    do {
+      // A block that was safe is pending again if what moves evicts its other copy.
+      for (const block of touched.splice(0))
+        if (isPending(block)) pending.add(block);
+        else pending.delete(block);
+      if (pending.size < fewest) giveUpAt.clear();
+      fewest = Math.min(fewest, pending.size);
+    } while (pending.size > 0 && this.executors.some((each) => this.hasHope(each, giveUpAt)) && network.tick(Infinity));
+    return pending.size === 0 ? Math.ceil(roundMs(network.now - this.start)) : null;
+  }
+
+  losesAt(deadline: number): boolean {
+    const { cluster } = this.context;
+    cluster.network.advanceTo(this.start + deadline);
+    cluster.end(this.executors, KILLED, "was killed at the deadline");
+    cluster.network.settle();
+    return this.changes.lost().length > 0;
+  }
+
+  /** `giveUpAt` has the round of each loop by which something must have moved. */
+  private hasHope({ env, blockManager }: Executor, giveUpAt: Map<object, number>): boolean {
+    const { migration } = blockManager.state;
+    if (!env.alive || env.state.paused) return false;
+    if (migration === null) return env.network.now - this.start < env.network.conf.networkTimeoutMs;
     const loops = Object.values(migration.loops).filter(({ stopped }) => !stopped);
     for (const loop of loops) if (!giveUpAt.has(loop)) giveUpAt.set(loop, loop.rounds + FRUITLESS_ROUNDS);
     return migration.senders.some(({ busy }) => busy) || loops.some((loop) => loop.rounds < (giveUpAt.get(loop) ?? 0));
-  };
-  do {
-    for (const block of touched.splice(0))
-      if (atRisk.has(block) && isSafe(block) && atRisk.delete(block)) giveUpAt.clear();
-  } while (atRisk.size > 0 && executors.some(hasHope) && network.tick(Infinity));
-  // What moved may have evicted something else.
-  return atRisk.size === 0 && changes.lost().length === 0 ? Math.ceil(roundMs(network.now - start)) : null;
+  }
+}
+
+/** `before` is a copy of the cluster as it stood before the command. */
+function shortestNotice(before: Context, ids: readonly string[], bandwidth: number): number | null {
+  const rehearse = (): Rehearsal => new Rehearsal(before, ids, bandwidth);
+  const first = rehearse();
+  let tooShort = first.runUntilNoBlockHas("all");
+  if (tooShort === null || !first.losesAt(tooShort)) return tooShort;
+  // Killing the holder of a replica sets off a new copy, which can evict another block. A longer notice may avoid that.
+  const whole = rehearse();
+  let enough = whole.runUntilNoBlockHas("any");
+  if (enough === null || whole.losesAt(enough)) return null;
+  while (enough - tooShort > 1) {
+    const middle: number = Math.floor((tooShort + enough) / 2);
+    if (rehearse().losesAt(middle)) tooShort = middle;
+    else enough = middle;
+  }
+  return enough;
 }
 
 function showDrained(result: Drained, deadline: number): Output[] {

@@ -195,6 +195,26 @@ describe("--deadline", () => {
     expect(within(3_600_000).shortestNoticeMs).toBe(notice);
   });
 
+  test("the shortest notice allows for a replica that the migration itself evicts", () => {
+    const cluster = clusterAfter(
+      executors(2),
+      "put-block rdd_2_0 --on e1 --size 10m --level MEMORY_ONLY_2",
+      "put-block rdd_3_0 --on e2 --size 45m --level MEMORY_AND_DISK",
+      "put-block rdd_1_0 --on e1 --size 10m",
+    );
+    expect(cluster.run("decommission e1 --deadline 1h --bandwidth 1m").shortestNoticeMs).toBe(50_000);
+  });
+
+  test("a notice is not called enough if the kill at its end sets off a copy that evicts a block", () => {
+    const cluster = clusterAfter(
+      executors(2),
+      "put-block rdd_1_0 --on e1 --size 10m --level MEMORY_ONLY_2",
+      "register-executor e3 --memory 64m",
+      "put-block rdd_2_0 --on e3 --size 60m",
+    );
+    expect(cluster.run("decommission e1 --deadline 1ms")).toMatchObject({ lostBlocks: 1, shortestNoticeMs: null });
+  });
+
   test("no notice is needed for blocks that have a copy elsewhere", () => {
     const cluster = clusterAfter(executors(2), `${CACHED} --level MEMORY_ONLY_2`);
     expect(cluster.run("decommission e1 --deadline 1s")).toMatchObject({ outcome: "drained", shortestNoticeMs: 0 });
