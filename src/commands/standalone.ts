@@ -13,7 +13,7 @@ import { refTo } from "../protocol/message.ts";
 import { type MasterStateResponse, master as masterProtocol } from "../protocol/messages/deploy.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../protocol/text.ts";
-import { formatSize, MiB } from "../protocol/units.ts";
+import { formatDuration, formatSize, MiB } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import { defaulted, defineCommand, oneOrMore, optional, required } from "./command.ts";
 import { type Context, notFound } from "./context.ts";
@@ -133,7 +133,9 @@ export const registerWorker = defineCommand({
         port === undefined
           ? (running?.state.offer.port ?? (host === undefined ? FIRST_WORKER_PORT : freePort(at)))
           : port + (host === undefined ? 0 : index);
-      const offer = { workerId, host: at, port: on, worker: workerId, cores, memory: Math.floor(memory / MiB) };
+      // A running worker has the cores and memory that it was started with, whatever this line says.
+      const resources = running?.state.offer ?? { cores, memory: Math.floor(memory / MiB) };
+      const offer = { ...resources, workerId, host: at, port: on, worker: workerId };
       if (rack !== undefined) cluster.racks.set(at, rack);
       running?.env.run("registering again", () => running.register(offer));
       return (running ?? cluster.startWorker(offer)).nextAnswer();
@@ -269,7 +271,18 @@ export const releaseExecutor = defineCommand({
       yield* driver.backend.requestKill(ids) as Future<boolean>;
     });
   },
-  show: showLosses,
+  show(losses, { ids }, { app, cluster }) {
+    const listed = ids.filter((id) => app.driver.backend.executors.get(id)?.pendingLossReason);
+    const delay = formatDuration(cluster.conf.removeDelayMs);
+    return [
+      ...showLosses(losses),
+      ...(listed.length > 0
+        ? [
+            `The driver lists ${some(listed)} for ${delay} more, while it waits in vain for the master to report the exit.`,
+          ]
+        : []),
+    ];
+  },
 });
 
 export const stopApp = defineCommand({

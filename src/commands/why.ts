@@ -152,7 +152,11 @@ function whyExecutor(context: Context, id: string, events: readonly ClusterEvent
       summary.push(`It has been decommissioning since ${formatDuration(state.decommissioningSince)}, and ${waiting}.`);
     }
     summary.push(...describeLease(context, id));
-    for (const fiber of env.fibers.slice(0, 5)) summary.push(`It is ${fiber.name}, and waits for ${fiber.awaited}.`);
+    const waits = env.fibers.map(({ name, awaited }) => `It is ${name}, and waits for ${awaited}`);
+    for (const wait of [...new Set(waits)].slice(0, 5)) {
+      const times = waits.filter((each) => each === wait).length;
+      summary.push(`${wait}${times > 1 ? ` (${times} at once)` : ""}.`);
+    }
   }
   const lease = leaseOf(context, id);
   const history = events.filter(({ what }) => what.node === id && what.type !== "SparkListenerBlockUpdated");

@@ -83,9 +83,12 @@ const endpoint: Endpoint<typeof appClient, AppClient> = {
   onStart: (self) => self.register(1),
   receive: {
     RegisteredApplication(self, body) {
-      self.state.master = body.master;
+      const { driver, state } = self;
+      state.master = body.master;
       self.registered.resolve();
-      self.driver.allocation?.wake();
+      driver.allocation?.wake();
+      if (driver.allocation?.state.target !== state.description.initialExecutorLimit)
+        driver.allocation?.masterChanged();
     },
     ApplicationRemoved: ({ driver }, { message }) => driver.stop(1, `the master removed the application as ${message}`),
     ExecutorAdded() {},
@@ -95,6 +98,7 @@ const endpoint: Endpoint<typeof appClient, AppClient> = {
       state.master = body.master;
       registered.resolve();
       driver.env.send(refTo(master, body.master), "MasterChangeAcknowledged", { appId: driver.app });
+      driver.allocation?.masterChanged();
     },
   },
 };

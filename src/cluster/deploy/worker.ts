@@ -68,8 +68,13 @@ export class Worker implements Process {
     this.env = env;
     env.setupEndpoint(endpoint, this);
     env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => {
-      if (state.connected) this.tellMaster("Heartbeat", { workerId: env.node, worker: env.address });
-      env.setTimerAt(HEARTBEAT_TIMER, dueAt + platform.conf.workerTimeoutMs / 4);
+      // At a fixed rate, so a worker that wakes sends all that it has missed at once.
+      let next = dueAt;
+      do {
+        if (state.connected) this.tellMaster("Heartbeat", { workerId: env.node, worker: env.address });
+        next += platform.conf.workerTimeoutMs / 4;
+      } while (next < env.network.now);
+      env.setTimerAt(HEARTBEAT_TIMER, next);
     });
     env.onTimer(
       RETRY_TIMER,
@@ -129,6 +134,7 @@ export class Worker implements Process {
 
   refused(reason: string): void {
     this.state.refused = !this.state.registered;
+    this.state.retry = null;
     this.answered({ registered: false, reason });
     if (this.state.refused) this.platform.exit(this, 1, `the master refused it: ${reason}`);
   }

@@ -1,9 +1,11 @@
 import { isRdd } from "../../protocol/block-id.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
+import { attempt, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import { useDisk } from "../../protocol/storage-level.ts";
 import { SETTINGS } from "../../protocol/settings.ts";
 import { count } from "../../protocol/text.ts";
 import { formatDuration } from "../../protocol/units.ts";
+import type { AppClient } from "../deploy/app-client.ts";
 import type { Driver } from "../driver.ts";
 import type { ExecutorData } from "./scheduler-backend.ts";
 
@@ -102,6 +104,26 @@ export class AllocationManager {
     ].reduce((longest, each) => (each.until > longest.until ? each : longest));
   }
 
+  /** A new leader knows only the first total, and nothing of what was asked while there was none. */
+  masterChanged(): void {
+    const leaving = [...this.driver.backend.executors].filter(([, { pendingToRemove }]) => pendingToRemove);
+    this.tellMaster(leaving.map(([id]) => id));
+  }
+
+  private tellMaster(toKill: readonly string[]): void {
+    const { env, client } = this.driver;
+    if (client?.state.master) env.spawn("telling the master how many executors it wants", this.sync(client, toKill));
+  }
+
+  /** The total goes first, or the master would replace what it kills. A dead master's successor is told anew. */
+  private *sync(client: AppClient, toKill: readonly string[]): Procedure<void> {
+    for (;;) {
+      let reply = yield* attempt(client.requestTotal(this.state.target));
+      if (reply === true && toKill.length > 0) reply = yield* attempt(client.kill(toKill));
+      if (!(reply instanceof RpcFailure) || reply.kind !== "timeout") return;
+    }
+  }
+
   private review(): void {
     const { env, backend, platform, tasks } = this.driver;
     const { state } = this;
@@ -113,6 +135,7 @@ export class AllocationManager {
     const expired = leases.filter(({ until }) => until <= now);
     if (expired.length > 0 || this.driver.state.jobLog.nextStageId > 0) state.initializing = false;
     if (tasks.queuedTasks === 0) [state.addAt, state.toAdd] = [Infinity, 1];
+    const before = state.target;
     if (!state.initializing) this.updateTarget(leases.length);
     const released = expired.slice(0, Math.max(0, leases.length - Math.max(platform.conf.minExecutors, state.target)));
     for (const { id, idleMs, setting } of released)
@@ -123,7 +146,8 @@ export class AllocationManager {
       });
     const ids = released.map(({ id }) => id);
     if (platform.conf.decommission) backend.decommission(ids);
-    else backend.requestKill(ids);
+    else for (const id of ids) (backend.executors.get(id) as ExecutorData).pendingToRemove = true;
+    if (ids.length > 0 || state.target !== before) this.tellMaster(platform.conf.decommission ? [] : ids);
     const next = leases.reduce((soonest, { until }) => (until > now ? Math.min(soonest, until) : soonest), state.addAt);
     if (next < Infinity) this.wake(next);
   }
@@ -149,6 +173,5 @@ export class AllocationManager {
     if (adding) state.addAt = env.network.now + (conf.sustainedBacklogTimeoutMs ?? conf.backlogTimeoutMs);
     if (state.target === before) return;
     platform.journal.record(env, { type: "stage", node: DRIVER, text: `now wants ${count(state.target, "executor")}` });
-    client?.requestTotal(state.target);
   }
 }

@@ -1,6 +1,7 @@
+import { rddBlockId } from "../../protocol/block-id.ts";
 import { type BlockManagerId, DRIVER, FALLBACK_ID } from "../../protocol/block-manager-id.ts";
 import { type Procedure, RpcFailure } from "../../protocol/future.ts";
-import type { TaskBinary, TaskFailure, TaskOutcome } from "../../protocol/lineage.ts";
+import type { Rdd, TaskBinary, TaskFailure, TaskOutcome } from "../../protocol/lineage.ts";
 import { count } from "../../protocol/text.ts";
 import { roundMs } from "../../protocol/units.ts";
 import type { Driver } from "../driver.ts";
@@ -36,20 +37,14 @@ export class DagScheduler {
   }
 
   runJob(rdd: number): Job {
-    const { env, state, tasks } = this.driver;
-    const job = new Job(logJob(state.jobLog, rdd, env.network.now), env.network.cause, (waiting) =>
-      tasks.explainWait(waiting),
-    );
-    this.jobs.add(job);
-    this.post(() => this.start(job));
-    return job;
+    return this.submitJob(rdd, Array(this.driver.graph.rdd(rdd).partitions).keys(), this.driver.env.network.cause);
   }
 
   /** handleTaskCompletion. `outcome` is undefined for a task that was lost with its executor. */
   taskEnded(task: RunningTask, outcome: TaskOutcome | undefined): void {
     const { stage, binary } = task.set;
     const { job, partition } = task;
-    if (outcome && !job.done) job.tally(outcome.uses, binary, this.driver.graph);
+    if (outcome && !job.ended) job.tally(outcome.uses, binary, this.driver.graph);
     if (outcome?.failure?.kind === "FetchFailed") return this.fetchFailed(task, outcome.failure);
     if (outcome === undefined || outcome.failure) return;
     if (stage.writes && outcome.mapStatus)
@@ -80,6 +75,14 @@ export class DagScheduler {
     for (const job of this.jobs) this.end(job, reason);
   }
 
+  private submitJob(rdd: number, partitions: Iterable<number>, cause: string): Job {
+    const { env, state, tasks } = this.driver;
+    const job = new Job(logJob(state.jobLog, rdd, env.network.now), cause, (waiting) => tasks.explainWait(waiting));
+    this.jobs.add(job);
+    this.post(() => this.start(job, partitions));
+    return job;
+  }
+
   private post(event: () => Procedure<void>): void {
     this.events.push(event);
     if (this.busy) return;
@@ -100,11 +103,10 @@ export class DagScheduler {
     this.driver.tasks.offerAll();
   }
 
-  private *start(job: Job): Procedure<void> {
-    if (job.done) return;
-    const { graph } = this.driver;
+  private *start(job: Job, partitions: Iterable<number>): Procedure<void> {
+    if (job.ended) return;
     const result = this.builder.build(job);
-    result.pending = new Set(Array(graph.rdd(result.rdd).partitions).keys());
+    result.pending = new Set(partitions);
     this.cache.clear();
     this.note(
       `started job ${job.summary.job} on RDD ${result.rdd}, which has ${count(job.stages.size, "stage")}`,
@@ -180,13 +182,17 @@ export class DagScheduler {
   }
 
   private fetchFailed({ set }: RunningTask, { shuffleId, at, message }: TaskFailure & { kind: "FetchFailed" }): void {
-    const { env, platform, mapOutputs } = this.driver;
+    const { env, platform, backend, mapOutputs } = this.driver;
     const { stage } = set;
+    // A straggler from an earlier attempt, or from a job that has ended, speaks of outputs that may be new since.
+    if (stage.job === undefined || set.attempt < stage.attempts - 1) return;
     const mapStage = this.builder.mapStages.get(shuffleId);
     if (stage.taskSet === set && mapStage) {
       this.stop(stage);
       this.note(`stage ${set.name} failed: ${message}`, "task-failed");
-      if (++stage.failures >= platform.conf.maxStageAttempts)
+      // spark.stage.ignoreDecommissionFetchFailure, which is on by default.
+      if (!(at && backend.executors.get(at.executorId)?.decommissioning)) stage.failures++;
+      if (stage.failures >= platform.conf.maxStageAttempts)
         this.abort(stage, `stage ${stage.id} has failed ${count(stage.failures, "time")} in a row: ${message}`);
       else {
         if (this.failed.size === 0) env.setTimer(RESUBMIT_TIMER, RESUBMIT_DELAY_MS);
@@ -236,7 +242,7 @@ export class DagScheduler {
   }
 
   private end(job: Job, error: string | null): void {
-    const { env, graph, state, tasks, allocation } = this.driver;
+    const { env, state, tasks, allocation } = this.driver;
     if (!this.jobs.delete(job)) return;
     for (const stage of this.builder.release(job)) {
       this.stop(stage);
@@ -254,13 +260,31 @@ export class DagScheduler {
     });
     for (const rows of [summary.computed, summary.read, summary.recomputed]) rows.sort((a, b) => a.rdd - b.rdd);
     state.jobLog.jobs.touch();
-    if (error === null)
-      for (const { id } of graph.cutCheckpoints(summary.rdd))
-        this.note(`cut the lineage of RDD ${id} at its local checkpoint`, "stage");
     allocation?.wake();
     tasks.offerAll();
-    if (error === null) job.resolve(summary);
-    else job.fail(new RpcFailure("refused", `Job ${summary.job} failed: ${error}`));
+    if (error !== null) job.fail(new RpcFailure("refused", `Job ${summary.job} failed: ${error}`));
+    else if (job.fillsCheckpoint) job.resolve(summary);
+    else this.checkpoint(job, this.driver.graph.markedCheckpoints(summary.rdd));
+  }
+
+  /** LocalRDDCheckpointData.doCheckpoint: before the action returns, a further job stores what no executor has. */
+  private checkpoint(job: Job, marked: readonly Rdd[]): void {
+    const { directory, graph } = this.driver;
+    for (const [index, { id, partitions, level }] of marked.entries()) {
+      const missing = [...Array(partitions).keys()].filter(
+        (partition) => directory.locations.of(rddBlockId(id, partition)).length === 0,
+      );
+      if (level === null || missing.length === 0) continue;
+      const filling = this.submitJob(id, missing, job.cause);
+      filling.fillsCheckpoint = true;
+      job.followUp = filling;
+      return filling.whenDone({
+        wake: () => (filling.failure ? job.fail(filling.failure) : this.checkpoint(job, marked.slice(index + 1))),
+      });
+    }
+    for (const { id } of graph.cutCheckpoints(job.summary.rdd))
+      this.note(`cut the lineage of RDD ${id} at its local checkpoint`, "stage");
+    job.resolve(job.summary);
   }
 
   private note(text: string, type: "stage" | "task-failed"): void {

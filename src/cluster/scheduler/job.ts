@@ -43,6 +43,10 @@ function rowFor<Row>(index: Map<string | number, Row>, rows: Row[], key: string 
 export class Job extends Future<JobSummary> {
   readonly stages = new Set<Stage>();
   readonly launched = new Set<Stage>();
+  /** Whether it only stores the partitions that another job's local checkpoint lacks. */
+  fillsCheckpoint = false;
+  /** Such a job, for which this one's action is waiting. */
+  followUp: Job | undefined = undefined;
   private readonly computed = new Map<number, JobSummary["computed"][number]>();
   private readonly read = new Map<number, JobSummary["read"][number]>();
   private readonly recomputed = new Map<string, JobSummary["recomputed"][number]>();
@@ -56,7 +60,11 @@ export class Job extends Future<JobSummary> {
   }
 
   override get awaited(): string {
-    return this.explainWait(this);
+    return this.explainWait(this.followUp ?? this);
+  }
+
+  get ended(): boolean {
+    return this.summary.status !== "RUNNING";
   }
 
   /** Adds what one task did to the summary. */

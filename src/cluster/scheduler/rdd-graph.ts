@@ -70,17 +70,25 @@ export class RddGraph {
     return [...new Set([...this.pipeline(id).values()].flatMap(({ shuffles }) => shuffles))].sort((a, b) => a - b);
   }
 
-  /** RDD.doCheckpoint, at the end of a job: the nearest marked RDDs forget their parents. */
-  cutCheckpoints(id: number): Rdd[] {
-    const cut: Rdd[] = [];
+  /** The nearest RDDs of a lineage that are marked for a local checkpoint. */
+  markedCheckpoints(id: number): Rdd[] {
+    const marked: Rdd[] = [];
     const reached = new Set([id]);
     for (const each of reached) {
       const rdd = this.rdd(each);
-      if (rdd.checkpoint === "marked") cut.push({ ...rdd, checkpoint: "cut", parents: [], shuffles: [] });
+      if (rdd.checkpoint === "marked") marked.push(rdd);
       else
         for (const parent of [...rdd.parents, ...rdd.shuffles.map((shuffle) => this.shuffle(shuffle).parent)])
           reached.add(parent);
     }
+    return marked;
+  }
+
+  /** RDD.doCheckpoint, at the end of a job: the nearest marked RDDs forget their parents. */
+  cutCheckpoints(id: number): Rdd[] {
+    const cut = this.markedCheckpoints(id).map(
+      (rdd): Rdd => ({ ...rdd, checkpoint: "cut", parents: [], shuffles: [] }),
+    );
     for (const rdd of cut) this.define(rdd);
     return cut;
   }

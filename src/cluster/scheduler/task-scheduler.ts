@@ -191,7 +191,7 @@ export class TaskScheduler {
     const executor = backend.executors.get(record.executor);
     if (executor && ++executor.freeCores === executor.totalCores) executor.idleSince = env.network.now;
     allocation?.wake();
-    if (failed && !job.done) job.summary.failedTasks++;
+    if (failed && !job.ended) job.summary.failedTasks++;
     dag.taskEnded(task, outcome);
     if (error === undefined || set.stage.taskSet !== set) return;
     const failures = set.retry(partition, counts);

@@ -38,7 +38,7 @@ export class TaskSetManager {
   constructor(
     private readonly driver: Driver,
     readonly stage: Stage,
-    attempt: number,
+    readonly attempt: number,
     readonly binary: TaskBinary,
     preferred: (partition: number) => readonly BlockManagerId[],
   ) {

@@ -67,7 +67,7 @@ export class TaskRunner {
   /** RDD.iterator. */
   private open(rdd: Rdd, partition: number): Procedure<void> {
     return rdd.level === null
-      ? this.compute(rdd, this.note(rdd, partition, "computed"))
+      ? this.compute(rdd, this.begin(rdd, partition))
       : this.getOrCompute(rdd, partition, rdd.level);
   }
 
@@ -95,8 +95,9 @@ export class TaskRunner {
     const locked = manager.locks.tryLockNew(info) ? info : yield* manager.locks.lockNewOrExisting(info);
     if (locked === info) {
       const inputs = this.held.length;
-      const use = this.note(rdd, partition, "computed");
+      let use: PartitionUse;
       try {
+        use = this.begin(rdd, partition);
         yield* this.compute(rdd, use);
       } catch (error) {
         manager.locks.remove(info);
@@ -118,11 +119,6 @@ export class TaskRunner {
 
   private *compute(rdd: Rdd, { partition }: PartitionUse): Procedure<void> {
     const { binary, executor } = this;
-    if (rdd.checkpoint === "cut")
-      throw new RpcFailure(
-        "refused",
-        `checkpoint block ${rddBlockId(rdd.id, partition)} is gone, and a local checkpoint has no lineage to compute it from`,
-      );
     if (rdd.parents.length > 0) {
       for (const [parent, index] of parentPartitions(
         rdd,
@@ -142,6 +138,15 @@ export class TaskRunner {
   private *work(timeMs: number): Procedure<void> {
     if (timeMs > 0 && this.killedBecause === undefined) yield* (this.nap = this.executor.env.sleep(timeMs));
     if (this.killedBecause !== undefined) throw new RpcFailure("refused", `it was killed: ${this.killedBecause}`);
+  }
+
+  /** Counts a computation, unless there is nothing left to compute from. */
+  private begin(rdd: Rdd, partition: number): PartitionUse {
+    if (rdd.checkpoint !== "cut") return this.note(rdd, partition, "computed");
+    throw new RpcFailure(
+      "refused",
+      `checkpoint block ${rddBlockId(rdd.id, partition)} is gone, and a local checkpoint has no lineage to compute it from`,
+    );
   }
 
   private note({ id }: Rdd, partition: number, use: PartitionUse["use"]): PartitionUse {
