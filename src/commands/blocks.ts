@@ -25,7 +25,7 @@ export interface PutResult {
   /** Why the first block that was refused, sent to disk or left short of replicas fared so. */
   reason?: string;
   /** The most recent ones. */
-  evictions?: { block: string; executor: string; size: number; toDisk: boolean; reason: string }[];
+  evictions: { block: string; executor: string; size: number; toDisk: boolean; reason: string }[];
 }
 
 function* putAll(
@@ -35,7 +35,7 @@ function* putAll(
   put: (manager: BlockManager, block: BlockId) => ReturnType<BlockManager["put"]>,
   byPartition: boolean,
 ): Procedure<PutResult> {
-  const result: PutResult = { stored: true, refused: 0, underReplicated: 0 };
+  const result: PutResult = { stored: true, refused: 0, underReplicated: 0, evictions: [] };
   for (let index = 0; index < blocks.length; index++) {
     const block = blocks[index] as BlockId;
     // A range must come out as its blocks would on separate lines.
@@ -52,7 +52,7 @@ function* putAll(
   for (const event of context.events()) {
     const { what } = event;
     if (what.type === "evicted")
-      (result.evictions ??= []).push({
+      result.evictions.push({
         block: what.block,
         executor: what.node,
         size: what.size,

@@ -172,8 +172,9 @@ export class Emulator implements Session {
   messagesOf(script: readonly Call[] | undefined): TraceEntry[] {
     const { undoPoint, steps } = this.history;
     const again = (text: string): Call[] => parseScript(text, "");
+    // An expectation makes a query count as recorded, though it starts no step of its own.
     const query =
-      this.last && !this.last.recorded
+      this.last && !(this.last.recorded && steps[undoPoint]?.script.text.split("\n", 1)[0] === this.last.command)
         ? again(this.last.command).filter(({ command }) => command.effect === "query")
         : [];
     const calls =
@@ -205,6 +206,8 @@ export class Emulator implements Session {
     const previous = history.steps.at(-1);
     if (last === undefined || previous === undefined || /\b(undo|export|report|source|diagram)\b/.test(last.command))
       return;
+    // A command that stalls is taken back by a replay, so it cannot be part of one.
+    if ((last.result as { error?: { code?: string } }).error?.code === "stalled") return;
     history.steps.push({
       script: last.recorded ? call : { text: `${last.command}\n${call.text}` },
       joined: true,

@@ -41,7 +41,7 @@ export const shuffleServiceOf = (id: BlockManagerId): BlockManagerId =>
 export const isShuffleService = (id: BlockManagerId): boolean => id.port === SHUFFLE_SERVICE_PORT;
 
 export const locationName = (id: BlockManagerId): string =>
-  isShuffleService(id) ? `${id.executorId}/shuffle-service` : id.executorId;
+  isShuffleService(id) && !sameManager(id, FALLBACK_ID) ? `${id.executorId}/shuffle-service` : id.executorId;
 
 /** Stands for spark.storage.decommission.fallbackStorage.path wherever a location is needed. */
 export const FALLBACK_ID = blockManagerId("fallback", "remote", SHUFFLE_SERVICE_PORT);

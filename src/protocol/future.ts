@@ -53,7 +53,7 @@ export class Future<T> {
   }
 
   map<U>(convert: (value: T) => U): Future<U> {
-    const mapped = new Future<U>(this.label);
+    const mapped = new Mapped<U>(this);
     this.whenDone({ wake: () => (this.failure ? mapped.fail(this.failure) : mapped.resolve(convert(this.value))) });
     return mapped;
   }
@@ -66,6 +66,16 @@ export class Future<T> {
   next(): IteratorResult<Future<unknown>, T> {
     if (this.failure) throw this.failure;
     return this.done ? { done: true, value: this.value } : { done: false, value: this };
+  }
+}
+
+class Mapped<T> extends Future<T> {
+  constructor(private readonly source: Future<unknown>) {
+    super();
+  }
+
+  override get awaited(): string {
+    return this.source.awaited;
   }
 }
 

@@ -146,6 +146,7 @@ const aboutHistory = fc.oneof(
   fc.constant(["get-locations rdd_1_0", "expect at.count ge 0"]),
   puts.map((put) => [put, "expect stored == true"]),
   command.map((inner) => [`what-if ${inner}`, "expect lostBlocks ge 0"]),
+  command.map((inner) => [`! ${inner}`, "expect failed == true"]),
 );
 
 const lines = fc.oneof({ weight: 8, arbitrary: command }, aboutHistory);

@@ -82,7 +82,12 @@ export class Network {
   /** Undefined while a message or a procedure is under way, because a suspended generator cannot be saved. */
   save(): NetworkState | undefined {
     const later = this.later();
-    const busy = [...this.processes.values()].some((env) => env.fibers.length > 0 || env.backlog.length > 0);
+    // A link stays taken, or lagging, even after the receiver of what is on it has died.
+    const busy =
+      this.lagUntil > this.now ||
+      [...this.processes.values()].some(
+        (env) => env.fibers.length > 0 || env.backlog.length > 0 || env.linkFreeAt > this.now,
+      );
     if (
       busy ||
       this.head < this.tail ||

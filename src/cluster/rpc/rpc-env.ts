@@ -62,7 +62,7 @@ export class RpcEnv {
   /** What has arrived, and what has come due, while it is paused. */
   readonly backlog: Job[] = [];
   readonly overdue: unknown[] = [];
-  private linkFreeAt = 0;
+  linkFreeAt = 0;
 
   constructor(
     readonly network: Network,
