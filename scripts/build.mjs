@@ -5,14 +5,26 @@ import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { cli: "src/cli/main.ts", library: "src/emulator/library.ts" },
+  entryPoints: {
+    cli: "src/cli/main.ts",
+    library: "src/emulator/library.ts",
+    "decode-worker": "src/import/decode-worker.ts",
+  },
   outdir: "dist",
   bundle: true,
   splitting: true,
   format: "esm",
   platform: "node",
   target: "node20",
-  external: ["inquirer", "junit-report-builder", "fs-native-extensions"],
+  external: [
+    "inquirer",
+    "junit-report-builder",
+    "fs-native-extensions",
+    "cli-progress",
+    "yauzl",
+    "hysnappy",
+    "zstddec",
+  ],
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },

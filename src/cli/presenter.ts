@@ -106,8 +106,11 @@ export class Presenter implements Observer {
         : (call.command.show?.(result, call.args as never, context) ?? []),
       options,
     );
-    const replaced = cluster !== emulator.cluster && (effect === "change" || name === "undo");
-    if (!options.quiet && (replaced || (changes && (effect === "change" || context.eventCount > 0))))
+    const replaced = cluster !== emulator.cluster && (name === "reset" || name === "undo");
+    if (
+      !options.quiet &&
+      (replaced || (changes && cluster === emulator.cluster && (effect === "change" || context.eventCount > 0)))
+    )
       this.showTables(emulator, context, replaced ? undefined : changes, options);
     return result;
   }

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { createInterface, type Interface } from "node:readline";
 import type { Call } from "../commands/command.ts";
 import { MissingArgument } from "../emulator/parser.ts";
-import { isQuit, needsLoading, parseWords, preload } from "../emulator/script.ts";
+import { isQuit, parseWords } from "../emulator/script.ts";
 import { splitWords } from "../emulator/words.ts";
 import { usageError } from "../protocol/errors.ts";
 import { count } from "../protocol/text.ts";
@@ -11,6 +11,7 @@ import { complete, hint } from "./completion.ts";
 import { interrupted, reportFailure } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
 import { formatOf } from "./presenter.ts";
+import { load } from "./progress.ts";
 import { HISTORY_LINES, loadHistory, remember } from "./repl-history.ts";
 import { executeSaved, mayPrompt } from "./shell.ts";
 import { DEFAULT_STATE, type StateFile } from "./state-file.ts";
@@ -87,7 +88,7 @@ export class Repl {
     cancelled.catch(() => {});
     process.on("SIGINT", cancel);
     try {
-      if (needsLoading(call)) await Promise.race([preload(call), cancelled]);
+      await Promise.race([load(call, invocation.err), cancelled]);
       await executeSaved(call, state, invocation, false);
     } finally {
       process.off("SIGINT", cancel);

@@ -1,17 +1,20 @@
 import type { Call } from "../commands/command.ts";
+import { STDIN } from "../commands/files.ts";
 import { Emulator } from "../emulator/emulator.ts";
-import { needsLoading, preload, readScript, STDIN } from "../emulator/script.ts";
+import { needsLoading, readScript } from "../emulator/script.ts";
 import { joinWords } from "../emulator/words.ts";
 import { BlockctlError } from "../protocol/errors.ts";
 import { interruptible, reportFailure } from "./failure.ts";
 import type { Invocation } from "./invocation.ts";
 import { formatOf, Presenter } from "./presenter.ts";
+import { load } from "./progress.ts";
 import { StateFile } from "./state-file.ts";
+import type { Stream } from "./stream.ts";
 
 /** Runs calls in synchronous batches, which end only where a command must first load its input. */
-export async function runCalls(calls: readonly Call[], execute: (call: Call) => void): Promise<void> {
+export async function runCalls(calls: readonly Call[], err: Stream, execute: (call: Call) => void): Promise<void> {
   for (let next = 0; next < calls.length; ) {
-    await preload(calls[next] as Call);
+    await load(calls[next] as Call, err);
     interruptible(() => {
       do execute(calls[next++] as Call);
       while (next < calls.length && !needsLoading(calls[next] as Call));
@@ -29,7 +32,7 @@ export async function runScript(file: string, keepGoing: boolean, { options, out
   emulator.observer = presenter;
   if (calls.length === 0) presenter.note(`${file === "-" ? STDIN : file} has no commands.`);
   let exitCode = 0;
-  await runCalls(calls, (call) => {
+  await runCalls(calls, err, (call) => {
     try {
       emulator.execute(call);
       if (out.isTerminal) out.flush();

@@ -3,11 +3,12 @@ import { isatty } from "node:tty";
 import type { Call } from "../commands/command.ts";
 import { Emulator } from "../emulator/emulator.ts";
 import { MissingArgument } from "../emulator/parser.ts";
-import { mayChange, needsLoading, parseArguments, preload } from "../emulator/script.ts";
+import { mayChange, parseArguments } from "../emulator/script.ts";
 import { BlockctlError } from "../protocol/errors.ts";
 import { interruptible } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
 import { formatOf, Presenter } from "./presenter.ts";
+import { load } from "./progress.ts";
 import type { StateFile } from "./state-file.ts";
 import type { Stream } from "./stream.ts";
 
@@ -26,7 +27,7 @@ export async function runShellCommand(words: string[], invocation: Invocation): 
     if (!(error instanceof MissingArgument) || !mayPrompt(invocation)) throw error;
     call = await (await import("./prompts.ts")).askForMissing(words, state.open().cluster, invocation.err);
   }
-  if (needsLoading(call)) await preload(call);
+  await load(call, invocation.err);
   await executeSaved(call, state, invocation, true);
 }
 

@@ -1,16 +1,16 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Call } from "../commands/command.ts";
-import { checkReplaceable, fileFailure, SIGNATURE, writeOutput } from "../commands/files.ts";
+import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../commands/files.ts";
 import { Emulator } from "../emulator/emulator.ts";
-import { readScript, readText } from "../emulator/script.ts";
+import { readScript } from "../emulator/script.ts";
 import { BlockctlError, fileError } from "../protocol/errors.ts";
 import { compareNatural, count } from "../protocol/text.ts";
 import { describeFailure } from "./failure.ts";
 import type { Invocation, Shard } from "./invocation.ts";
 import { errorJson, formatOf, Presenter } from "./presenter.ts";
 import { runCalls } from "./run.ts";
-import { printable, Transcript } from "./stream.ts";
+import { printable, type Stream, Transcript } from "./stream.ts";
 
 export interface TestOptions {
   readonly junit?: string;
@@ -76,7 +76,7 @@ function compareTranscript(path: string, actual: string): void {
   throw new BlockctlError("expectation-failed", `The output differs from ${path} at line ${at + 1}.`, { details });
 }
 
-async function testFile(file: string, { update, force = false }: TestOptions): Promise<TestedFile> {
+async function testFile(file: string, err: Stream, { update, force = false }: TestOptions): Promise<TestedFile> {
   const began = performance.now();
   const cases: TestCase[] = [];
   const starts = new Map<Call, TestCase>();
@@ -95,7 +95,7 @@ async function testFile(file: string, { update, force = false }: TestOptions): P
     const transcript = update || existsSync(transcriptOf(file)) ? new Transcript() : undefined;
     transcript?.line(`# ${SIGNATURE} test --update.`);
     emulator.observer = transcript && new Presenter(transcript, transcript, {}, true);
-    await runCalls(calls, (call) => {
+    await runCalls(calls, err, (call) => {
       current = starts.get(call) ?? (current as TestCase);
       emulator.execute(call);
       current.status = "passed";
@@ -126,7 +126,7 @@ export async function runTests(
   const asJson = formatOf(invocation.options) === "json";
   const results: TestedFile[] = [];
   for (const file of all.filter((_, index) => !shard || index % shard.count === shard.index - 1)) {
-    const result = await testFile(file, options);
+    const result = await testFile(file, invocation.err, options);
     const { error, expectations } = result;
     results.push(result);
     if (asJson)

@@ -56,13 +56,6 @@ export interface Touched {
   readonly sizeBefore: number | undefined;
 }
 
-export interface Losses {
-  lostBlocks: number;
-  lostBytes: number;
-  lostMapOutputs: number;
-  lostShuffleBytes: number;
-}
-
 /** Notes how each block stood when something first touched it, so the work follows the change and not the cluster. */
 export class Changes {
   private readonly byApp = new Map<string, Map<BlockId, Touched>>();
@@ -103,13 +96,4 @@ export class Changes {
     });
     this.byApp.set(name, blocks);
   };
-}
-
-export function countLosses(lost: readonly Touched[]): Losses {
-  const losses = { lostBlocks: 0, lostBytes: 0, lostMapOutputs: 0, lostShuffleBytes: 0 };
-  for (const { block, sizeBefore = 0 } of lost) {
-    losses[isRdd(block) ? "lostBlocks" : "lostMapOutputs"]++;
-    losses[isRdd(block) ? "lostBytes" : "lostShuffleBytes"] += sizeBefore;
-  }
-  return losses;
 }

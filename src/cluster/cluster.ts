@@ -14,9 +14,10 @@ import { emptyJournal, Journal, type JournalState } from "./journal.ts";
 import type { Platform, Process } from "./platform.ts";
 import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
 import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
-import { restoreSnapshot, type Snapshot, takeSnapshot } from "./snapshot.ts";
+import { plainSection, restoreSnapshot, type Section, type Snapshot, takeSnapshot } from "./snapshot.ts";
 import { Disks, type DisksState } from "./storage/disk-store.ts";
 import { unifiedMemory } from "./storage/memory-pool.ts";
+import type { Imported, WorkloadStep } from "./workload.ts";
 import { upgrade } from "./upgrade.ts";
 import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
 
@@ -36,7 +37,14 @@ export interface Application {
   /** The processes that are running, whether or not the driver knows them. */
   readonly executors: Map<string, Executor>;
   readonly departed: Map<string, Departure>;
+  workload: Section<WorkloadStep[]>;
+  imported: Imported | null;
 }
+
+/** What is kept beside an application's processes. */
+type Records = Pick<Application, "departed" | "workload" | "imported">;
+
+const emptyRecords = (): Records => ({ departed: new Map(), workload: plainSection([]), imported: null });
 
 /** A command that was started with --no-wait, and has ended but not been collected. */
 export interface Finished {
@@ -62,7 +70,7 @@ interface Shared {
 export interface ClusterState {
   readonly shared: Shared;
   readonly network: NetworkState;
-  readonly apps: { driver: DriverState; executors: ExecutorState[]; departed: Map<string, Departure> }[];
+  readonly apps: ({ driver: DriverState; executors: ExecutorState[] } & Records)[];
   readonly services: ShuffleServiceState[];
   readonly masters: MasterState[];
   readonly workers: WorkerState[];
@@ -114,8 +122,8 @@ export class Cluster implements Platform {
     for (const master of state.masters) this.masters.set(master.name, new Master(this, master));
     for (const worker of state.workers) this.workers.set(worker.offer.workerId, new Worker(this, worker));
     for (const service of state.services) this.services.set(service.host, new ShuffleService(this, service));
-    for (const { driver, executors, departed } of state.apps) {
-      const app = this.addApp(driver, departed);
+    for (const { driver, executors, ...records } of state.apps) {
+      const app = this.addApp(driver, { ...emptyRecords(), ...records });
       for (const executor of executors) app.executors.set(executor.spec.id, new Executor(this, executor));
     }
     this.network.restoreTimers(state.network);
@@ -150,7 +158,7 @@ export class Cluster implements Platform {
   }
 
   startApp(state: DriverState): Application {
-    const app = this.addApp(state, new Map());
+    const app = this.addApp(state);
     app.driver.start();
     return app;
   }
@@ -159,7 +167,7 @@ export class Cluster implements Platform {
   currentApp(): Application {
     if (this.latestApp) return this.latestApp;
     // Its own block manager is there from the first, so no fault can strike its registration.
-    const app = this.addApp(newDriverState(this, DEFAULT_APP), new Map());
+    const app = this.addApp(newDriverState(this, DEFAULT_APP));
     app.driver.env.start();
     app.driver.directory.add(app.driver.state.blockManager.id, app.driver.blockManager.registration(false));
     return app;
@@ -168,14 +176,22 @@ export class Cluster implements Platform {
   startExecutor(spec: ExecutorSpec): Executor {
     const { host } = spec;
     if (!this.racks.has(host)) this.racks.set(host, null);
-    if (this.conf.shuffleService && !this.services.has(host))
-      this.services.set(host, new ShuffleService(this, { host, env: newEnvState(), localDirs: new Map() }));
+    if (this.conf.shuffleService) this.serviceOn(host);
     const executor = new Executor(this, newExecutorState(this, spec));
     const app = this.apps.get(spec.app) as Application;
     app.executors.set(spec.id, executor);
     app.departed.delete(spec.id);
     executor.env.start();
     return executor;
+  }
+
+  /** The shuffle service of a host, which starts when it is first needed. */
+  serviceOn(host: string): ShuffleService {
+    const service =
+      this.services.get(host) ?? new ShuffleService(this, { host, env: newEnvState(), localDirs: new Map() });
+    this.services.set(host, service);
+    if (!this.racks.has(host)) this.racks.set(host, null);
+    return service;
   }
 
   freshHost(): string {
@@ -311,8 +327,8 @@ export class Cluster implements Platform {
     next?.env.send(refTo(masterProtocol, next.env.address), "ElectedLeader", {});
   }
 
-  private addApp(state: DriverState, departed: Map<string, Departure>): Application {
-    const app = { name: state.app, driver: new Driver(this, state), executors: new Map(), departed };
+  private addApp(state: DriverState, records = emptyRecords()): Application {
+    const app = { name: state.app, driver: new Driver(this, state), executors: new Map(), ...records };
     this.apps.set(app.name, app);
     this.latestApp = app;
     return app;
@@ -321,10 +337,12 @@ export class Cluster implements Platform {
   private state(network: NetworkState): ClusterState {
     const states = <State>(processes: Map<string, { state: State }>): State[] =>
       Array.from(processes.values(), ({ state }) => state);
-    const apps = Array.from(this.apps.values(), ({ driver, executors, departed }) => ({
+    const apps = Array.from(this.apps.values(), ({ driver, executors, departed, workload, imported }) => ({
       driver: driver.state,
       executors: states(executors),
       departed,
+      workload,
+      imported,
     }));
     return {
       shared: this.shared,

@@ -24,6 +24,7 @@ type NoteType =
   | "stage"
   | "task-failed"
   | "allocation"
+  | "imported"
   | "fault"
   | "old-behaviour";
 

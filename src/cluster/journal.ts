@@ -25,6 +25,8 @@ export type BlockWatcher = (app: string, block: BlockId) => void;
 /** The recent events. They are kept in pages, so that saving encodes only the newest few. */
 export class Journal {
   readonly watchers = new Set<BlockWatcher>();
+  /** Sees every event, however many there are. */
+  tap: ((what: Happening) => void) | undefined = undefined;
 
   constructor(readonly state: JournalState) {}
 
@@ -39,6 +41,7 @@ export class Journal {
 
   record({ network, app }: RpcEnv, what: Happening): void {
     const { pages } = this.state;
+    this.tap?.(what);
     if (this.state.total++ % PAGE_EVENTS === 0 && pages.push(eventPage([])) > KEPT_PAGES) pages.shift();
     pages[pages.length - 1]?.write.push({ time: network.now, app, cause: network.cause, what });
   }

@@ -38,6 +38,9 @@ function* putAll(
   const result: PutResult = { stored: true, refused: 0, underReplicated: 0, evictions: [] };
   for (let index = 0; index < blocks.length; index++) {
     const block = blocks[index] as BlockId;
+    // From here on it is the user's block, not the import's.
+    if (context.app.imported && context.driver.directory.locations.of(block).length === 0)
+      context.app.imported.blocks.write.delete(block);
     // A range must come out as its blocks would on separate lines.
     if (index > 0) yield* context.cluster.network.idle();
     const { env, blockManager } = holders[

@@ -1,5 +1,6 @@
 // How a command is declared. The parser, help, completion, prompts, the library and the docs all read these values.
 import type { Cluster } from "../cluster/cluster.ts";
+import type { Progress } from "../import/log-reader.ts";
 import type { Future, Procedure } from "../protocol/future.ts";
 import type { Context } from "./context.ts";
 
@@ -95,7 +96,10 @@ export interface Command<Name extends string = string, Args = never, Result exte
   /** Refuses combinations of arguments while a script is being checked, before any of it runs. */
   check?(args: Args): void;
   /** Slow input. It happens before `run`, so that running is synchronous and repeatable. */
-  load?(args: Args): Promise<Loaded>;
+  load?(
+    args: Args,
+    loading: { readonly app: string | undefined; readonly progress: Progress | undefined },
+  ): Promise<Loaded>;
   /** Throws a BlockctlError only before it has changed anything. Once it has waited, it fails with an RpcFailure. */
   run(args: Args, context: Context<Loaded>): Result | Procedure<Result> | Future<Result>;
   show?(result: Result, args: Args, context: Context): Output[];

@@ -45,6 +45,8 @@ export interface Session {
   script(): string[];
   /** The messages of a script on an empty cluster, or of the last command. */
   messagesOf(script: readonly Call[] | undefined): TraceEntry[];
+  /** Builds the cluster again from nothing, and shows it to `observe` up to `times` on the way. */
+  retrace(times: number, observe: (cluster: Cluster, commands: number) => void): void;
   /** Tells the user something that is not part of the result. */
   note(text: string): void;
 }

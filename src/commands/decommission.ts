@@ -89,7 +89,7 @@ function* drain(
     killed = running().map(({ id }) => id);
     cluster.end(running(), KILLED, "was killed at the deadline");
   });
-  const outcome = losses.lostBlocks + losses.lostMapOutputs === 0 ? "drained" : "lost-blocks";
+  const outcome = losses.lostBlocks === 0 && !losses.lostMapOutputs ? "drained" : "lost-blocks";
   const shortestNoticeMs = twin ? shortestNotice(twin, ids, bandwidth) : null;
   return {
     outcome,

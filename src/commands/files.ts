@@ -1,4 +1,15 @@
-import { closeSync, mkdirSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import {
+  closeSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { type BlockctlError, fileError } from "../protocol/errors.ts";
 
@@ -48,4 +59,22 @@ export function writeOutput(path: string, text: string, force: boolean): void {
   } catch (error) {
     throw fileFailure("write", path, error);
   }
+}
+
+const MAX_TEXT_BYTES = 256 * 1024 * 1024;
+
+/** Stands for standard input, as a path and in messages. */
+export const STDIN = "<stdin>";
+
+export function readText(path: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path === STDIN ? 0 : path);
+  } catch (error) {
+    throw fileFailure("read", path, error);
+  }
+  if (bytes.length > MAX_TEXT_BYTES) throw fileError(`${path} is larger than the limit of 256 MiB.`);
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw fileError(`${path} is not UTF-8 text. If it is UTF-16 or another encoding, save it as UTF-8.`);
+  return new TextDecoder().decode(bytes);
 }

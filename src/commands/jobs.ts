@@ -1,4 +1,5 @@
 // Defining RDDs, and running jobs on them.
+import type { Application } from "../cluster/cluster.ts";
 import type { Driver } from "../cluster/driver.ts";
 import { writeBroadcast } from "../cluster/task/broadcast.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
@@ -36,6 +37,13 @@ function rddOf({ graph }: Driver, id: number): Rdd {
       `Define it with: create-rdd ${id} --partitions 4 --size 64m`,
     );
   return rdd;
+}
+
+/** Defines or changes an RDD, and keeps that as a step for `replay`. */
+function define({ driver, workload }: Application, rdd: Rdd): void {
+  const { id, level, parents, shuffles, checkpoint } = rdd;
+  driver.graph.define(rdd);
+  workload.write.push({ step: "shape", shape: { id, level, parents, shuffles, checkpoint } });
 }
 
 /** A local checkpoint must be able to spill, since it cannot be computed again. */
@@ -80,7 +88,7 @@ export const createRdd = defineCommand({
     if (shuffleSize && !shuffle) throw usageError("--shuffle-size belongs on the RDD that has --shuffle.");
     if (failTimes !== undefined && !failPartition) throw usageError("--fail-times needs --fail-partition.");
   },
-  run(args, { driver }) {
+  run(args, { app, driver }) {
     const { graph, mapOutputs } = driver;
     const { id, from = [], shuffle = [], broadcast: broadcasts = [], failPartition, localCheckpoint } = args;
     if (graph.rdds.has(id)) throw new BlockctlError("conflict", `RDD ${id} exists already.`, { word: String(id) });
@@ -117,7 +125,7 @@ export const createRdd = defineCommand({
         timesMs: [0],
       });
     });
-    graph.define({
+    define(app, {
       id,
       name: args.name ?? null,
       partitions,
@@ -146,7 +154,7 @@ export const persist = defineCommand({
   flags: { level: defaulted(kind.level, "MEMORY_ONLY", "The storage level") },
   examples: ["persist 5 --level MEMORY_AND_DISK"],
   effect: "change",
-  run({ rdd: id, level: asked }, { driver }) {
+  run({ rdd: id, level: asked }, { app, driver }) {
     const rdd = rddOf(driver, id);
     const level = rdd.checkpoint === "none" ? asked : withDisk(asked);
     if (rdd.checkpoint === "none" && rdd.level !== null && rdd.level !== level) {
@@ -155,7 +163,7 @@ export const persist = defineCommand({
         `RDD ${id} is persisted at ${levelName(rdd.level)}, and Spark cannot change that. First: unpersist ${id}`,
       );
     }
-    driver.graph.define({ ...rdd, level });
+    define(app, { ...rdd, level });
     return { level: levelName(level) };
   },
   show: ({ level }, { rdd }) => [`RDD ${rdd} will be cached at ${level} when a job next computes it.`],
@@ -167,8 +175,9 @@ export const unpersist = defineCommand({
   args: { rdd: rddId },
   examples: ["unpersist 5"],
   effect: "change",
-  run({ rdd }, { driver }) {
-    driver.graph.define({ ...rddOf(driver, rdd), level: null });
+  run({ rdd }, { app, driver }) {
+    define(app, { ...rddOf(driver, rdd), level: null });
+    app.workload.write.push({ step: "unpersist", rdd });
     return unpersistBlocks(driver, rdd);
   },
   show: showRemoved,
@@ -202,8 +211,9 @@ export const runJob = defineCommand({
   args: { rdd: rddId },
   examples: ["run-job 5"],
   effect: "change",
-  run({ rdd }, { driver }) {
+  run({ rdd }, { app, driver }) {
     rddOf(driver, rdd);
+    app.workload.write.push({ step: "job", rdd, partitions: null, writes: null });
     return driver.dag.runJob(rdd);
   },
   show: (summary, _, { app }) => showJob(summary, app.driver.graph),

@@ -1,4 +1,4 @@
-import { Changes, countLosses, type Losses, type Touched } from "../cluster/changes.ts";
+import { Changes, type Touched } from "../cluster/changes.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { isRdd, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../protocol/future.ts";
@@ -6,7 +6,18 @@ import { compareNatural, count, some } from "../protocol/text.ts";
 import { formatDuration, formatSize, roundMs } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import type { Output } from "./command.ts";
+import { type Figure, isUnsized, total } from "./evidence.ts";
 import { recomputeCosts } from "./recompute.ts";
+
+export interface Losses {
+  readonly lostBlocks: number;
+  readonly lostBytes: Figure;
+  readonly lostMapOutputs: Figure;
+  readonly lostShuffleBytes: Figure;
+}
+
+const bytesOf = (lost: readonly Touched[]): Figure =>
+  total(lost.map(({ app, block, sizeBefore = 0 }) => (isUnsized(app, block) ? null : sizeBefore)));
 
 export interface Recovery {
   /** Lost blocks that their lineage can make again, and those whose loss fails any job that needs them. */
@@ -17,11 +28,11 @@ export interface Recovery {
 }
 
 export interface LossReport extends Losses, Recovery {
-  readonly rdds: ({ rdd: number; lostBlocks: number; lostBytes: number; blocks: string[] } & Recovery)[];
+  readonly rdds: ({ rdd: number; lostBlocks: number; lostBytes: Figure; blocks: string[] } & Recovery)[];
   readonly shuffles: {
     shuffle: number;
     lostMapOutputs: number;
-    lostShuffleBytes: number;
+    lostShuffleBytes: Figure;
     recomputeMs: number | null;
   }[];
 }
@@ -45,21 +56,30 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[]): LossRe
         : roundMs(all.reduce<number>((sum, cost) => sum + (typeof cost === "number" ? cost : 0), 0)),
     };
   };
-  const rdds = byOwner(lost.filter(({ block }) => isRdd(block))).map(([rdd, touched]) => {
-    const { lostBlocks, lostBytes } = countLosses(touched);
-    return {
-      rdd,
-      lostBlocks,
-      lostBytes,
-      blocks: touched.map(({ block }) => block).sort(compareNatural),
-      ...recovery(touched),
-    };
-  });
-  const shuffles = byOwner(lost.filter(({ block }) => !isRdd(block))).map(([shuffle, touched]) => {
-    const { lostMapOutputs, lostShuffleBytes } = countLosses(touched);
-    return { shuffle, lostMapOutputs, lostShuffleBytes, recomputeMs: recovery(touched).recomputeMs };
-  });
-  return { ...countLosses(lost), ...recovery(lost), rdds, shuffles };
+  const [blocks, outputs] = [lost.filter(({ block }) => isRdd(block)), lost.filter(({ block }) => !isRdd(block))];
+  const rdds = byOwner(blocks).map(([rdd, touched]) => ({
+    rdd,
+    lostBlocks: touched.length,
+    lostBytes: bytesOf(touched),
+    blocks: touched.map(({ block }) => block).sort(compareNatural),
+    ...recovery(touched),
+  }));
+  const shuffles = byOwner(outputs).map(([shuffle, touched]) => ({
+    shuffle,
+    lostMapOutputs: touched.length,
+    lostShuffleBytes: bytesOf(touched),
+    recomputeMs: recovery(touched).recomputeMs,
+  }));
+  const outputsKnown = cluster.latestApp?.imported?.source !== "rest";
+  return {
+    lostBlocks: blocks.length,
+    lostBytes: bytesOf(blocks),
+    lostMapOutputs: outputsKnown ? outputs.length : null,
+    lostShuffleBytes: outputsKnown ? bytesOf(outputs) : null,
+    ...recovery(lost),
+    rdds,
+    shuffles,
+  };
 }
 
 /** Runs `work`, lets its consequences settle, and reports what can no longer be read. */
@@ -76,10 +96,15 @@ export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | voi
 }
 
 export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
+  const size = (figure: Figure): string => (figure === null ? "size unknown" : formatSize(figure));
   const parts = [];
-  if (lostBlocks > 0) parts.push(`${count(lostBlocks, "cached block")} (${formatSize(lostBytes)})`);
-  if (lostMapOutputs > 0) parts.push(`${count(lostMapOutputs, "map output")} (${formatSize(lostShuffleBytes)})`);
-  return parts.length === 0 ? "Nothing is lost." : `Lost: ${parts.join(" and ")}.`;
+  if (lostBlocks > 0) parts.push(`${count(lostBlocks, "cached block")} (${size(lostBytes)})`);
+  if (lostMapOutputs) parts.push(`${count(lostMapOutputs, "map output")} (${size(lostShuffleBytes)})`);
+  return parts.length > 0
+    ? `Lost: ${parts.join(" and ")}.`
+    : lostMapOutputs === null
+      ? "No cached block is lost."
+      : "Nothing is lost.";
 }
 
 function describeRecovery({ recomputeMs, unrecoverableBlocks = 0 }: Partial<Recovery>): string {

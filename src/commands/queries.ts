@@ -1,18 +1,12 @@
 // Questions put to the driver as messages, so faults apply to them. views.ts looks at the cluster from outside.
 import { type BlockManagerId, locationName } from "../protocol/block-manager-id.ts";
-import { type BlockStatus, describeLevel } from "../protocol/storage-level.ts";
 import { compareNatural } from "../protocol/text.ts";
 import { bytes, type ColumnOf, left, right, table } from "./columns.ts";
 import { defineCommand, oneOrMore, required, toggle } from "./command.ts";
+import { knownTotal, statusOf } from "./evidence.ts";
 import * as kind from "./kinds.ts";
 
 export const names = (ids: readonly BlockManagerId[]): string[] => ids.map(locationName).sort(compareNatural);
-
-export const statusOf = ({ storageLevel, memSize, diskSize }: BlockStatus) => ({
-  level: describeLevel(storageLevel),
-  memory: memSize,
-  disk: diskSize,
-});
 
 export const sortedBy = <Row>(rows: Row[], name: (row: Row) => string): Row[] =>
   rows.sort((a, b) => compareNatural(name(a), name(b)));
@@ -60,12 +54,12 @@ export const getLocationsAndStatus = defineCommand({
   flags: { host: required(kind.host, "The reader's host") },
   examples: ["get-locations-and-status rdd_1_0 --host h1"],
   effect: "query",
-  run: ({ block, host }, { driver: { env, master } }) =>
+  run: ({ block, host }, { app, driver: { env, master } }) =>
     env
       .ask(master, "GetLocationsAndStatus", { blockId: block, requesterHost: host })
       .map((found) => ({
         at: names(found?.locations ?? []),
-        status: found && statusOf(found.status),
+        status: found && statusOf(app, block, found.status),
         hostLocal: typeof found?.localDirs === "string",
       })),
   show: ({ at, status, hostLocal }, { block }) => [
@@ -91,7 +85,10 @@ export const getBlockStatus = defineCommand({
     const found = yield* (yield* env.ask(master, "GetBlockStatus", { blockId: block, askStorageEndpoints })).future;
     return {
       statuses: sortedBy(
-        found.map(({ blockManagerId, status }) => ({ executor: blockManagerId.executorId, ...statusOf(status) })),
+        found.map(({ blockManagerId, status }) => ({
+          executor: blockManagerId.executorId,
+          ...statusOf(context.app, block, status),
+        })),
         (it) => it.executor,
       ),
     };
@@ -165,13 +162,13 @@ export const getMemoryStatus = defineCommand({
   summary: "Ask for each block manager's memory, as the driver reckons it.",
   examples: ["get-memory-status"],
   effect: "query",
-  run: (_, { driver: { env, master } }) =>
+  run: (_, { app, driver: { env, master, directory } }) =>
     env.ask(master, "GetMemoryStatus", {}).map((found) => ({
       executors: sortedBy(
         found.map(({ blockManagerId, maxMem, remainingMem }) => ({
           executor: blockManagerId.executorId,
           maxMemory: maxMem,
-          remainingMemory: remainingMem,
+          remainingMemory: knownTotal(app, directory.infoOf(blockManagerId), remainingMem),
         })),
         (it) => it.executor,
       ),

@@ -38,7 +38,8 @@ export function recomputeCosts(cluster: Cluster, lost: readonly Touched[]): Map<
       const partition = partitionOf(block);
       const shuffle = isRdd(block) ? undefined : graph.state.shuffles.read.get(ownerOf(block));
       const rdd = graph.rdds.get(isRdd(block) ? ownerOf(block) : (shuffle?.parent ?? -1));
-      if (rdd === undefined || partition >= rdd.partitions) return [touched, "unknown"];
+      if (rdd === undefined || app.imported?.source === "rest" || partition >= rdd.partitions)
+        return [touched, "unknown"];
       const charged = { ms: shuffle ? ofPartition(shuffle.timesMs, partition) : 0 };
       return [touched, (shuffle ? obtain : compute)(app, rdd, partition, charged) ? "fatal" : charged.ms];
     }),

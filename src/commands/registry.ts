@@ -6,6 +6,9 @@ import { diagram } from "./diagram.ts";
 import * as executors from "./executors.ts";
 import { expect, mustFail } from "./expect.ts";
 import * as faults from "./faults.ts";
+import { importApp } from "./import.ts";
+import { fit, replay } from "./replay.ts";
+import { report } from "./report/report.ts";
 import * as jobs from "./jobs.ts";
 import * as jobViews from "./job-views.ts";
 import * as standalone from "./standalone.ts";
@@ -111,6 +114,7 @@ export const TOPICS = [
       faults.wait,
     ],
   },
+  { title: "Real applications", commands: [importApp, replay, fit, report] },
   { title: "Understanding", commands: [why, whatIf, check, diagram, explain] },
   {
     title: "Scripts and state",

@@ -9,6 +9,7 @@ import { compareNatural, count, some } from "../protocol/text.ts";
 import { formatDuration } from "../protocol/units.ts";
 import { left, right, table } from "./columns.ts";
 import type { Output, Table } from "./command.ts";
+import { total } from "./evidence.ts";
 import { names, sortedBy } from "./queries.ts";
 import { type BlockRow, believed, copiesOf, executorRow, executorsTable } from "./storage-rows.ts";
 import { listedBlocks } from "./views.ts";
@@ -102,10 +103,10 @@ function blockSummaries(
       copies: at.length === 0 ? [] : isShuffle(block) ? [mapOutputCopy(app, block)] : copiesOf(app, block),
     };
   });
-  const total = (copies: BlockRow[], of: "memory" | "disk"): string =>
+  const sizes = (copies: BlockRow[], of: "memory" | "disk"): string =>
     copies.length === 0
       ? ""
-      : believed(sum(copies.map((copy) => copy[of])), sum(copies.map((copy) => (copy.store ?? copy)[of])));
+      : believed(total(copies.map((copy) => copy[of])), total(copies.map((copy) => (copy.store ?? copy)[of])));
   // A replica's level says 1x, so the copy that names the most replicas speaks for the block.
   const level = (copies: BlockRow[]): string => {
     const described =
@@ -117,13 +118,11 @@ function blockSummaries(
   return table(rows, [
     left("Block", (it) => it.name),
     left("Storage Level", (it) => level(it.copies)),
-    right(compact ? "Memory" : "Size in Memory", (it) => total(it.copies, "memory")),
-    right(compact ? "Disk" : "Size on Disk", (it) => total(it.copies, "disk")),
+    right(compact ? "Memory" : "Size in Memory", (it) => sizes(it.copies, "memory")),
+    right(compact ? "Disk" : "Size on Disk", (it) => sizes(it.copies, "disk")),
     left("Locations", (it) => some(it.at, 4)),
   ]);
 }
-
-const sum = (sizes: number[]): number => sizes.reduce((a, b) => a + b, 0);
 
 function mapOutputCopy({ driver }: Application, block: BlockId): BlockRow {
   return {

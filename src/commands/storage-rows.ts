@@ -5,18 +5,21 @@ import type { BlockManager } from "../cluster/storage/block-manager.ts";
 import { type BlockManagerInfo, maxMem } from "../cluster/storage/block-manager-info.ts";
 import type { BlockId } from "../protocol/block-id.ts";
 import { isShuffleService, locationName } from "../protocol/block-manager-id.ts";
-import { describeLevel, LEVELS } from "../protocol/storage-level.ts";
+import { EMPTY_STATUS } from "../protocol/storage-level.ts";
 import { compareNatural } from "../protocol/text.ts";
 import { formatDuration, formatSize } from "../protocol/units.ts";
 import { bar, bytes, left, right, sizeText, table, wide } from "./columns.ts";
 import type { Table } from "./command.ts";
+import { type Figure, knownTotal, statusOf } from "./evidence.ts";
 
 export interface BlockRow {
   block: string;
   executor: string;
-  memory: number;
-  disk: number;
+  memory: Figure;
+  disk: Figure;
   level: string;
+  /** For an imported block. */
+  evidence?: "observed" | "inferred";
   /** What the holder really has, where that is not what the driver believes. */
   store?: { memory: number; disk: number };
 }
@@ -34,10 +37,13 @@ export function copiesOf(app: Application, block: BlockId): BlockRow[] {
   for (const at of locations) {
     const service = isShuffleService(at);
     if (service && locations.some((other) => !isShuffleService(other) && other.executorId === at.executorId)) continue;
-    const { storageLevel = LEVELS.NONE, memSize: memory = 0, diskSize: disk = 0 } = directory.statusAt(at, block) ?? {};
-    const row: BlockRow = { block, executor: locationName(at), memory, disk, level: describeLevel(storageLevel) };
-    const store = service ? row : storedSizes(managerAt(app, at), block);
-    if (store.memory !== memory || store.disk !== disk) row.store = store;
+    const status = directory.statusAt(at, block) ?? EMPTY_STATUS;
+    const { level, memory, disk } = statusOf(app, block, status);
+    const row: BlockRow = { block, executor: locationName(at), memory, disk, level };
+    const evidence = app.imported?.blocks.read.get(block);
+    if (evidence) row.evidence = evidence === "observed" ? evidence : "inferred";
+    const store = service || evidence === "unsized" ? undefined : storedSizes(managerAt(app, at), block);
+    if (store && (store.memory !== memory || store.disk !== disk)) row.store = store;
     rows.push(row);
   }
   return rows.length > 1 ? rows.sort((a, b) => compareNatural(a.executor, b.executor)) : rows;
@@ -55,40 +61,48 @@ export function blocksTable(rows: readonly BlockRow[], empty: string): Table {
     right<BlockRow>("Size in Memory", (it) => believed(it.memory, it.store?.memory)),
     right<BlockRow>("Size on Disk", (it) => believed(it.disk, it.store?.disk)),
   ];
-  return table(rows, columns, empty);
+  return table(
+    rows,
+    rows.some(({ evidence }) => evidence) ? [...columns, left("Evidence", (it) => it.evidence)] : columns,
+    empty,
+  );
 }
 
 export interface ExecutorRow {
   executor: string;
   host: string;
   maxMemory: number;
-  remainingMemory: number;
+  remainingMemory: Figure;
   /** What is left in the executor's own store; null if the process is dead. */
   storeRemainingMemory: number | null;
   port: number;
   rack: string | null;
   status: "Active" | "Decommissioning" | "Paused" | "Dead";
   blocks: number;
-  diskUsed: number;
+  diskUsed: Figure;
   maxOffHeapMemory: number;
   executionMemory: number;
   heap: number | null;
   cores: number;
   lastSeenMs: number;
+  /** Of an imported executor's memory in use. Only block updates show its broadcasts. */
+  evidence?: "observed" | "inferred" | "unknown";
 }
 
 export function executorRow(app: Application, info: BlockManagerInfo): ExecutorRow {
   const { executorId, host, port, rack } = info.id;
   const manager = managerAt(app, info.id);
   const spec = app.executors.get(executorId)?.state.spec;
+  const remainingMemory = knownTotal(app, info, info.remainingMem);
   return {
     executor: executorId,
     host,
     maxMemory: maxMem(info),
-    remainingMemory: info.remainingMem,
-    storeRemainingMemory: manager
-      ? maxMem(info) - manager.state.onHeap.storageUsed - manager.state.offHeap.storageUsed
-      : null,
+    remainingMemory,
+    storeRemainingMemory:
+      manager && remainingMemory !== null
+        ? maxMem(info) - manager.state.onHeap.storageUsed - manager.state.offHeap.storageUsed
+        : null,
     port,
     rack,
     status: !manager?.env.alive
@@ -99,18 +113,22 @@ export function executorRow(app: Application, info: BlockManagerInfo): ExecutorR
           ? "Decommissioning"
           : "Active",
     blocks: info.blockCount,
-    diskUsed: info.diskUsed,
+    diskUsed: knownTotal(app, info, info.diskUsed, "disk"),
     maxOffHeapMemory: info.maxOffHeapMem,
     executionMemory: manager?.state.onHeap.executionUsed ?? 0,
     heap: spec?.heap ?? null,
     cores: spec?.cores ?? 0,
     lastSeenMs: info.lastSeenMs,
+    ...(app.imported && {
+      evidence: remainingMemory === null ? "unknown" : app.imported.blockUpdatesLogged ? "observed" : "inferred",
+    }),
   };
 }
 
 export function executorsTable(rows: readonly ExecutorRow[], compact = false): Table {
-  const used = (row: ExecutorRow): number => row.maxMemory - row.remainingMemory;
-  const usage = (row: ExecutorRow): string => `${formatSize(used(row))} / ${formatSize(row.maxMemory)}`;
+  const used = (row: ExecutorRow): Figure =>
+    row.remainingMemory === null ? null : row.maxMemory - row.remainingMemory;
+  const usage = (row: ExecutorRow): string => `${sizeText(used(row))} / ${formatSize(row.maxMemory)}`;
   const usageWidth = rows.reduce((most, row) => Math.max(most, usage(row).length), 0);
   const unless = <Column extends object>(dull: boolean, column: Column): Column =>
     dull ? { ...column, wide: true } : column;
@@ -129,7 +147,7 @@ export function executorsTable(rows: readonly ExecutorRow[], compact = false): T
       left("Status", (it) => it.status),
     ),
     right("Blocks", (it) => it.blocks),
-    left("Storage Memory", (it) => `${bar(used(it), it.maxMemory)} ${usage(it).padStart(usageWidth)}`),
+    left("Storage Memory", (it) => `${bar(used(it) ?? 0, it.maxMemory)} ${usage(it).padStart(usageWidth)}`),
     right("Remaining", (it) => believed(it.remainingMemory, it.storeRemainingMemory ?? undefined)),
     unless(
       compact || rows.every(({ diskUsed }) => diskUsed === 0),
@@ -138,6 +156,10 @@ export function executorsTable(rows: readonly ExecutorRow[], compact = false): T
     unless(
       rows.every(({ executionMemory }) => executionMemory === 0),
       bytes("Execution", (it) => it.executionMemory),
+    ),
+    unless(
+      compact || rows.every(({ evidence }) => !evidence),
+      left("Evidence", (it) => it.evidence),
     ),
     wide(right("Heap", (it) => it.heap && formatSize(it.heap))),
     wide(bytes("Off Heap", (it) => it.maxOffHeapMemory)),

@@ -4,13 +4,15 @@ import { type ClusterEvent, describeEvent, isListenerEvent } from "../cluster/ev
 import { maxMem } from "../cluster/storage/block-manager-info.ts";
 import { type BlockId, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
 import { locationName } from "../protocol/block-manager-id.ts";
-import { replicationOf, type StorageLevel, describeLevel } from "../protocol/storage-level.ts";
+import { type BlockStatus, describeLevel } from "../protocol/storage-level.ts";
+import { BlockctlError } from "../protocol/errors.ts";
 import { compareNatural, globMatcher, some } from "../protocol/text.ts";
 import { formatDuration, roundMs } from "../protocol/units.ts";
 import { bytes, left, right, table, wide } from "./columns.ts";
-import { anyNumber, defineCommand, optional, type Output, toggle } from "./command.ts";
+import { anyNumber, defineCommand, optional, type Output, type Table, toggle } from "./command.ts";
+import { isUnsized, knownTotal, statusOf, total } from "./evidence.ts";
 import * as kind from "./kinds.ts";
-import { names, sortedBy, statusOf } from "./queries.ts";
+import { names, sortedBy } from "./queries.ts";
 import { blocksTable, copiesOf, executorRow, executorsTable, storedSizes } from "./storage-rows.ts";
 
 /** Every block in the driver's table, in natural order. */
@@ -28,6 +30,8 @@ export function listedBlocks({ driver: { directory } }: Application): BlockId[] 
 
 const managersOf = ({ driver }: Application) =>
   sortedBy([...driver.directory.infos.values()], (info) => info.id.executorId);
+
+export const executorRows = (app: Application) => managersOf(app).map((info) => executorRow(app, info));
 
 export const blocks = defineCommand({
   name: "blocks",
@@ -64,7 +68,7 @@ export const executors = defineCommand({
   summary: "The block managers that the driver knows, with their memory.",
   examples: ["executors", "executors -o wide"],
   effect: "view",
-  run: (_, { app }) => ({ executors: managersOf(app).map((info) => executorRow(app, info)) }),
+  run: (_, { app }) => ({ executors: executorRows(app) }),
   show(result, _, { app, session }) {
     const forgotten = [...app.executors.keys()].filter((id) => !app.driver.directory.infos.has(id));
     if (app.executors.size + app.departed.size === 0)
@@ -76,45 +80,58 @@ export const executors = defineCommand({
   },
 });
 
+export function rddRows(app: Application) {
+  const { directory, graph } = app.driver;
+  return directory.locations
+    .groupIds()
+    .filter((group) => group >= 0)
+    .map((rdd) => {
+      const blocks = [...directory.locations.group(rdd).keys()];
+      const copies = blocks.flatMap((block) => copiesOf(app, block));
+      const defined = graph.rdds.get(rdd);
+      // A replica's level says 1x, so the copy that names the most replicas speaks for the RDD.
+      const reported = (): string =>
+        copies.reduce((most, { level }) => (level.slice(-14) > most.slice(-14) ? level : most), "");
+      return {
+        rdd,
+        name: defined?.name ?? null,
+        level: defined?.level ? describeLevel(defined.level) : reported(),
+        cachedPartitions: blocks.length,
+        partitions: defined?.partitions ?? null,
+        memory: total(copies.map(({ memory }) => memory)),
+        disk: total(copies.map(({ disk }) => disk)),
+      };
+    });
+}
+
+export function rddsTable(rows: ReturnType<typeof rddRows>, empty?: string): Table {
+  const name = left<(typeof rows)[0]>("RDD Name", (it) =>
+    it.name && it.name.length > 16 ? `${it.name.slice(0, 15)}…` : it.name,
+  );
+  return table(
+    rows,
+    [
+      right("ID", (it) => it.rdd),
+      rows.some((row) => row.name) ? name : wide(name),
+      left("Storage Level", (it) => it.level),
+      right(
+        "Cached Partitions",
+        (it) => `${it.cachedPartitions}${it.partitions === null ? "" : ` of ${it.partitions}`}`,
+      ),
+      bytes("Size in Memory", (it) => it.memory),
+      bytes("Size on Disk", (it) => it.disk),
+    ],
+    empty,
+  );
+}
+
 export const rdds = defineCommand({
   name: "rdds",
   summary: "How much of each RDD is cached, like the Storage tab of Spark's web UI.",
   examples: ["rdds"],
   effect: "view",
-  run(_, { app }) {
-    const { directory } = app.driver;
-    const rows = directory.locations
-      .groupIds()
-      .filter((group) => group >= 0)
-      .map((rdd) => {
-        const row = { rdd, level: "", cachedPartitions: 0, memory: 0, disk: 0 };
-        let level = 0 as StorageLevel;
-        for (const [block, locations] of directory.locations.group(rdd)) {
-          row.cachedPartitions++;
-          for (const { memory, disk } of copiesOf(app, block))
-            [row.memory, row.disk] = [row.memory + memory, row.disk + disk];
-          for (const at of locations) {
-            const { storageLevel = level } = directory.statusAt(at, block) ?? {};
-            if (replicationOf(storageLevel) > replicationOf(level)) level = storageLevel;
-          }
-        }
-        return { ...row, level: describeLevel(level) };
-      });
-    return { rdds: rows };
-  },
-  show: (result) => [
-    table(
-      result.rdds,
-      [
-        right("ID", (it) => it.rdd),
-        left("Storage Level", (it) => it.level),
-        right("Cached Partitions", (it) => it.cachedPartitions),
-        bytes("Size in Memory", (it) => it.memory),
-        bytes("Size on Disk", (it) => it.disk),
-      ],
-      "No RDD is cached.",
-    ),
-  ],
+  run: (_, { app }) => ({ rdds: rddRows(app) }),
+  show: (result) => [rddsTable(result.rdds, "No RDD is cached.")],
 });
 
 function mapOutputRows({ driver: { mapOutputs: tracker } }: Application) {
@@ -149,7 +166,14 @@ export const mapOutputs = defineCommand({
   summary: "The map outputs that the driver's MapOutputTracker knows.",
   examples: ["map-outputs"],
   effect: "view",
-  run: (_, { app }) => ({ mapOutputs: mapOutputRows(app) }),
+  run(_, { app }) {
+    if (app.imported?.source === "rest")
+      throw new BlockctlError(
+        "failed",
+        "The REST API does not show map outputs. For them, import the event log (spark.eventLog.enabled).",
+      );
+    return { mapOutputs: mapOutputRows(app) };
+  },
   show: (result) => [
     mapOutputsTable(result.mapOutputs, "No map outputs. Write one with: put-block shuffle_0_0_0 --size 10m"),
   ],
@@ -200,9 +224,9 @@ const locationRows = (app: Application) =>
 const locationsTable = (rows: ReturnType<typeof locationRows>, empty?: string): Output =>
   table(rows, [left("Block", (it) => it.block), left("Locations", (it) => it.at.join(", "))], empty);
 
-const statusRows = (statuses: ReadonlyMap<BlockId, Parameters<typeof statusOf>[0]>) =>
+const statusRows = (app: Application, statuses: ReadonlyMap<BlockId, BlockStatus>) =>
   sortedBy(
-    Array.from(statuses, ([block, status]) => ({ block: block as string, ...statusOf(status) })),
+    Array.from(statuses, ([block, status]) => ({ block: block as string, ...statusOf(app, block, status) })),
     (it) => it.block,
   );
 
@@ -221,23 +245,26 @@ export const state = defineCommand({
         rack,
         decommissioning: info.decommissioning,
         maxMemory: maxMem(info),
-        remainingMemory: info.remainingMem,
-        blocks: statusRows(info.blocks.read),
+        remainingMemory: knownTotal(app, info, info.remainingMem),
+        blocks: statusRows(app, info.blocks.read),
       };
     }),
     locations: locationRows(app),
     stores: sortedBy([app.driver, ...app.executors.values()], ({ env }) => env.node).map(({ env, blockManager }) => ({
       executor: env.node,
-      onHeapUsed: blockManager.state.onHeap.storageUsed,
+      onHeapUsed: knownTotal(app, app.driver.directory.infos.get(env.node), blockManager.state.onHeap.storageUsed),
       offHeapUsed: blockManager.state.offHeap.storageUsed,
       blocks: [...blockManager.state.blocks.read.entries.keys()]
         .sort(compareNatural)
-        .map((block) => ({ block: block as string, ...storedSizes(blockManager, block) })),
+        .map((block) => ({
+          block: block as string,
+          ...(isUnsized(app, block) ? { memory: null, disk: null } : storedSizes(blockManager, block)),
+        })),
     })),
   }),
   show: ({ stores }, _, { app }) => [
     "The driver believes:",
-    executorsTable(managersOf(app).map((info) => executorRow(app, info))),
+    executorsTable(executorRows(app)),
     blocksTable(
       listedBlocks(app).flatMap((block) => copiesOf(app, block)),
       "The driver lists no blocks.",
@@ -270,8 +297,8 @@ export const driverTables = defineCommand({
         lastSeenMs: roundMs(info.lastSeenMs),
         maxOnHeapMem: info.maxOnHeapMem,
         maxOffHeapMem: info.maxOffHeapMem,
-        remainingMem: info.remainingMem,
-        blocks: statusRows(info.blocks.read),
+        remainingMem: knownTotal(app, info, info.remainingMem),
+        blocks: statusRows(app, info.blocks.read),
       })),
       blockManagerIdByExecutor: infos.map(({ id }) => ({
         executor: id.executorId,
@@ -284,7 +311,7 @@ export const driverTables = defineCommand({
       executorIdToLocalDirs: Array.from(executorIdToLocalDirs, ([executor, dir]) => ({ executor, localDirs: [dir] })),
       blockStatusByShuffleService: Array.from(blockStatusByShuffleService, ([service, statuses]) => ({
         service,
-        blocks: statusRows(statuses.read),
+        blocks: statusRows(app, statuses.read),
       })),
       shuffleStatuses: mapOutputRows(app),
     };
@@ -296,7 +323,7 @@ export const driverTables = defineCommand({
       right("lastSeenMs", (row) => row.lastSeenMs),
       right("maxOnHeapMem", (row) => row.maxOnHeapMem),
       right("maxOffHeapMem", (row) => row.maxOffHeapMem),
-      right("remainingMem", (row) => row.remainingMem),
+      right("remainingMem", (row) => row.remainingMem ?? "unknown"),
       right("blocks", (row) => row.blocks.length),
     ]),
     "blockManagerIdByExecutor",

@@ -1,13 +1,16 @@
-import { Changes, type Losses, readableSize } from "../cluster/changes.ts";
+import { Changes, readableSize } from "../cluster/changes.ts";
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import { isRdd } from "../protocol/block-id.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
+import { SETTINGS } from "../protocol/settings.ts";
 import { compareNatural, count, some } from "../protocol/text.ts";
+import { formatDuration } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import { type Call, defineCommand, type Output, optional } from "./command.ts";
 import { Context } from "./context.ts";
+import { type Figure, lossCaveats } from "./evidence.ts";
 import * as kind from "./kinds.ts";
-import { describeLosses, type LossReport, reportLosses, showLosses } from "./losses.ts";
+import { describeLosses, type Losses, type LossReport, reportLosses, showLosses } from "./losses.ts";
 import { narrate } from "./step-tables.ts";
 
 export interface Tried extends LossReport {
@@ -17,12 +20,16 @@ export interface Tried extends LossReport {
   lucky: string[];
   /** What happened on the copy, in words. */
   story: string[];
+  /** When a switch keeps blocks from migrating: the same command with both switches on. */
+  withDecommissioning?: Tried;
+  notes?: string[];
 }
 
 export interface Surveyed extends Losses {
   worst: string | null;
   luckyBlocks: number;
-  cases: ({ lost: string; luckyBlocks: number } & Losses)[];
+  cases: ({ lost: string; luckyBlocks: number; recomputeMs: Figure } & Losses)[];
+  notes: string[];
 }
 
 /** Whether the policy ensures that a block with this many copies has one outside the executors that died. */
@@ -32,8 +39,11 @@ function placementProtects({ conf, racks }: Cluster, hosts: readonly string[], c
   return new Set(hosts).size === 1 || (lostRacks.size === 1 && copies >= 3);
 }
 
-function attempt({ session }: Context, call: Call): Tried & { context: Context } {
+function attempt({ session }: Context, call: Call, switchesOn = false): Tried {
   const copy = session.fork();
+  if (switchesOn)
+    for (const { key } of [SETTINGS.decommission, SETTINGS.storageDecommission])
+      copy.execute(session.parse(["set", key, "true"]));
   const context = new Context(copy, call);
   const { cluster } = copy;
   const executors = [...cluster.apps.values()].flatMap((app) => [...app.executors.values()]);
@@ -64,17 +74,20 @@ function attempt({ session }: Context, call: Call): Tried & { context: Context }
   const story = narrate(context.events(), 12, cluster.network.now > start).map((line) =>
     line.replace("; see: events --all", ""),
   );
-  return {
+  const tried = {
     result,
     ...reportLosses(cluster, changes.lost()),
     luckyBlocks: lucky.length,
     lucky: lucky.map(({ block }) => block).sort(compareNatural),
     story,
-    context,
   };
+  innerOutputs.set(tried, () =>
+    call.options.noWait ? [] : (call.command.show?.(result, call.args as never, context) ?? []),
+  );
+  return tried;
 }
 
-function survey(context: Context, unit: "executor" | "host" | "rack"): Surveyed {
+export function survey(context: Context, unit: "executor" | "host" | "rack"): Surveyed {
   const { app, cluster, session, call } = context;
   const hosts = new Set([...Array.from(app.executors.values(), ({ env }) => env.host), ...cluster.services.keys()]);
   const targets =
@@ -95,40 +108,56 @@ function survey(context: Context, unit: "executor" | "host" | "rack"): Surveyed 
       lost,
       ...(call.options.app === undefined ? [] : ["--app", call.options.app]),
     ]);
-    const { lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks } = attempt(context, kill);
-    return { lost, lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks };
+    const { lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks, recomputeMs } = attempt(
+      context,
+      kill,
+    );
+    return { lost, lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks, recomputeMs };
   });
-  const most = (figure: keyof Losses | "luckyBlocks"): number =>
-    cases.reduce((max, each) => Math.max(max, each[figure]), 0);
-  const [worst] = cases.toSorted(
-    (a, b) => b.lostBytes + b.lostShuffleBytes - a.lostBytes - a.lostShuffleBytes || b.lostBlocks - a.lostBlocks,
-  );
+  const most = <Name extends keyof Losses | "luckyBlocks">(figure: Name) =>
+    (cases.some((each) => each[figure] === null)
+      ? null
+      : cases.reduce<number>((max, each) => Math.max(max, each[figure] ?? 0), 0)) as Surveyed[Name];
+  const weight = ({ lostBytes, lostShuffleBytes }: Losses): number =>
+    (lostBytes ?? Number.MAX_SAFE_INTEGER) + (lostShuffleBytes ?? 0);
+  const [worst] = cases.toSorted((a, b) => weight(b) - weight(a) || b.lostBlocks - a.lostBlocks);
   return {
     lostBlocks: most("lostBlocks"),
     lostBytes: most("lostBytes"),
     lostMapOutputs: most("lostMapOutputs"),
     lostShuffleBytes: most("lostShuffleBytes"),
     luckyBlocks: most("luckyBlocks"),
-    worst: worst && worst.lostBlocks + worst.lostMapOutputs > 0 ? worst.lost : null,
+    worst: worst?.lostBlocks || worst?.lostMapOutputs ? worst.lost : null,
     cases,
+    notes: lossCaveats(app),
   };
 }
 
 const LUCK = "only by the luck of placement: the replication policy could have put every copy on what was lost.";
 
-function showSurvey({ cases, worst, luckyBlocks }: Surveyed, unit: string): Output[] {
+export function showSurvey({ cases, worst, luckyBlocks, notes }: Surveyed, unit: string): Output[] {
   const worstCase = cases.find(({ lost }) => lost === worst);
   return [
     table(cases, [
       left(`Lost ${unit.charAt(0).toUpperCase()}${unit.slice(1)}`, (it) => it.lost),
       right("Lost Blocks", (it) => it.lostBlocks),
       bytes("Size", (it) => it.lostBytes),
-      right("Lost Map Outputs", (it) => it.lostMapOutputs),
+      right("Lost Map Outputs", (it) => it.lostMapOutputs ?? "unknown"),
       bytes("Shuffle Size", (it) => it.lostShuffleBytes),
-      right("Lucky", (it) => it.luckyBlocks),
+      ...(cases.some(({ recomputeMs }) => recomputeMs)
+        ? [
+            right<(typeof cases)[0]>("To Recompute", (it) =>
+              it.recomputeMs === null ? "unknown" : formatDuration(it.recomputeMs),
+            ),
+          ]
+        : []),
+      ...(luckyBlocks > 0 ? [right<(typeof cases)[0]>("Lucky", (it) => it.luckyBlocks)] : []),
     ]),
-    worstCase ? `The worst is ${worst}. ${describeLosses(worstCase)}` : `No single ${unit} loses anything.`,
+    worstCase
+      ? `The worst is ${worst}. ${describeLosses(worstCase)}`
+      : `No single ${unit} loses ${cases[0]?.lostMapOutputs === null ? "a cached block" : "anything"}.`,
     ...(luckyBlocks > 0 ? [`Lucky blocks survive ${LUCK}`] : []),
+    ...notes,
   ];
 }
 
@@ -152,22 +181,37 @@ export const whatIf = defineCommand({
   },
   run({ command, each }, outer): Tried | Surveyed {
     if (command === undefined) return survey(outer, each ?? "host");
-    const { context, ...tried } = attempt(outer, command);
-    innerOutputs.set(tried, () =>
-      command.options.noWait ? [] : (command.command.show?.(tried.result, command.args as never, context) ?? []),
-    );
-    return tried;
+    const tried = attempt(outer, command);
+    if ((tried.result as { switchedOffBy?: string }).switchedOffBy)
+      tried.withDecommissioning = attempt(outer, command, true);
+    return Object.assign(tried, { notes: lossCaveats(outer.cluster.latestApp) });
   },
   show(result, { each }) {
     if ("cases" in result) return showSurvey(result, each ?? "");
+    const { withDecommissioning, notes = [] } = result;
+    const switchedOn = withDecommissioning
+      ? [
+          "",
+          `With ${SETTINGS.decommission.key} and ${SETTINGS.storageDecommission.key} both true:`,
+          ...showTried(withDecommissioning),
+        ]
+      : [];
     return [
       ...result.story,
-      ...(innerOutputs.get(result)?.() ?? []),
-      ...("lostBlocks" in result.result ? [] : showLosses(result)),
-      ...(result.luckyBlocks > 0
-        ? [`${count(result.luckyBlocks, "block survives", "blocks survive")} (${some(result.lucky, 3)}) ${LUCK}`]
-        : []),
+      ...showTried(result),
+      ...switchedOn,
+      ...notes,
       "That was a copy; the cluster is unchanged.",
     ];
   },
 });
+
+function showTried(tried: Tried): Output[] {
+  return [
+    ...(innerOutputs.get(tried)?.() ?? []),
+    ...("lostBlocks" in tried.result ? [] : showLosses(tried)),
+    ...(tried.luckyBlocks > 0
+      ? [`${count(tried.luckyBlocks, "block survives", "blocks survive")} (${some(tried.lucky, 3)}) ${LUCK}`]
+      : []),
+  ];
+}

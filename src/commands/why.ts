@@ -9,6 +9,7 @@ import { count, some } from "../protocol/text.ts";
 import { formatDuration, formatSize } from "../protocol/units.ts";
 import { defineCommand, type Kind, required } from "./command.ts";
 import type { Context } from "./context.ts";
+import { isUnsized } from "./evidence.ts";
 import * as kind from "./kinds.ts";
 import { names } from "./queries.ts";
 import { eventRow } from "./views.ts";
@@ -72,7 +73,7 @@ function whyBlock({ cluster, app }: Context, id: BlockId, events: readonly Clust
           {
             executor,
             where: info.inMemory ? "memory" : "disk",
-            size: info.inMemory ? info.size : info.diskSize,
+            size: isUnsized(app, block) ? null : info.inMemory ? info.size : info.diskSize,
             origin: info.origin,
             moves: info.moves,
           },
@@ -91,7 +92,7 @@ function whyBlock({ cluster, app }: Context, id: BlockId, events: readonly Clust
         : `The driver knows of no copy of ${block}.`,
     ...copies.map(
       ({ executor, where, size, origin }) =>
-        `  ${executor} has it ${where === "disk" ? "on" : "in"} ${where} (${formatSize(size)}): ${origin === PUT ? "put there" : origin}`,
+        `  ${executor} has it ${where === "disk" ? "on" : "in"} ${where} (${size === null ? "size unknown" : formatSize(size)}): ${origin === PUT ? "put there" : origin}`,
     ),
     ...(moves > 0 ? [`Decommissioning has moved it ${count(moves, "time")}.`] : []),
   ];

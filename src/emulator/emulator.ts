@@ -189,6 +189,17 @@ export class Emulator implements Session {
     return entries;
   }
 
+  retrace(times: number, observe: (cluster: Cluster, commands: number) => void): void {
+    const calls = parseScript(this.script().join("\n"), "").filter(isReplayed);
+    const copy = new Emulator();
+    const every = Math.ceil(calls.length / times);
+    for (const [index, call] of calls.entries()) {
+      if (call.command.load) return;
+      copy.perform(call);
+      if ((calls.length - 1 - index) % every === 0) observe(copy.cluster, index + 1);
+    }
+  }
+
   private executeLine(call: Call): object {
     this.recorded = false;
     const { name } = call.command;

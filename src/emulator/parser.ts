@@ -1,5 +1,5 @@
 // Turns words into a Call, by the command table. The shell, the prompt, scripts and the library all come through here.
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { type Call, type Command, type CommonOptions, flagName, type Kind, type Param } from "../commands/command.ts";
 import * as kind from "../commands/kinds.ts";
 import { COMMANDS } from "../commands/registry.ts";
@@ -86,6 +86,13 @@ export const isFlag = (word: string): boolean =>
 
 const UNIT = /^[kmgt]i?b?$/i;
 
+/** A line as it may be echoed or quoted in an error: without headers, and without credentials in an address. */
+export const withoutSecrets = (source: string): string =>
+  source
+    .replace(/(\s-+(?:hea\w*|H)\b).*/s, "$1 …")
+    .replace(/(:\/\/)\S*@/, "$1…@")
+    .replace(/(:\/\/[^\s?]*)\?\S*/, "$1?…");
+
 const NO_OPTIONS: CommonOptions = {};
 
 /** `text` is the line itself when that is already in its plainest form. */
@@ -154,6 +161,16 @@ export function parseCall(words: readonly string[], origin: Origin, text?: strin
   }
   for (const slot of required) if (args[slot.key] === undefined) throw new MissingArgument(command, slot);
   command.check?.(args as never);
+  // An exported script must find its input from any folder.
+  if (command.load)
+    [words, text] = [
+      words.map((word, at) =>
+        at > 0 && Object.values(args).includes(pathOf(word, origin)) && !word.includes(":/")
+          ? resolve(pathOf(word, origin))
+          : word,
+      ),
+      undefined,
+    ];
   if (hidden || text === undefined) text = joinWords(words.filter((_, index) => !hidden?.includes(index)));
   return {
     command,
@@ -162,7 +179,7 @@ export function parseCall(words: readonly string[], origin: Origin, text?: strin
     text,
     file: origin.file,
     line: origin.line,
-    source: origin.source,
+    source: command.load || command.effect === "session" ? withoutSecrets(origin.source) : origin.source,
     comments: undefined,
     loaded: undefined,
   };
@@ -182,15 +199,21 @@ function store(args: Record<string, unknown>, { key, param }: Slot, value: unkno
   else (args[key] as unknown[]).push(value);
 }
 
-function read(of: Kind<unknown>, word: string, { file, include }: Origin): unknown {
+const pathOf = (word: string, { file }: Origin): string =>
+  isAbsolute(word) || word.includes(":/") ? word : join(dirname(file), word);
+
+function read(of: Kind<unknown>, word: string, origin: Origin): unknown {
   if (of === kind.commandName) return grammarOf(word).command.name;
   if (of !== kind.file && of !== kind.script) return of.parse(word);
   if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
-  const path = isAbsolute(word) || word.includes("://") ? word : join(dirname(file), word);
-  return of === kind.script ? include(path) : path;
+  const path = pathOf(word, origin);
+  return of === kind.script ? origin.include(path) : path;
 }
 
 function unexpected(command: Command, word: string): BlockctlError {
+  // It may be the second half of a header that was not quoted.
+  if (command.load)
+    return usageError(`${command.name} takes one source. Put a path or a header that has spaces in quotes.`);
   const advice = /^[–—]/.test(word)
     ? " That is a typographic dash; a flag starts with two hyphens."
     : UNIT.test(word)

@@ -1,33 +1,15 @@
-import { isUtf8 } from "node:buffer";
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Call } from "../commands/command.ts";
-import { fileFailure } from "../commands/files.ts";
-import { BlockctlError, fileError, usageError } from "../protocol/errors.ts";
-import { type Origin, parseCall } from "./parser.ts";
+import { readText } from "../commands/files.ts";
+import type { Progress } from "../import/log-reader.ts";
+import { BlockctlError, usageError } from "../protocol/errors.ts";
+import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
 import { expand, isPlainLine, splitWords } from "./words.ts";
 
-const MAX_SCRIPT_BYTES = 256 * 1024 * 1024;
 const MAX_NESTING = 32;
-
-/** Stands for standard input, as a path and in messages. */
-export const STDIN = "<stdin>";
 
 export const isQuit = (words: readonly string[]): boolean =>
   words.length === 1 && (words[0] === "quit" || words[0] === "exit");
-
-export function readText(path: string): string {
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(path === STDIN ? 0 : path);
-  } catch (error) {
-    throw fileFailure("read", path, error);
-  }
-  if (bytes.length > MAX_SCRIPT_BYTES) throw fileError(`${path} is larger than the limit of 256 MiB.`);
-  if (!isUtf8(bytes) || bytes.includes(0))
-    throw fileError(`${path} is not UTF-8 text. If it is UTF-16 or another encoding, save it as UTF-8.`);
-  return new TextDecoder().decode(bytes);
-}
 
 /** `within` lists the scripts that are being read already. */
 export function readScript(path: string, within: readonly string[] = []): Call[] {
@@ -87,8 +69,10 @@ export const parseArguments = (words: readonly string[]): Call =>
   parseWords(words.flatMap((word) => (/^[\w.{},-]+$/.test(word) ? expand(word) : word)));
 
 /** Gives an error its place in a script, unless it has one from a script nested deeper. */
-export function locate(error: unknown, { file, line, source }: Pick<Origin, "file" | "line" | "source">): unknown {
+export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "source">): unknown {
+  const { file, line } = origin;
   if (!(error instanceof BlockctlError) || error.place !== undefined || file === "") return error;
+  const source = withoutSecrets(origin.source);
   const start = source.length - source.trimStart().length;
   const { word = "" } = error;
   const whole = word === "" ? -1 : ` ${source.replace(/\s/g, " ")} `.indexOf(` ${word} `);
@@ -115,10 +99,10 @@ export const needsLoading = (call: Call): boolean =>
   (call.command.effect === "session" && nestedCalls(call).some(needsLoading));
 
 /** Does a call's slow input. A failure is kept until the call runs, where `!` can expect it. */
-export async function preload(call: Call): Promise<void> {
-  for (const inner of nestedCalls(call)) await preload(inner);
+export async function preload(call: Call, progress?: Progress): Promise<void> {
+  for (const inner of nestedCalls(call)) await preload(inner, progress);
   if (call.command.load === undefined || call.loaded) return;
-  call.loaded = await call.command.load(call.args as never).then(
+  call.loaded = await call.command.load(call.args as never, { app: call.options.app, progress }).then(
     (value) => ({ value }),
     (error: unknown) => ({ error }),
   );

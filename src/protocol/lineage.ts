@@ -13,6 +13,8 @@ export interface Rdd {
   readonly records: readonly number[];
   /** The time to compute a partition from its inputs. */
   readonly timesMs: readonly number[];
+  /** The execution memory that a task of a stage that ends in this RDD needs. */
+  readonly executionBytes?: number;
   /** Narrow parents. */
   readonly parents: readonly number[];
   /** The shuffles that it reads. */
@@ -38,7 +40,11 @@ export const ofPartition = (values: readonly number[], partition: number): numbe
   values[partition % values.length] ?? 0;
 
 /** Spark's narrow dependencies: one to one; a union, whose parents' partitions add up; or a coalesce. */
-export function parentPartitions(rdd: Rdd, parents: readonly Rdd[], partition: number): [Rdd, number][] {
+export function parentPartitions<R extends Pick<Rdd, "partitions">>(
+  rdd: R,
+  parents: readonly R[],
+  partition: number,
+): [R, number][] {
   if (parents.every(({ partitions }) => partitions === rdd.partitions))
     return parents.map((parent) => [parent, partition]);
   let offset = partition;
@@ -48,7 +54,7 @@ export function parentPartitions(rdd: Rdd, parents: readonly Rdd[], partition: n
   return parents.flatMap((parent) => {
     const boundary = (at: number): number => Math.floor((at * parent.partitions) / rdd.partitions);
     const [first, end] = [boundary(partition), boundary(partition + 1)];
-    return Array.from({ length: Math.min(parent.partitions, Math.max(1, end - first)) }, (_, index): [Rdd, number] => [
+    return Array.from({ length: Math.min(parent.partitions, Math.max(1, end - first)) }, (_, index): [R, number] => [
       parent,
       first + index,
     ]);

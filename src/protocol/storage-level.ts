@@ -28,6 +28,22 @@ export const LEVELS = {
   OFF_HEAP: level(DISK | MEMORY | OFF_HEAP),
 } as const;
 
+export function storageLevel(of: {
+  disk: boolean;
+  memory: boolean;
+  offHeap: boolean;
+  deserialized: boolean;
+  replication: number;
+}): StorageLevel {
+  return level(
+    (of.disk ? DISK : 0) |
+      (of.memory ? MEMORY : 0) |
+      (of.offHeap ? OFF_HEAP : 0) |
+      (of.deserialized ? DESERIALIZED : 0),
+    of.replication,
+  );
+}
+
 const BY_NAME = new Map<string, StorageLevel>(Object.entries(LEVELS));
 
 export function parseLevel(text: string): StorageLevel {

@@ -36,8 +36,8 @@ export class DagScheduler {
     return !this.busy && this.failed.size === 0;
   }
 
-  runJob(rdd: number): Job {
-    return this.submitJob(rdd, Array(this.driver.graph.rdd(rdd).partitions).keys(), this.driver.env.network.cause);
+  runJob(rdd: number, partitions: Iterable<number> = Array(this.driver.graph.rdd(rdd).partitions).keys()): Job {
+    return this.submitJob(rdd, partitions, this.driver.env.network.cause);
   }
 
   /** handleTaskCompletion. `outcome` is undefined for a task that was lost with its executor. */

@@ -23,6 +23,7 @@ import {
   type BlockManagerInfo,
   forget,
   maxMem,
+  newInfo,
   recordReport,
   type Statuses,
   statusTable,
@@ -80,18 +81,7 @@ export class BlockDirectory {
     id: BlockManagerId,
     { sender, localDirs, maxOnHeapMemSize, maxOffHeapMemSize }: Body<typeof blockManagerMaster, "RegisterBlockManager">,
   ): void {
-    const info: BlockManagerInfo = {
-      id,
-      address: sender,
-      maxOnHeapMem: maxOnHeapMemSize,
-      maxOffHeapMem: maxOffHeapMemSize,
-      remainingMem: maxOnHeapMemSize + maxOffHeapMemSize,
-      lastSeenMs: this.env.network.now,
-      decommissioning: false,
-      blocks: statusTable(new Map()),
-      blockCount: 0,
-      diskUsed: 0,
-    };
+    const info = newInfo(id, sender, maxOnHeapMemSize, maxOffHeapMemSize, this.env.network.now);
     this.infos.set(id.executorId, info);
     this.state.executorIdToLocalDirs.set(id.executorId, localDirs);
     this.available = undefined;

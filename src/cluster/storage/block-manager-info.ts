@@ -31,6 +31,25 @@ export interface BlockManagerInfo {
   diskUsed: number;
 }
 
+export const newInfo = (
+  id: BlockManagerId,
+  address: string,
+  maxOnHeapMem: number,
+  maxOffHeapMem: number,
+  now: number,
+): BlockManagerInfo => ({
+  id,
+  address,
+  maxOnHeapMem,
+  maxOffHeapMem,
+  remainingMem: maxOnHeapMem + maxOffHeapMem,
+  lastSeenMs: now,
+  decommissioning: false,
+  blocks: statusTable(new Map()),
+  blockCount: 0,
+  diskUsed: 0,
+});
+
 export const maxMem = (info: BlockManagerInfo): number => info.maxOnHeapMem + info.maxOffHeapMem;
 
 /**

@@ -39,8 +39,10 @@ export class TaskRunner {
     const { binary, partition, uses } = this;
     const { blockManager } = this.executor;
     const { writes } = binary;
+    let execution = 0;
     try {
       yield* this.open(binary.rdd, partition);
+      if (binary.rdd.executionBytes) execution = yield* blockManager.memory.acquireExecution(binary.rdd.executionBytes);
       if (writes === null) return { uses, mapStatus: null, failure: null };
       yield* this.work(ofPartition(writes.timesMs, partition));
       const size = ofPartition(writes.sizes, partition);
@@ -55,6 +57,7 @@ export class TaskRunner {
           : { kind: "ExceptionFailure", message };
       return { uses, mapStatus: null, failure };
     } finally {
+      blockManager.state.onHeap.executionUsed = Math.max(0, blockManager.state.onHeap.executionUsed - execution);
       this.closeDownTo(0);
     }
   }

@@ -1,0 +1,203 @@
+// The containers of Spark's compression codecs. Neither its lz4 nor its snappy is the standard frame format.
+import { closeSync, createReadStream, openSync, readSync } from "node:fs";
+import { createGunzip } from "node:zlib";
+
+const READ_BYTES = 128 * 1024;
+const MAX_BLOCK = 64 * 1024 * 1024;
+
+/** The file ends in the middle of something, as a log that is still being written does. */
+export class CutShort extends Error {}
+
+export class Corrupt extends Error {}
+
+/** Reads a file in order, and knows how far it has got. */
+export class Input {
+  offset = 0;
+  private readonly fd: number;
+
+  constructor(readonly path: string) {
+    this.fd = openSync(path, "r");
+  }
+
+  /** Up to `length` bytes; fewer only at the end. */
+  read(length: number): Buffer {
+    const bytes = this.peek(length);
+    this.offset += bytes.length;
+    return bytes;
+  }
+
+  peek(length: number): Buffer {
+    const bytes = Buffer.allocUnsafeSlow(length);
+    return bytes.subarray(0, readSync(this.fd, bytes, 0, length, this.offset));
+  }
+
+  exactly(length: number): Buffer {
+    if (length < 0 || length > MAX_BLOCK) throw new Corrupt("a block's length makes no sense");
+    const bytes = this.read(length);
+    if (bytes.length < length) throw new CutShort();
+    return bytes;
+  }
+
+  /** The next header, or undefined at a clean end. */
+  header(length: number): Buffer | undefined {
+    return this.peek(1).length === 0 ? undefined : this.exactly(length);
+  }
+
+  *chunks(length = READ_BYTES): Generator<Buffer> {
+    for (let bytes; (bytes = this.read(length)).length > 0; ) yield bytes;
+  }
+
+  close(): void {
+    closeSync(this.fd);
+  }
+}
+
+type Decoder = (input: Input) => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+async function* zstd(input: Input): AsyncIterable<Uint8Array> {
+  const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
+  await decoder.init();
+  let empty = 0;
+  try {
+    for (const bytes of decoder.decodeStreaming(input.chunks())) {
+      // On corrupt input the decoder makes no progress, and says nothing.
+      empty = bytes.length === 0 ? empty + 1 : 0;
+      if (empty > READ_BYTES) throw new Corrupt("it is not valid zstd");
+      if (empty === 0) yield bytes;
+    }
+  } catch (error) {
+    throw error instanceof Error && error.message.startsWith("Incomplete stream") ? new CutShort() : error;
+  }
+}
+
+async function* gzip(input: Input): AsyncIterable<Uint8Array> {
+  const [file, gunzip] = [createReadStream(input.path), createGunzip({ chunkSize: READ_BYTES })];
+  // A stream that fails forgets what it has buffered, so the bytes before a cut are collected as they come.
+  const ready: Buffer[] = [];
+  let failure: NodeJS.ErrnoException | undefined;
+  const ended = new Promise<void>((resolve) =>
+    gunzip
+      .on("data", (bytes: Buffer) => ready.push(bytes))
+      .on("close", resolve)
+      .on("error", (error) => (failure = error)),
+  );
+  for await (const bytes of file) {
+    await Promise.race([new Promise((resolve) => gunzip.write(bytes, resolve)), ended]);
+    input.offset = gunzip.bytesWritten;
+    yield* ready.splice(0);
+    if (failure) break;
+  }
+  gunzip.end();
+  await ended;
+  yield* ready;
+  if (failure) throw failure.code === "Z_BUF_ERROR" ? new CutShort() : new Corrupt("it is not valid gzip");
+}
+
+/** Copies a back-reference, which may overlap what it writes. Returns the new end of the output. */
+function repeat(output: Uint8Array, end: number, distance: number, length: number): number {
+  if (distance === 0 || distance > end || end + length > output.length)
+    throw new Corrupt("a compressed block points outside itself");
+  if (length > 32 && distance >= length) output.copyWithin(end, end - distance, end - distance + length);
+  else for (let at = end; at < end + length; at++) output[at] = output[at - distance] as number;
+  return end + length;
+}
+
+function literal(output: Uint8Array, end: number, block: Uint8Array, start: number, length: number): number {
+  if (start + length > block.length || end + length > output.length)
+    throw new Corrupt("a compressed block is longer than it says");
+  for (let at = 0; at < length; at++) output[end + at] = block[start + at] as number;
+  return end + length;
+}
+
+function filled(output: Uint8Array, end: number): Uint8Array {
+  if (end < output.length) throw new Corrupt("a compressed block is shorter than it says");
+  return output;
+}
+
+function lz4Block(block: Uint8Array, output: Uint8Array): Uint8Array {
+  let [at, end] = [0, 0];
+  const length = (nibble: number): number => {
+    let total = nibble;
+    for (let more = nibble === 15; more; more = block[at++] === 255) total += block[at] ?? 0;
+    return total;
+  };
+  while (at < block.length) {
+    const token = block[at++] as number;
+    const literals = length(token >> 4);
+    end = literal(output, end, block, at, literals);
+    at += literals + 2;
+    if (at <= block.length)
+      end = repeat(output, end, (block[at - 2] as number) | ((block[at - 1] as number) << 8), length(token & 15) + 4);
+  }
+  return filled(output, end);
+}
+
+/** lz4-java's LZ4BlockOutputStream. */
+function* lz4(input: Input): Iterable<Uint8Array> {
+  for (let header; (header = input.header(21)); ) {
+    const length = header.readInt32LE(13);
+    if (header.toString("latin1", 0, 8) !== "LZ4Block" || length < 0 || length > MAX_BLOCK)
+      throw new Corrupt("an lz4 block has no valid header");
+    const block = input.exactly(header.readInt32LE(9));
+    yield (header.readUInt8(8) & 0xf0) === 0x10 ? block : lz4Block(block, new Uint8Array(length));
+  }
+}
+
+function lzfBlock(block: Uint8Array, output: Uint8Array): Uint8Array {
+  let end = 0;
+  for (let at = 0; at < block.length; ) {
+    const control = block[at++] as number;
+    if (control < 32) {
+      end = literal(output, end, block, at, control + 1);
+      at += control + 1;
+    } else {
+      const length = (control >> 5) + (control >> 5 === 7 ? (block[at++] ?? 0) : 0) + 2;
+      end = repeat(output, end, ((control & 31) << 8) + (block[at++] ?? 0) + 1, length);
+    }
+  }
+  return filled(output, end);
+}
+
+function* lzf(input: Input): Iterable<Uint8Array> {
+  for (let header; (header = input.header(5)); ) {
+    if (header.toString("latin1", 0, 2) !== "ZV") throw new Corrupt("an lzf chunk has no valid header");
+    const length = header[2] === 0 ? undefined : input.exactly(2).readUInt16BE();
+    const block = input.exactly(header.readUInt16BE(3));
+    yield length === undefined ? block : lzfBlock(block, new Uint8Array(length));
+  }
+}
+
+/** snappy-java's SnappyOutputStream. Each block starts with its own length as a varint. */
+async function* snappy(input: Input): AsyncIterable<Uint8Array> {
+  const uncompress = (await import("hysnappy")).snappyUncompressor();
+  for (let header; (header = input.header(4)); ) {
+    const isStreamHeader = header.toString("latin1") === "\x82SNA";
+    const block = input.exactly(isStreamHeader ? 12 : header.readInt32BE());
+    if (isStreamHeader) continue;
+    const length = block
+      .subarray(0, block.findIndex((byte) => byte < 128) + 1)
+      .reduceRight((total, byte) => total * 128 + (byte & 127), 0);
+    let bytes: Uint8Array;
+    try {
+      if (length > MAX_BLOCK) throw new RangeError();
+      bytes = uncompress(block, length);
+    } catch {
+      throw new Corrupt("it is not valid snappy");
+    }
+    yield bytes;
+  }
+}
+
+/** By the first bytes and not the name, because logs get renamed. */
+const DECODERS: [magic: string, Decoder][] = [
+  ["\x28\xb5\x2f\xfd", zstd],
+  ["\x1f\x8b", gzip],
+  ["LZ4Block", lz4],
+  ["ZV", lzf],
+  ["\x82SNAPPY", snappy],
+];
+
+export function decoderFor(input: Input): Decoder | undefined {
+  const start = input.peek(8).toString("latin1");
+  return DECODERS.find(([magic]) => start.startsWith(magic))?.[1];
+}

@@ -1,0 +1,70 @@
+import { on } from "node:events";
+import { Worker } from "node:worker_threads";
+import { Corrupt, CutShort, decoderFor, Input } from "./codecs.ts";
+
+const BATCH_BYTES = 1024 * 1024;
+
+/** Starting a thread takes longer than decompressing less than this. */
+const THREAD_FROM_BYTES = 1024 * 1024;
+
+/** Some of a file's text, or how the file ended. `offset` is how much of the file itself has been read. */
+export type Piece = { readonly offset: number } & (
+  | { readonly bytes: Uint8Array }
+  | { readonly end: "whole" | "cut" }
+  | { readonly end: "corrupt"; readonly why: string }
+);
+
+export async function* decodeHere(path: string): AsyncGenerator<Piece> {
+  const input = new Input(path);
+  let batch = Buffer.allocUnsafeSlow(BATCH_BYTES);
+  let length = 0;
+  let end: Piece;
+  try {
+    for await (const bytes of decoderFor(input)?.(input) ?? input.chunks()) {
+      if (length + bytes.length > batch.length) {
+        yield { bytes: batch.subarray(0, length), offset: input.offset };
+        [batch, length] = [Buffer.allocUnsafeSlow(Math.max(BATCH_BYTES, bytes.length)), 0];
+      }
+      batch.set(bytes, length);
+      length += bytes.length;
+    }
+    end = { end: "whole", offset: input.offset };
+  } catch (error) {
+    if (!(error instanceof CutShort || error instanceof Corrupt)) throw error;
+    end =
+      error instanceof CutShort
+        ? { end: "cut", offset: input.offset }
+        : { end: "corrupt", why: error.message, offset: input.offset };
+  } finally {
+    input.close();
+  }
+  yield { bytes: batch.subarray(0, length), offset: input.offset };
+  yield end;
+}
+
+/** The pieces of each file in turn, with an end for each. Large compressed files are decoded on a second thread. */
+export async function* decode(files: readonly { path: string; size: number }[]): AsyncGenerator<Piece> {
+  const compressed = files.filter(({ path }) => {
+    const input = new Input(path);
+    const decoder = decoderFor(input);
+    input.close();
+    return decoder !== undefined;
+  });
+  if (compressed.reduce((sum, { size }) => sum + size, 0) < THREAD_FROM_BYTES) {
+    for (const { path } of files) yield* decodeHere(path);
+    return;
+  }
+  const worker = new Worker(new URL("./decode-worker.js", import.meta.url), {
+    workerData: files.map(({ path }) => path),
+  });
+  try {
+    let ended = 0;
+    for await (const [piece] of on(worker, "message") as AsyncIterable<[Piece]>) {
+      worker.postMessage("more");
+      yield piece;
+      if ("end" in piece && ++ended === files.length) return;
+    }
+  } finally {
+    void worker.terminate();
+  }
+}

@@ -1,0 +1,62 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { BlockctlError, fileError } from "../protocol/errors.ts";
+import { readEventLog } from "./event-log.ts";
+import { Malformed } from "./fields.ts";
+import { HttpStatus, SparkApi } from "./http.ts";
+import { findLogFiles } from "./log-files.ts";
+import type { Progress } from "./log-reader.ts";
+import type { Moment } from "./moment.ts";
+import type { Recorded } from "./recorded.ts";
+import { findApplication, readDriver } from "./rest.ts";
+
+export { buildCluster } from "./build-cluster.ts";
+export { parsePodNodes } from "./pod-nodes.ts";
+
+export interface Request {
+  readonly source: string;
+  readonly app: string | undefined;
+  readonly moment: Moment;
+  readonly headers: readonly (readonly [string, string])[];
+  readonly timeoutMs: number;
+  readonly progress: Progress | undefined;
+}
+
+/** How a driver, which keeps no log to hand out, turns down the request for one. */
+const NO_LOG_HERE = [400, 404, 500, 503];
+
+export async function loadRecorded({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<Recorded> {
+  let folder: string | undefined;
+  const scratch = (): string => (folder ??= mkdtempSync(join(tmpdir(), "blockctl-")));
+  const readLog = async (path: string, name: string): Promise<Recorded> =>
+    readEventLog(await findLogFiles(path, name, app, scratch), moment, progress);
+  try {
+    if (!/^https?:\/\//i.test(source)) {
+      const recorded = await readLog(source, source);
+      if (app !== undefined && recorded.facts.app !== app)
+        throw new BlockctlError("not-found", `${source} is the log of ${recorded.facts.app}, not of ${app}.`);
+      return recorded;
+    }
+    const api = new SparkApi(source, headers, timeoutMs);
+    const listed = await findApplication(api, app ?? /\/history\/([\w.-]+)/.exec(source)?.[1]);
+    // A History Server's own storage pages are empty unless block updates were logged, so its log comes first.
+    const zip = join(scratch(), "download");
+    try {
+      await api.download(`${listed.path}/logs`, zip, progress);
+    } catch (error) {
+      if (!(error instanceof HttpStatus && NO_LOG_HERE.includes(error.status)) || listed.attempt.completed === true)
+        throw error;
+      if (moment.kind !== "end")
+        throw new BlockctlError("usage", "A driver's REST API shows only the present. For --at, import the event log.");
+      return await readDriver(api, listed);
+    }
+    return await readLog(zip, `the log of ${listed.id}`);
+  } catch (error) {
+    throw error instanceof Malformed
+      ? fileError(`${source} did not answer as Spark's REST API does: ${error.message}.`)
+      : error;
+  } finally {
+    if (folder !== undefined) rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,403 @@
+import { emptyJobLog, type JobSummary, logJob, logTask, type TaskRecord } from "../cluster/scheduler/job-log.ts";
+import type { RddShape, StorageSample, WorkloadStep } from "../cluster/workload.ts";
+import { isBlockId, isRdd, ownerOf, partitionOf, rddBlockId } from "../protocol/block-id.ts";
+import { DRIVER, FALLBACK_ID } from "../protocol/block-manager-id.ts";
+import { readConf, SETTINGS } from "../protocol/settings.ts";
+import { LEVELS, useDisk, useMemory } from "../protocol/storage-level.ts";
+import { estimatesOf } from "./estimates.ts";
+import type { BlockUpdate, LogEvent, StageInfo, TaskEnd } from "./log-events.ts";
+import { LoggedGraph, type LoggedShuffle } from "./logged-graph.ts";
+import {
+  type LoggedExecutor,
+  type LoggedOutput,
+  type LoggedStage,
+  LoggedTasks,
+  leftGracefully,
+} from "./logged-tasks.ts";
+import type { Moment } from "./moment.ts";
+import { type GuessedBlock, InferredPlacement, ObservedPlacement, type Placement } from "./placement.ts";
+import type { Holdings } from "./recorded.ts";
+import { keepSettings } from "./recorded-settings.ts";
+import { SizeBook, type Slice } from "./task-reads.ts";
+
+const MOST_SAMPLES = 200;
+
+interface RunningJob {
+  readonly summary: JobSummary;
+  readonly step: WorkloadStep & { step: "job" };
+  readonly stages: Map<number, LoggedShuffle | undefined>;
+  readonly ran: Set<number>;
+  /** The partitions of its result that have finished. */
+  readonly done: Set<number>;
+}
+
+/** The part of an application that is copied when the chosen moment comes. */
+export interface Captured {
+  readonly timeMs: number;
+  readonly executors: (LoggedExecutor & Holdings)[];
+  readonly departed: LoggedExecutor[];
+  readonly shapes: Map<number, RddShape>;
+  readonly computed: Map<number, number[]>;
+  readonly outputs: Map<number, (LoggedOutput | undefined)[]>;
+  readonly jobs: JobSummary[];
+  readonly tasks: TaskRecord[];
+  readonly cachedBytes: number;
+}
+
+/**
+ * One reading of a log, in memory that follows the application's state. A log without block updates is read twice:
+ * the first time shows the sizes, and the second, which is given the first, where the blocks can have been.
+ */
+export class LoggedApp {
+  version: string | null = null;
+  settings = keepSettings([]);
+  started: { id: string; name: string } | undefined;
+  finished = false;
+  /** Milliseconds since the application started. */
+  now = 0;
+  events = 0;
+  taskCount = 0;
+  blockUpdatesLogged = false;
+  executionMemoryLogged = false;
+  peak = { bytes: 0, timeMs: 0, event: 0 };
+  captured: Captured | undefined;
+  readonly workload: WorkloadStep[] = [];
+  readonly graph = new LoggedGraph((shape) => this.workload.push({ step: "shape", shape }));
+  readonly book: SizeBook;
+  readonly tasks: LoggedTasks;
+  /** Every executor there has been, in order of arrival. */
+  readonly everyExecutor: LoggedExecutor[] = [];
+  samples: StorageSample[] = [];
+
+  private epoch: number | undefined;
+  private readonly executors = new Map<string, LoggedExecutor>();
+  private readonly cores = new Map<string, number>();
+  private readonly observed = new ObservedPlacement();
+  private readonly inferred: InferredPlacement | undefined;
+  private readonly jobLog = emptyJobLog();
+  private readonly jobs = new Map<number, RunningJob>();
+  private lastJob: RunningJob | undefined;
+  private readonly stages = new Map<number, Map<number, LoggedStage & { job: RunningJob }>>();
+  private outputsByTask: Map<number, [shuffle: number, partition: number]> | undefined;
+  private sampleGapMs = 1;
+
+  constructor(
+    private readonly moment: Moment,
+    private readonly first?: LoggedApp,
+  ) {
+    this.book = first?.book ?? new SizeBook();
+    this.tasks = new LoggedTasks(this.book);
+    this.epoch = first?.epoch;
+    if (first && !first.blockUpdatesLogged)
+      this.inferred = new InferredPlacement(first.allSettings, first.settings.manager === "local");
+  }
+
+  get allSettings(): Map<string, string> {
+    const version = /^\d{1,2}\.\d{1,2}(\.\d{1,3})?/.exec(this.version ?? "")?.[0];
+    return new Map([...this.settings.values, ...(version ? [[SETTINGS.sparkVersion.key, version] as const] : [])]);
+  }
+
+  take(event: LogEvent): void {
+    if ("time" in event && event.time > 0) {
+      this.epoch =
+        event.type === "app-start" && this.first === undefined
+          ? Math.min(this.epoch ?? Infinity, event.time)
+          : (this.epoch ?? event.time);
+      const time = event.time - this.epoch;
+      if (this.moment.kind === "time" && time > this.moment.ms) this.capture(this.moment.ms);
+      this.now = Math.max(this.now, time);
+    }
+    this.apply(event);
+    this.events++;
+    // Adding up the emulated stores takes a while, so that waits for the ends of stages and the eves of removals.
+    if (this.inferred === undefined || event.type === "stage-end") this.watchPeak();
+    if (this.moment.kind === "event" && this.events >= this.moment.number) this.capture();
+  }
+
+  /** Call at the end of the log. */
+  end(): void {
+    this.watchPeak();
+    this.book.solveSums();
+    if (this.moment.kind === "end" || this.moment.kind === "peak" || this.moment.kind === "event") this.capture();
+  }
+
+  private get placement(): Placement {
+    return this.inferred ?? this.observed;
+  }
+
+  private apply(event: LogEvent): void {
+    switch (event.type) {
+      case "task":
+        return this.taskEnded(event);
+      case "block":
+        return this.blockUpdated(event);
+      case "version":
+        this.version = event.version;
+        return;
+      case "settings":
+        this.settings = event.settings;
+        this.tasks.shuffleService = readConf(event.settings.values).shuffleService;
+        return;
+      case "app-start":
+        this.started = event;
+        return;
+      case "app-end":
+        this.finished = true;
+        return this.moment.kind === "end" ? this.capture() : undefined;
+      case "executor-added":
+        this.cores.set(event.executor, event.cores);
+        return void Object.assign(this.executors.get(event.executor) ?? {}, { cores: Math.max(1, event.cores) });
+      case "manager-added":
+        return this.executorAdded(event);
+      case "executor-removed":
+        return this.executorRemoved(event.executor, event.reason);
+      case "unpersist":
+        this.watchPeak();
+        this.graph.reshape(event.rdd, { level: null });
+        this.tasks.computedOn.delete(event.rdd);
+        this.workload.push({ step: "unpersist", rdd: event.rdd });
+        return this.placement.unpersist(event.rdd);
+      case "job-start":
+        return this.jobStarted(event.job, event.stages);
+      case "job-end":
+        return this.jobEnded(event.job, event.succeeded);
+      case "stage-start":
+        return this.stageStarted(event.stage);
+      case "stage-end":
+        for (const attempt of this.stages.get(event.stage)?.values() ?? []) this.tasks.endStage(attempt);
+        this.sample();
+        return this.moment.kind === "stage" && this.moment.id === event.stage ? this.capture() : undefined;
+    }
+  }
+
+  private executorAdded({ executor: id, host, port, onHeap, offHeap }: LogEvent & { type: "manager-added" }): void {
+    if (id === FALLBACK_ID.executorId) return;
+    this.executorRemoved(id, null);
+    const executor: LoggedExecutor = {
+      id,
+      host,
+      port,
+      cores: Math.max(1, this.cores.get(id) ?? 1),
+      onHeap,
+      offHeap,
+      gone: undefined,
+      cachedBytes: 0,
+    };
+    this.executors.set(id, executor);
+    this.everyExecutor.push(executor);
+    this.placement.add(executor, this.now);
+    this.workload.push({ step: "add", executor, afterTasks: this.tasksIntoJob() });
+  }
+
+  /** Spark logs the loss of the executor, with its reason, and that of its block manager, in either order. */
+  private executorRemoved(id: string, reason: string | null): void {
+    const executor = this.executors.get(id);
+    if (executor === undefined || this.finished) return;
+    if (executor.gone === undefined) {
+      this.watchPeak();
+      executor.gone = {
+        timeMs: this.now,
+        reason: reason ?? this.first?.everyExecutor[this.everyExecutor.indexOf(executor)]?.gone?.reason ?? null,
+      };
+      this.placement.remove(id, leftGracefully(executor));
+      this.workload.push({ step: "lose", id, afterTasks: this.tasksIntoJob(), graceful: leftGracefully(executor) });
+      this.sample();
+    }
+    executor.gone.reason ??= reason;
+  }
+
+  private tasksIntoJob(): number | null {
+    return this.lastJob?.summary.status === "RUNNING" ? this.lastJob.summary.tasks : null;
+  }
+
+  private blockUpdated(update: BlockUpdate): void {
+    const { block, storageLevel, memSize, diskSize } = update;
+    this.blockUpdatesLogged = this.tasks.sizesLogged = true;
+    if (block.startsWith("shuffle_"))
+      return block.endsWith(".index") ? this.outputMigrated(Number(block.split("_")[2]), update.executor) : undefined;
+    if (isRdd(block) && !isBlockId(block)) return;
+    this.observed.update(update);
+    const rdd = isRdd(block) ? this.graph.rdds.get(ownerOf(block)) : undefined;
+    if (rdd === undefined) return;
+    // A size counts only when its flag is set: a report of an eviction keeps the old one.
+    if (useMemory(storageLevel)) this.book.of(rdd).sizes[partitionOf(block)] = memSize;
+    if (useDisk(storageLevel)) this.book.of(rdd).diskSizes[partitionOf(block)] = diskSize;
+  }
+
+  /** Since Spark 3 a shuffle file is named after the task that wrote it. */
+  private outputMigrated(taskId: number, to: string): void {
+    if (!this.outputsByTask?.has(taskId)) {
+      this.outputsByTask = new Map([[taskId, [-1, -1]]]);
+      for (const [shuffle, outputs] of this.tasks.outputs)
+        outputs.forEach((output, partition) => output && this.outputsByTask?.set(output.taskId, [shuffle, partition]));
+    }
+    const [shuffle = -1, partition = -1] = this.outputsByTask.get(taskId) ?? [];
+    const [outputs, executor] = [
+      this.tasks.outputs.get(shuffle),
+      to === FALLBACK_ID.executorId ? FALLBACK : this.executors.get(to),
+    ];
+    if (outputs?.[partition] && executor) outputs[partition] = { ...outputs[partition], executor };
+  }
+
+  private jobStarted(id: number, stages: readonly StageInfo[]): void {
+    const written = this.graph.addJob(stages);
+    const parents = new Set(stages.flatMap((stage) => stage.parents));
+    const rdd =
+      stages
+        .filter((stage) => !parents.has(stage.id))
+        .sort((a, b) => a.id - b.id)
+        .at(-1)?.rdds[0]?.id ?? -1;
+    this.jobLog.nextJobId = id;
+    const step: RunningJob["step"] = { step: "job", rdd, partitions: null, writes: null };
+    this.lastJob = {
+      summary: logJob(this.jobLog, rdd, this.now),
+      step,
+      stages: new Map(stages.map((stage) => [stage.id, written.get(stage.id)])),
+      ran: new Set(),
+      done: new Set(),
+    };
+    this.jobs.set(id, this.lastJob);
+    if (rdd >= 0) this.workload.push(step);
+  }
+
+  private jobEnded(id: number, succeeded: boolean): void {
+    const job = this.jobs.get(id);
+    if (job) {
+      const { summary, step, stages, ran, done } = job;
+      Object.assign(summary, {
+        status: succeeded ? "SUCCEEDED" : "FAILED",
+        durationMs: this.now - summary.submittedMs,
+        stagesRun: ran.size,
+        stagesSkipped: stages.size - ran.size,
+      });
+      if (step.writes === null && done.size < (this.graph.rdds.get(step.rdd)?.partitions ?? 0))
+        step.partitions = [...done].sort((a, b) => a - b);
+      this.jobs.delete(id);
+      for (const stage of stages.keys())
+        if (![...this.jobs.values()].some((other) => other.stages.has(stage))) this.stages.delete(stage);
+    }
+    if (this.moment.kind === "job" && this.moment.id === id) this.capture();
+  }
+
+  private stageStarted(info: StageInfo): void {
+    const job = [...this.jobs.values()].find(({ stages }) => stages.has(info.id));
+    const top = this.graph.rdds.get(info.rdds[0]?.id ?? -1);
+    if (job === undefined || top === undefined) return;
+    const attempts = this.stages.get(info.id) ?? new Map<number, LoggedStage & { job: RunningJob }>();
+    this.stages.set(
+      info.id,
+      attempts.set(info.attempt, { ...this.tasks.beginStage(info, top, job.stages.get(info.id), job.done), job }),
+    );
+  }
+
+  private taskEnded(task: TaskEnd): void {
+    for (const update of task.updates) if (isRdd(update.block) || this.blockUpdatesLogged) this.blockUpdated(update);
+    const stage = this.stages.get(task.stage)?.get(task.attempt);
+    const executor = this.executors.get(task.executor);
+    // Spark reports a task as Resubmitted when its output is lost, long after it ended.
+    if (stage === undefined || task.outcome === "Resubmitted") return;
+    const { job } = stage;
+    const partition = task.partition >= 0 ? task.partition : (stage.partitions?.[task.index] ?? task.index);
+    const succeeded = task.outcome === "Success";
+    const startMs = task.launchTime - (this.epoch ?? 0);
+    logTask(this.jobLog, {
+      task: task.id,
+      executor: task.executor,
+      job: job.summary.job,
+      stage: `${task.stage}.${task.attempt}`,
+      partition,
+      locality: task.locality,
+      startMs,
+      endMs: startMs + Math.max(0, task.time - task.launchTime),
+      status: succeeded ? "FINISHED" : "FAILED",
+    });
+    job.ran.add(task.stage);
+    job.summary.tasks++;
+    this.taskCount++;
+    this.executionMemoryLogged ||= task.executionBytes >= 0;
+    if (!succeeded) job.summary.failedTasks++;
+    if (task.outcome === "FetchFailed") this.tasks.noteFetchFailure(stage);
+    if (!succeeded || executor === undefined || partition >= stage.top.partitions) return;
+    if (task.isMap && stage.writes === undefined) {
+      stage.writes = this.graph.unreadShuffle(stage.top);
+      job.stages.set(task.stage, stage.writes);
+      job.step.writes = stage.writes.id;
+    }
+    if (!task.isMap) job.done.add(partition);
+    const { reading, again } = this.tasks.succeeded(stage, partition, task, executor);
+    job.summary.recomputedPartitions += again;
+    if (reading)
+      this.inferred?.task(task.executor, this.now, reading.reads.map(this.guess), reading.computes.map(this.guess));
+  }
+
+  private readonly guess = ({ rdd, partition }: Slice): GuessedBlock => {
+    const { sizes, diskSizes, records } = estimatesOf(this.book, rdd);
+    const [size = 0, diskSize = size, count = 0] = [sizes[partition], diskSizes?.[partition], records[partition]];
+    return {
+      block: rddBlockId(rdd.id, partition),
+      level: rdd.shape.level ?? LEVELS.MEMORY_ONLY,
+      size,
+      diskSize,
+      records: count,
+    };
+  };
+
+  private watchPeak(): void {
+    const bytes = this.placement.cachedBytes;
+    if (bytes > this.peak.bytes) this.peak = { bytes, timeMs: this.now, event: this.events };
+  }
+
+  private sample(): void {
+    if (this.now - (this.samples.at(-1)?.timeMs ?? -Infinity) < this.sampleGapMs) return;
+    const running = [...this.executors.values()].filter(({ gone }) => gone === undefined);
+    if (
+      this.samples.push({
+        timeMs: this.now,
+        used: new Map(running.map(({ id }) => [id, this.placement.memoryUsed(id)])),
+      }) < MOST_SAMPLES
+    )
+      return;
+    this.samples = this.samples.filter((_, index) => index % 2 === 1);
+    this.sampleGapMs = this.now / (MOST_SAMPLES / 2);
+  }
+
+  private capture(timeMs = this.now): void {
+    if (this.captured) return;
+    const { placement, tasks } = this;
+    const executors = [...this.executors.values()];
+    this.captured = {
+      timeMs,
+      executors: executors
+        .filter(({ id, gone }) => gone === undefined || id === DRIVER)
+        .map((executor) => ({ ...executor, ...placement.holdings(executor.id) })),
+      departed: executors.filter(({ id, gone }) => gone !== undefined && id !== DRIVER),
+      shapes: new Map(Array.from(this.graph.rdds, ([id, { shape }]) => [id, shape])),
+      computed: new Map(
+        Array.from(tasks.computedOn, ([id, holders]) => [
+          id,
+          [...holders.keys()].filter((partition) => holders[partition]),
+        ]),
+      ),
+      outputs: new Map(
+        Array.from(tasks.outputs, ([id, outputs]) => [
+          id,
+          outputs.map((output) => (tasks.isAvailable(output) ? output : undefined)),
+        ]),
+      ),
+      jobs: structuredClone(this.jobLog.jobs.read),
+      tasks: this.jobLog.tasks.read.slice(),
+      cachedBytes: placement.cachedBytes,
+    };
+  }
+}
+
+const FALLBACK: LoggedExecutor = {
+  id: FALLBACK_ID.executorId,
+  host: FALLBACK_ID.host,
+  port: FALLBACK_ID.port,
+  cores: 0,
+  onHeap: 0,
+  offHeap: 0,
+  gone: undefined,
+  cachedBytes: 0,
+};
