@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { aligned } from "../commands/usage.ts";
 import { readText } from "../commands/files.ts";
+import { aligned } from "../commands/usage.ts";
 import { usageError } from "../protocol/errors.ts";
 import { didYouMean, quoted } from "../protocol/text.ts";
 import type { Invocation } from "./invocation.ts";

@@ -3,12 +3,11 @@ import { writeOutput } from "../commands/files.ts";
 import { explore } from "../emulator/explore.ts";
 import { preload, readScript } from "../emulator/script.ts";
 import { joinWords } from "../emulator/words.ts";
-import { count } from "../protocol/text.ts";
+import { count, printable } from "../protocol/text.ts";
 import { formatDuration } from "../protocol/units.ts";
 import { describeFailure, interruptible } from "./failure.ts";
 import type { Invocation, Shard } from "./invocation.ts";
 import { errorJson, formatOf } from "./presenter.ts";
-import { printable } from "./stream.ts";
 
 export interface ExploreOptions {
   readonly seeds: number;

@@ -1,7 +1,8 @@
 import { runInNewContext } from "node:vm";
 import { BlockctlError, type Place } from "../protocol/errors.ts";
+import { printable } from "../protocol/text.ts";
 import { errorJson } from "./presenter.ts";
-import { printable, type Sink } from "./stream.ts";
+import { type Sink } from "./stream.ts";
 import { wrap } from "./tables.ts";
 
 export const OUR_BUG = 70;

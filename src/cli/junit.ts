@@ -1,7 +1,8 @@
 import builder, { type Builder } from "junit-report-builder";
 import { SIGNATURE } from "../commands/files.ts";
+import { printable } from "../protocol/text.ts";
 import { describeFailure } from "./failure.ts";
-import { printable, Transcript } from "./stream.ts";
+import { Transcript } from "./stream.ts";
 import type { TestedFile } from "./test-runner.ts";
 
 /** A suite for each file, and a case for each of its sections. */

@@ -5,8 +5,9 @@ import { narrate, stepTables } from "../commands/step-tables.ts";
 import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../commands/trace.ts";
 import type { Emulator, Observer } from "../emulator/emulator.ts";
 import { BlockctlError } from "../protocol/errors.ts";
+import { printable } from "../protocol/text.ts";
 import { formatDuration } from "../protocol/units.ts";
-import { printable, type Sink } from "./stream.ts";
+import { type Sink } from "./stream.ts";
 import { drawTable, wrap } from "./tables.ts";
 
 /** Below this width a step's tables leave out what can be had from `executors`. */

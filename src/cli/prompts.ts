@@ -5,8 +5,9 @@ import { MissingArgument, type Slot } from "../emulator/parser.ts";
 import { parseArguments } from "../emulator/script.ts";
 import { joinWords, splitWords } from "../emulator/words.ts";
 import { BlockctlError } from "../protocol/errors.ts";
+import { printable } from "../protocol/text.ts";
 import { interrupted } from "./failure.ts";
-import { printable, type Stream } from "./stream.ts";
+import { type Stream } from "./stream.ts";
 
 /** Asks for each required argument that `given` lacks, then shows the whole command so that it can be typed next time. */
 export async function askForMissing(given: readonly string[], cluster: Cluster, err: Stream): Promise<Call> {

@@ -5,7 +5,7 @@ import { MissingArgument } from "../emulator/parser.ts";
 import { isQuit, parseWords } from "../emulator/script.ts";
 import { splitWords } from "../emulator/words.ts";
 import { usageError } from "../protocol/errors.ts";
-import { count } from "../protocol/text.ts";
+import { count, printable } from "../protocol/text.ts";
 import { formatDuration } from "../protocol/units.ts";
 import { complete, hint } from "./completion.ts";
 import { interrupted, reportFailure } from "./failure.ts";
@@ -15,7 +15,6 @@ import { load } from "./progress.ts";
 import { HISTORY_LINES, loadHistory, remember } from "./repl-history.ts";
 import { executeSaved, mayPrompt } from "./shell.ts";
 import { DEFAULT_STATE, type StateFile } from "./state-file.ts";
-import { printable } from "./stream.ts";
 import { wrap } from "./tables.ts";
 
 const wordsIn = (text: string): string[] => text.split(/\s+/).filter(Boolean);

@@ -5,13 +5,6 @@ import { fileFailure } from "../commands/files.ts";
 
 const FLUSH_AT = 64 * 1024;
 
-/** Control characters and direction overrides in users' text must not act on the terminal. */
-// oxlint-disable-next-line no-control-regex
-const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
-
-export const printable = (text: string): string =>
-  text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-
 /** Where output goes, and what it can show. */
 export interface Sink {
   readonly paint: ChalkInstance;

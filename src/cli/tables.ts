@@ -1,7 +1,7 @@
 import CliTable from "cli-table3";
 import type { Format, Table } from "../commands/command.ts";
-import { count } from "../protocol/text.ts";
-import { printable, type Sink } from "./stream.ts";
+import { count, printable } from "../protocol/text.ts";
+import { type Sink } from "./stream.ts";
 
 /** Beyond these, borders cost more time than they are worth: cli-table3 is quadratic in rows and in a cell's length. */
 const MOST_BORDERED_ROWS = 200;

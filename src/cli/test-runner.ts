@@ -5,12 +5,12 @@ import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from 
 import { Emulator } from "../emulator/emulator.ts";
 import { readScript } from "../emulator/script.ts";
 import { BlockctlError, fileError } from "../protocol/errors.ts";
-import { compareNatural, count } from "../protocol/text.ts";
+import { compareNatural, count, printable } from "../protocol/text.ts";
 import { describeFailure } from "./failure.ts";
 import type { Invocation, Shard } from "./invocation.ts";
 import { errorJson, formatOf, Presenter } from "./presenter.ts";
 import { runCalls } from "./run.ts";
-import { printable, type Stream, Transcript } from "./stream.ts";
+import { type Stream, Transcript } from "./stream.ts";
 
 export interface TestOptions {
   readonly junit?: string;

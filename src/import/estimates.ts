@@ -1,4 +1,5 @@
 import type { Rdd } from "../protocol/lineage.ts";
+import { isDeserialized, LEVELS } from "../protocol/storage-level.ts";
 import { KiB } from "../protocol/units.ts";
 import type { LoggedRdd } from "./logged-graph.ts";
 import type { SizeBook } from "./task-reads.ts";
@@ -8,6 +9,9 @@ export type Estimates = Pick<Rdd, "sizes" | "diskSizes" | "records">;
 /** With this many records or more, the steps of unrolling hardly depend on their number. */
 const ASSUMED_RECORD_BYTES = KiB;
 
+/** A deserialized block is an array, which takes this much before its first record. */
+const ARRAY_HEADER_BYTES = 16;
+
 const cache = new WeakMap<LoggedRdd, Estimates>();
 
 export function meanOf(values: Iterable<number>): number | undefined {
@@ -16,24 +20,45 @@ export function meanOf(values: Iterable<number>): number | undefined {
   return known > 0 ? sum / known : undefined;
 }
 
-/** A figure for every partition, since an emulated block needs one: a gap takes the RDD's mean, or 0 if it has none. */
+/**
+ * A figure for every partition, since an emulated block needs one. A gap follows from the partition's records or its
+ * other size, in the proportion of the RDD's other partitions; failing that it takes the RDD's mean, or 0.
+ */
 export function estimatesOf(book: SizeBook, rdd: LoggedRdd): Estimates {
   let estimates = cache.get(rdd);
   if (estimates) return estimates;
   const known = book.of(rdd);
-  const seen = Array.from(known.sizes, (_, partition) => book.size({ rdd, partition }));
+  const header = isDeserialized(rdd.shape.level ?? LEVELS.NONE) ? ARRAY_HEADER_BYTES : 0;
+  const payloads = known.sizes.map((size) => size - header);
+  const [byRecords, byDisk] = [scaled(payloads, known.records), scaled(payloads, known.diskSizes)];
+  const seen = Array.from(
+    known.sizes,
+    (size, partition) =>
+      size ||
+      (byRecords[partition] ?? 0) + header ||
+      (byDisk[partition] ?? 0) + header ||
+      book.size({ rdd, partition }),
+  );
   const mean = Math.round(meanOf(seen) ?? 0);
-  const sizes = seen.map((size) => (Number.isNaN(size) ? mean : size));
-  const perByte = (values: Float64Array): number | undefined =>
-    meanOf(Array.from(values, (value, partition) => value / (sizes[partition] || Number.NaN)));
-  const scaled = (values: Float64Array, ratio: number): number[] =>
-    sizes.map((size, partition) => values[partition] || Math.round(size * ratio));
-  const diskRatio = perByte(known.diskSizes);
-  estimates = {
-    sizes,
-    diskSizes: diskRatio === undefined ? null : scaled(known.diskSizes, diskRatio),
-    records: scaled(known.records, perByte(known.records) || 1 / ASSUMED_RECORD_BYTES),
-  };
+  const sizes = seen.map((size) => Math.round(Number.isNaN(size) ? mean : size));
+  const [diskByRecords, diskBySize, recordsBySize] = [
+    scaled(known.diskSizes, known.records),
+    scaled(known.diskSizes, sizes),
+    scaled(known.records, sizes),
+  ];
+  const diskSizes = sizes.map((size, partition) =>
+    Math.round(known.diskSizes[partition] || diskByRecords[partition] || diskBySize[partition] || size),
+  );
+  const records = sizes.map((size, partition) =>
+    Math.round(known.records[partition] || recordsBySize[partition] || size / ASSUMED_RECORD_BYTES),
+  );
+  estimates = { sizes, diskSizes: meanOf(known.diskSizes) === undefined ? null : diskSizes, records };
   cache.set(rdd, estimates);
   return estimates;
+}
+
+/** What `values` would be if they all kept their mean ratio to `by`. */
+function scaled(values: Float64Array, by: ArrayLike<number>): number[] {
+  const ratio = meanOf(values.map((value, partition) => value / (by[partition] || Number.NaN))) ?? Number.NaN;
+  return Array.from(by, (each) => each * ratio);
 }

@@ -55,7 +55,8 @@ export interface TaskEnd {
   readonly outcome: string;
   readonly launchTime: number;
   readonly time: number;
-  readonly runTimeMs: number;
+  /** From launch to finish, like Task Time in the web UI. */
+  readonly durationMs: number;
   readonly bytesRead: number;
   readonly recordsRead: number;
   readonly shuffleBytes: number;
@@ -158,7 +159,7 @@ function taskEnd(event: Json): TaskEnd {
     outcome: string(object(event["Task End Reason"], "Task End Reason").Reason, "Reason"),
     launchTime: number(info["Launch Time"], "Launch Time"),
     time: metric(info["Finish Time"]),
-    runTimeMs: metric(metrics["Executor Run Time"]),
+    durationMs: metric(metric(info["Finish Time"]) - metric(info["Launch Time"])),
     bytesRead: metric(input["Bytes Read"]),
     recordsRead: metric(input["Records Read"]),
     shuffleBytes: metric(part(metrics["Shuffle Write Metrics"])["Shuffle Bytes Written"]),

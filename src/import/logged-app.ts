@@ -283,6 +283,10 @@ export class LoggedApp {
     const job = [...this.jobs.values()].find(({ stages }) => stages.has(info.id));
     const top = this.graph.rdds.get(info.rdds[0]?.id ?? -1);
     if (job === undefined || top === undefined) return;
+    // What this stage will find missing is taken to be gone already, so that it keeps no other block out.
+    this.inferred?.drop(
+      (this.first?.tasks.misses.get(info.id) ?? []).map(({ rdd, partition }) => rddBlockId(rdd.id, partition)),
+    );
     const attempts = this.stages.get(info.id) ?? new Map<number, LoggedStage & { job: RunningJob }>();
     this.stages.set(
       info.id,
@@ -308,7 +312,7 @@ export class LoggedApp {
       partition,
       locality: task.locality,
       startMs,
-      endMs: startMs + Math.max(0, task.time - task.launchTime),
+      endMs: startMs + task.durationMs,
       status: succeeded ? "FINISHED" : "FAILED",
     });
     job.ran.add(task.stage);

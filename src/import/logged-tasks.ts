@@ -1,10 +1,12 @@
 // What the tasks of a log add up to: which partitions and map outputs exist, and what was computed more than once.
 import type { Recomputation } from "../cluster/workload.ts";
-import { LEVELS, replicationOf } from "../protocol/storage-level.ts";
+import { LEVELS, replicationOf, useDisk } from "../protocol/storage-level.ts";
 import type { StageInfo, TaskEnd } from "./log-events.ts";
 import type { LoggedRdd, LoggedShuffle } from "./logged-graph.ts";
 import type { RecordedExecutor } from "./recorded.ts";
-import type { Reading, SizeBook, Slice } from "./task-reads.ts";
+import type { Reading, SizeBook, Slice, Whereabouts } from "./task-reads.ts";
+
+const MOST_MISSES = 1_000_000;
 
 export interface LoggedExecutor extends RecordedExecutor {
   gone: { readonly timeMs: number; reason: string | null } | undefined;
@@ -43,6 +45,8 @@ export class LoggedTasks {
   readonly read = new Set<LoggedRdd>();
   readonly outputs = new Map<number, (LoggedOutput | undefined)[]>();
   readonly repeated = new Map<LoggedRdd, { tasks: number; taskTimeMs: number }>();
+  /** By stage, the blocks that its tasks found to have been dropped. */
+  readonly misses = new Map<number, Slice[]>();
   recomputedPartitions = 0;
   /** Whether block updates give the sizes, and whether a shuffle service keeps a lost executor's outputs. */
   sizesLogged = false;
@@ -109,10 +113,12 @@ export class LoggedTasks {
     const { book } = this;
     const { top, writes } = stage;
     const roomy = executor.cachedBytes + task.bytesRead < executor.onHeap / 2;
-    const reading = stage.caches ? book.explain({ rdd: top, partition }, task, this.mayBeCached, roomy) : undefined;
+    const reading = stage.caches
+      ? book.explain({ rdd: top, partition }, task, (slice) => this.whereabouts(slice, executor), roomy)
+      : undefined;
     const computes = reading?.computes ?? [];
     // A log does not say how a task's time divides, so each thing that it made gets an equal share.
-    const share = task.runTimeMs / Math.max(1, computes.length + Number(writes !== undefined));
+    const share = task.durationMs / Math.max(1, computes.length + Number(writes !== undefined));
     let again = 0;
     let cause: Recomputation | undefined;
     if (reading) book.learn(reading, task, this.sizesLogged);
@@ -124,6 +130,7 @@ export class LoggedTasks {
       cause = this.cause(before.gone ? before : "eviction");
       cause.partitions++;
       again++;
+      if (before.gone === undefined && !this.sizesLogged) this.noteMiss(stage.info.id, slice);
     }
     if (writes) {
       const outputs = this.outputs.get(writes.id) ?? [];
@@ -134,14 +141,14 @@ export class LoggedTasks {
       if (before && blamed) (cause = this.cause(blamed)).mapTasks++;
     } else if (computes.length === 0) {
       top.own.tasks++;
-      top.own.timeMs += task.runTimeMs;
+      top.own.timeMs += task.durationMs;
     }
     if (cause === undefined && stage.repeats) {
       (cause = this.cause("never-cached")).partitions++;
       const total = this.repeated.get(stage.repeats) ?? { tasks: 0, taskTimeMs: 0 };
-      this.repeated.set(stage.repeats, { tasks: total.tasks + 1, taskTimeMs: total.taskTimeMs + task.runTimeMs });
+      this.repeated.set(stage.repeats, { tasks: total.tasks + 1, taskTimeMs: total.taskTimeMs + task.durationMs });
     }
-    if (cause) cause.taskTimeMs += task.runTimeMs;
+    if (cause) cause.taskTimeMs += task.durationMs;
     top.own.allTasks++;
     top.own.executionBytes += Math.max(0, task.executionBytes);
     stage.succeeded++;
@@ -160,18 +167,19 @@ export class LoggedTasks {
   }
 
   /** A block of an executor that has gone may still be there as a replica, or have migrated. */
-  private readonly mayBeCached = (slice: Slice): boolean => {
+  private whereabouts(slice: Slice, reader: LoggedExecutor): ReturnType<Whereabouts> {
     const { rdd, partition } = slice;
     const holder = this.computedOn.get(rdd.id)?.[partition];
-    if (holder === undefined || (this.sizesLogged && Number.isNaN(this.book.size(slice)))) return false;
-    return (
-      holder.gone === undefined ||
-      this.sizesLogged ||
-      this.shuffleService ||
+    if (holder === undefined || (this.sizesLogged && Number.isNaN(this.book.size(slice)))) return undefined;
+    if (holder === reader) return "here";
+    const level = rdd.shape.level ?? LEVELS.NONE;
+    return holder.gone === undefined ||
       leftGracefully(holder) ||
-      replicationOf(rdd.shape.level ?? LEVELS.NONE) > 1
-    );
-  };
+      replicationOf(level) > 1 ||
+      (this.shuffleService && useDisk(level))
+      ? "elsewhere"
+      : undefined;
+  }
 
   /** Returns who computed it before, if anyone has. */
   private computed(slice: Slice, executor: LoggedExecutor, timeMs: number): LoggedExecutor | undefined {
@@ -186,6 +194,11 @@ export class LoggedTasks {
     this.book.of(rdd).timesMs[partition] = timeMs;
     executor.cachedBytes += this.book.size(slice) || 0;
     return before;
+  }
+
+  private noteMiss(stage: number, slice: Slice): void {
+    if (this.recomputedPartitions < MOST_MISSES && !this.misses.get(stage)?.push(slice))
+      this.misses.set(stage, [slice]);
   }
 
   private cause(key: LoggedExecutor | Recomputation["cause"]): Recomputation {

@@ -142,16 +142,20 @@ export class InferredPlacement implements Placement {
     this.cluster.network.settle();
   }
 
+  drop(blocks: readonly BlockId[]): void {
+    const { env, master, directory } = this.app.driver;
+    for (const blockId of blocks)
+      if (directory.locations.of(blockId).length > 0) env.ask(master, "RemoveBlock", { blockId });
+    this.cluster.network.settle();
+  }
+
   task(executorId: string, timeMs: number, reads: readonly GuessedBlock[], computes: readonly GuessedBlock[]): void {
     const { network } = this.cluster;
-    const { driver, executors } = this.app;
-    const executor = executors.get(standIn(executorId));
+    const executor = this.app.executors.get(standIn(executorId));
     if (executor === undefined) return;
     network.advanceTo(timeMs);
     // The task found no copy of these, so any that we believe in had gone.
-    for (const { block: blockId } of computes)
-      if (driver.directory.locations.of(blockId).length > 0) driver.env.ask(driver.master, "RemoveBlock", { blockId });
-    network.settle();
+    this.drop(computes.map(({ block }) => block));
     executor.env.spawn("playing a logged task", this.play(executor.blockManager, reads, computes));
     network.settle();
   }

@@ -1,7 +1,7 @@
 // Works out which cached blocks a task read and which it computed. The one clue is its Bytes Read: the sum of the
 // sizes of the blocks that it found in the cache, and of what it read from files.
 import { parentPartitions } from "../protocol/lineage.ts";
-import { LEVELS, useDisk } from "../protocol/storage-level.ts";
+import { isDeserialized, LEVELS, useDisk, useMemory } from "../protocol/storage-level.ts";
 import { MAX_PARTITIONS } from "./fields.ts";
 import type { TaskEnd } from "./log-events.ts";
 import { type LoggedRdd, Partitions } from "./logged-graph.ts";
@@ -16,8 +16,16 @@ export interface Slice {
   readonly partition: number;
 }
 
+export interface Read extends Slice {
+  /** Spark counts a replica, a migrated block or a remote read at its serialized size. */
+  readonly serialized: boolean;
+}
+
+/** Whether a block may be in the cache, and if so whether the task's own executor computed it. */
+export type Whereabouts = (slice: Slice) => "here" | "elsewhere" | undefined;
+
 export interface Reading {
-  readonly reads: Slice[];
+  readonly reads: Read[];
   /** Persisted partitions, inputs before what is made of them. */
   readonly computes: Slice[];
   readonly files: Slice[];
@@ -34,7 +42,7 @@ export class SizeBook {
   private readonly byRdd = new Map<number, Partitions>();
   private readonly fileBytes = new Map<number, number>();
   /** Sums of several sizes that were all unknown at the time. */
-  private readonly sums = new Map<string, { slices: Slice[]; bytes: number }>();
+  private readonly sums = new Map<string, { slices: Read[]; bytes: number }>();
 
   of({ id, partitions }: LoggedRdd): Partitions {
     let known = this.byRdd.get(id);
@@ -53,12 +61,12 @@ export class SizeBook {
   }
 
   /**
-   * `isCached` says which blocks may be in the cache. Every way in which some of them could be missing is a
-   * hypothesis, and the one with the fewest misses that explains the bytes wins.
+   * Every way in which some of the cached blocks could be missing is a hypothesis,
+   * and the one with the fewest misses that explains the bytes wins.
    */
-  explain(top: Slice, task: TaskEnd, isCached: (slice: Slice) => boolean, roomy: boolean): Reading {
-    if (task.bytesRead === 0) return walk(top, () => false, []);
-    const first = walk(top, isCached, []);
+  explain(top: Slice, task: TaskEnd, whereabouts: Whereabouts, roomy: boolean): Reading {
+    if (task.bytesRead === 0) return walk(top, () => undefined, []);
+    const first = walk(top, whereabouts, []);
     const fit = this.fit(first, task.bytesRead);
     // With memory to spare a miss is far-fetched, even if an ancestor happens to have the very same size.
     if (fit === "exact" || (fit === "possible" && roomy && !this.underPressure)) return first;
@@ -66,7 +74,7 @@ export class SizeBook {
     let possible = fit === "possible" ? first : undefined;
     for (const { reads, missed } of hypotheses) {
       for (const read of reads.slice(0, Math.max(0, MOST_HYPOTHESES - hypotheses.length))) {
-        const next = walk(top, isCached, [...missed, keyOf(read)]);
+        const next = walk(top, whereabouts, [...missed, keyOf(read)]);
         const nextFit = this.fit(next, task.bytesRead);
         if (nextFit === "exact") return next;
         if (nextFit === "possible" && !this.isOtherForm(first, task)) possible ??= next;
@@ -82,11 +90,18 @@ export class SizeBook {
     const [only] = reads;
     if (only && reads.length === 1 && files.length === 0) this.of(only.rdd).records[only.partition] = task.recordsRead;
     if (reads.length === 0 && files.length === 1) this.fileBytes.set(keyOf(files[0] as Slice), task.bytesRead);
-    if (sizesLogged || reads.length === 0) return;
+    if (reads.length === 0 || (sizesLogged && !reads.some(({ serialized }) => serialized))) return;
     const bytes = task.bytesRead - sum(files.map((file) => this.fileBytes.get(keyOf(file)) ?? Number.NaN));
     if (Number.isNaN(bytes)) return;
     if (this.solve(reads, bytes) > 1) this.sums.set(reads.map(keyOf).join(), { slices: reads, bytes });
-    else if (only && reads.length === 1 && bytes > 0 && files.length === 0 && bytes !== this.size(only)) {
+    else if (
+      only &&
+      reads.length === 1 &&
+      bytes > 0 &&
+      files.length === 0 &&
+      this.fit(reading, bytes) === "no" &&
+      !only.serialized
+    ) {
       // A block that went straight to disk is read at its size there. Otherwise the earlier figure was an ancestor's.
       const { sizes, diskSizes } = this.of(only.rdd);
       const twoForms = useDisk(only.rdd.shape.level ?? LEVELS.NONE);
@@ -104,20 +119,34 @@ export class SizeBook {
   }
 
   /** Returns how many different blocks have no known size. If that is one, it has now. */
-  private solve(slices: readonly Slice[], bytes: number): number {
-    const unknown = slices.filter((slice) => Number.isNaN(this.size(slice)));
+  private solve(reads: readonly Read[], bytes: number): number {
+    const unknown = reads.filter((read) => Number.isNaN(this.bytesOf(read)));
     const distinct = new Set(unknown.map(keyOf)).size;
-    const rest = bytes - sum(slices.map((slice) => this.size(slice) || 0));
-    if (distinct === 1 && unknown[0] && rest > 0)
-      this.of(unknown[0].rdd).sizes[unknown[0].partition] = Math.round(rest / unknown.length);
+    const rest = bytes - sum(reads.map((read) => this.bytesOf(read) || 0));
+    const [read] = unknown;
+    if (distinct === 1 && read && rest > 0)
+      this.of(read.rdd)[read.serialized ? "diskSizes" : "sizes"][read.partition] = Math.round(rest / unknown.length);
     return distinct;
+  }
+
+  private bytesOf({ rdd, partition, serialized }: Read): number {
+    const { sizes, diskSizes } = this.of(rdd);
+    const onlyOnDisk = !useMemory(rdd.shape.level ?? LEVELS.NONE);
+    return (
+      (serialized || (onlyOnDisk && Number.isNaN(sizes[partition])) ? diskSizes[partition] : sizes[partition]) ??
+      Number.NaN
+    );
   }
 
   private fit({ reads, files }: Reading, bytes: number): "exact" | "possible" | "no" {
     let [cached, filed, unknown] = [0, 0, false];
     for (const read of reads) {
-      const size = this.size(read);
-      if (reads.length === 1 && files.length === 0 && this.of(read.rdd).diskSizes[read.partition] === bytes)
+      const size = this.bytesOf(read);
+      if (
+        reads.length === 1 &&
+        files.length === 0 &&
+        [this.size(read), this.of(read.rdd).diskSizes[read.partition]].includes(bytes)
+      )
         return "exact";
       if (Number.isNaN(size)) unknown = true;
       else cached += size;
@@ -145,8 +174,8 @@ export class SizeBook {
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
-/** What a task does if exactly the blocks that `isCached` allows, less `missed`, are there. */
-function walk(top: Slice, isCached: (slice: Slice) => boolean, missed: readonly number[]): Reading {
+/** What a task does if exactly the blocks that `whereabouts` allows, less `missed`, are there. */
+function walk(top: Slice, whereabouts: Whereabouts, missed: readonly number[]): Reading {
   const reading: Reading = { reads: [], computes: [], files: [], missed };
   let visits = 0;
   const visit = (slice: Slice): void => {
@@ -156,8 +185,13 @@ function walk(top: Slice, isCached: (slice: Slice) => boolean, missed: readonly 
     const persisted = rdd.shape.level !== null;
     const justComputed =
       persisted && reading.computes.some((other) => other.rdd === rdd && other.partition === partition);
-    if (justComputed || (persisted && isCached(slice) && !missed.includes(keyOf(slice))))
-      return void reading.reads.push(slice);
+    const where = justComputed ? "here" : persisted && !missed.includes(keyOf(slice)) ? whereabouts(slice) : undefined;
+    if (where)
+      return void reading.reads.push({
+        rdd,
+        partition,
+        serialized: where === "elsewhere" && isDeserialized(rdd.shape.level ?? LEVELS.NONE),
+      });
     if (rdd.readsFiles) reading.files.push(slice);
     if (rdd.parents.length > 0)
       for (const [parent, index] of parentPartitions(rdd, rdd.parents, partition))

@@ -56,3 +56,10 @@ export function globMatcher(glob: string): (name: string) => boolean {
   const pattern = new RegExp(`^${escaped.replace(/\*+/g, ".*").replaceAll("?", ".")}$`);
   return (name) => pattern.test(name);
 }
+
+/** Control characters and direction overrides in users' text must not act on a terminal or a page. */
+// oxlint-disable-next-line no-control-regex
+const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+export const printable = (text: string): string =>
+  text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

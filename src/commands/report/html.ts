@@ -1,3 +1,4 @@
+import { printable } from "../../protocol/text.ts";
 import type { Table } from "../command.ts";
 
 /** Markup that we wrote. Anything else that goes into a template is escaped. */
@@ -10,10 +11,7 @@ type Part = Html | string | number | readonly Part[];
 function render(part: Part): string {
   if (part instanceof Html) return part.markup;
   if (typeof part === "object") return part.map(render).join("");
-  // oxlint-disable-next-line no-control-regex
-  return String(part)
-    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
-    .replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+  return printable(String(part)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 export const html = (strings: TemplateStringsArray, ...parts: Part[]): Html =>
