@@ -1,9 +1,9 @@
-import { stringHash } from "../protocol/jvm.ts";
 import { RpcFailure } from "../protocol/future.ts";
+import { stringHash } from "../protocol/jvm.ts";
 import { nodeAt, refTo } from "../protocol/message.ts";
 import { type ExecutorDescription, master as masterProtocol } from "../protocol/messages/deploy.ts";
-import { MiB } from "../protocol/units.ts";
 import { type Conf, readConf } from "../protocol/settings.ts";
+import { MiB } from "../protocol/units.ts";
 import { Master, type MasterState } from "./deploy/master.ts";
 import { emptyRecoveryStore, type RecoveryStore, type WorkerOffer } from "./deploy/master-state.ts";
 import { newWorkerState, Worker, type WorkerState } from "./deploy/worker.ts";
@@ -17,9 +17,9 @@ import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
 import { plainSection, restoreSnapshot, type Section, type Snapshot, takeSnapshot } from "./snapshot.ts";
 import { Disks, type DisksState } from "./storage/disk-store.ts";
 import { unifiedMemory } from "./storage/memory-pool.ts";
-import type { Imported, WorkloadStep } from "./workload.ts";
-import { upgrade } from "./upgrade.ts";
 import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
+import { upgrade } from "./upgrade.ts";
+import { type Imported, isUnsized, type WorkloadStep } from "./workload.ts";
 
 /** The application that `register-executor` starts when there is none. */
 export const DEFAULT_APP = "app";
@@ -115,7 +115,7 @@ export class Cluster implements Platform {
     this.shared = state.shared;
     this.conf = readConf(state.shared.settings);
     this.network = new Network(this.conf, state.network);
-    this.journal = new Journal(state.shared.journal);
+    this.journal = new Journal(state.shared.journal, (app, block) => isUnsized(this.apps.get(app ?? ""), block));
     this.disks = new Disks(state.shared.disks);
     this.racks = state.shared.racks;
     this.recovery = state.shared.recovery;

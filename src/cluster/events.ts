@@ -1,6 +1,6 @@
 import type { BlockId } from "../protocol/block-id.ts";
 import { describeLevel, isValid, type StorageLevel, useDisk, useMemory } from "../protocol/storage-level.ts";
-import { formatSize } from "../protocol/units.ts";
+import { formatSize as formatBytes } from "../protocol/units.ts";
 
 /** Spark's own listener events, other than block updates. */
 type ListenerType =
@@ -48,6 +48,8 @@ export interface ClusterEvent {
   /** The command, timer or loss that led to it. */
   readonly cause: string;
   readonly what: Happening;
+  /** Its block is an imported one, whose size here is only a stand-in. */
+  readonly unsized?: true;
 }
 
 /** The origin of a copy that a command put there directly. */
@@ -55,13 +57,14 @@ export const PUT = "put";
 
 export const isListenerEvent = ({ what }: ClusterEvent): boolean => what.type.startsWith("SparkListener");
 
-export function describeEvent({ what }: ClusterEvent): string {
+export function describeEvent({ what, unsized }: ClusterEvent): string {
   if ("text" in what) return what.text;
+  const formatSize = unsized ? () => "size unknown" : formatBytes;
   switch (what.type) {
     case "stored":
       return `stored ${what.block} ${what.inMemory ? "in memory" : "on disk"} (${formatSize(what.size)}${what.origin === PUT ? "" : `, ${what.origin}`})`;
     case "evicted":
-      return `evicted ${what.block} (${formatSize(what.size)}, least recently used) ${what.toDisk ? "to disk" : "and dropped it"}: ${what.by} was ${formatSize(what.shortBy)} short`;
+      return `evicted ${what.block} (${formatSize(what.size)}, least recently used) ${what.toDisk ? "to disk" : "and dropped it"}: ${what.by} was ${formatBytes(what.shortBy)} short`;
     case "SparkListenerBlockUpdated": {
       if (!isValid(what.level)) return `the driver heard that ${what.block} is gone`;
       const memory = useMemory(what.level) ? `, ${formatSize(what.memSize)} in memory` : "";

@@ -28,7 +28,10 @@ export class Journal {
   /** Sees every event, however many there are. */
   tap: ((what: Happening) => void) | undefined = undefined;
 
-  constructor(readonly state: JournalState) {}
+  constructor(
+    readonly state: JournalState,
+    private readonly isUnsized: (app: string | null, block: BlockId) => boolean,
+  ) {}
 
   get total(): number {
     return this.state.total;
@@ -51,7 +54,12 @@ export class Journal {
     const events: ClusterEvent[] = [];
     const { forgotten, total } = this;
     for (let index = Math.max(mark - forgotten, 0); index < total - forgotten; index++) {
-      events.push(this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read[index % PAGE_EVENTS] as ClusterEvent);
+      const event = this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read[index % PAGE_EVENTS] as ClusterEvent;
+      events.push(
+        event.what.block !== undefined && this.isUnsized(event.app, event.what.block)
+          ? { ...event, unsized: true }
+          : event,
+      );
     }
     return events;
   }

@@ -79,3 +79,6 @@ export interface StorageSample {
   readonly timeMs: number;
   readonly used: Map<string, number>;
 }
+
+export const isUnsized = (app: { imported: Imported | null } | undefined, block: BlockId): boolean =>
+  app?.imported?.blocks.read.get(block) === "unsized";

@@ -1,18 +1,21 @@
 import { Changes, listedAt, realSizeAt } from "../cluster/changes.ts";
-import { KILLED } from "../cluster/exit-codes.ts";
 import { type Executor, migrationSwitchedOffBy } from "../cluster/executor.ts";
+import { KILLED } from "../cluster/exit-codes.ts";
 import { Alarm } from "../cluster/rpc/alarm.ts";
 import { storedMapOutputs } from "../cluster/storage/shuffle-files.ts";
+import { isUnsized } from "../cluster/workload.ts";
 import { type BlockId, isRdd } from "../protocol/block-id.ts";
 import { isShuffleService } from "../protocol/block-manager-id.ts";
 import type { Procedure } from "../protocol/future.ts";
 import { type Conf, SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../protocol/text.ts";
 import { formatDuration, formatSize, roundMs } from "../protocol/units.ts";
+import { sizeText } from "./columns.ts";
 import { defineCommand, type Output, oneOrMore, optional } from "./command.ts";
 import { Context } from "./context.ts";
+import { type Figure, RECORD_SIZES } from "./evidence.ts";
 import * as kind from "./kinds.ts";
-import { type LossReport, showLosses, watchLosses } from "./losses.ts";
+import { type LossReport, showLosses, UNKNOWN_LOSSES, watchLosses } from "./losses.ts";
 
 /** 1 Gbit/s. */
 const ASSUMED_BANDWIDTH = 125_000_000;
@@ -23,7 +26,7 @@ const FRUITLESS_ROUNDS = 4;
 export interface Moved {
   movedBlocks: number;
   movedMapOutputs: number;
-  movedBytes: number;
+  movedBytes: Figure;
   /** The setting that is false, so that nothing moves. */
   switchedOffBy?: string;
   /** The setting that is false, so that only cached blocks or only map outputs move. */
@@ -31,7 +34,8 @@ export interface Moved {
 }
 
 export interface Drained extends Moved, LossReport {
-  outcome: "drained" | "lost-blocks";
+  /** Null, like the losses, if it depends on the size of an imported block that nothing shows. */
+  outcome: "drained" | "lost-blocks" | null;
   elapsedMs: number;
   /** Those that were still running at the deadline. */
   killed: string[];
@@ -51,14 +55,22 @@ function migrationLimitedBy({ migrateRddBlocks, migrateShuffleBlocks }: Conf): s
   return (migrateRddBlocks ? SETTINGS.migrateShuffleBlocks : SETTINGS.migrateRddBlocks).key;
 }
 
-function moved({ cluster }: Context, executors: readonly Executor[]): Moved {
+/** Whether a block of unknown size is among those that these executors will try to move. */
+const movesUnsized = ({ app, cluster }: Context, executors: readonly Executor[]): boolean =>
+  app.imported !== null &&
+  !migrationSwitchedOffBy(cluster.conf) &&
+  executors.some(({ blockManager }) =>
+    [...blockManager.state.blocks.read.entries.keys()].some((block) => isUnsized(app, block)),
+  );
+
+function moved({ cluster }: Context, executors: readonly Executor[], unsized: boolean): Moved {
   const total = (figure: "movedBlocks" | "movedMapOutputs" | "movedBytes"): number =>
     executors.reduce((sum, { blockManager }) => sum + (blockManager.state.migration?.[figure] ?? 0), 0);
   const switchedOffBy = migrationSwitchedOffBy(cluster.conf);
   return {
     movedBlocks: total("movedBlocks"),
     movedMapOutputs: total("movedMapOutputs"),
-    movedBytes: total("movedBytes"),
+    movedBytes: unsized ? null : total("movedBytes"),
     switchedOffBy,
     limitedBy: switchedOffBy ? undefined : migrationLimitedBy(cluster.conf),
   };
@@ -75,6 +87,7 @@ function* drain(
   const executors = ids.map((id) => context.executor(id));
   const bandwidth = given ?? (executors[0]?.env.bandwidth || ASSUMED_BANDWIDTH);
   const bandwidthAssumed = given === undefined && executors[0]?.env.bandwidth === 0;
+  const unsized = movesUnsized(context, executors);
   const twin = session.replaying && !call.options.noWait ? undefined : new Context(session.fork(), call);
   const start = network.now;
   const running = (): Executor[] => executors.filter(({ env }) => env.alive);
@@ -90,11 +103,11 @@ function* drain(
     cluster.end(running(), KILLED, "was killed at the deadline");
   });
   const outcome = losses.lostBlocks === 0 && !losses.lostMapOutputs ? "drained" : "lost-blocks";
-  const shortestNoticeMs = twin ? shortestNotice(twin, ids, bandwidth) : null;
+  const shortestNoticeMs = twin && !unsized ? shortestNotice(twin, ids, bandwidth) : null;
   return {
-    outcome,
-    ...moved(context, executors),
-    ...losses,
+    outcome: unsized ? null : outcome,
+    ...moved(context, executors, unsized),
+    ...(unsized ? UNKNOWN_LOSSES : losses),
     elapsedMs: roundMs(network.now - start),
     killed,
     bandwidth,
@@ -191,12 +204,16 @@ function shortestNotice(before: Context, ids: readonly string[], bandwidth: numb
 function showDrained(result: Drained, deadline: number): Output[] {
   const { killed, elapsedMs, bandwidth, bandwidthAssumed, shortestNoticeMs: notice } = result;
   const rate = bandwidthAssumed ? "an assumed 1 Gbit/s; give --bandwidth for your own" : `${formatSize(bandwidth)}/s`;
+  if (result.outcome === null)
+    return [
+      `Whether they would leave in time is unknown, because the sizes of some of their blocks are. ${RECORD_SIZES}`,
+    ];
   const setting = result.switchedOffBy ?? result.limitedBy;
   const never = setting
     ? `No notice would be enough while ${setting} is false.`
     : "No notice would have been enough: something is lost even with no deadline. For the cause: why BLOCK";
   return [
-    `Moved ${count(result.movedBlocks, "cached block")} and ${count(result.movedMapOutputs, "map output")} (${formatSize(result.movedBytes)}) at ${rate}.`,
+    `Moved ${count(result.movedBlocks, "cached block")} and ${count(result.movedMapOutputs, "map output")} (${sizeText(result.movedBytes)}) at ${rate}.`,
     killed.length > 0
       ? `Killed at the deadline of ${formatDuration(deadline)}: ${some(killed)}.`
       : `Exited after ${formatDuration(elapsedMs)}, within the deadline of ${formatDuration(deadline)}.`,
@@ -224,9 +241,10 @@ export const decommission = defineCommand({
     const distinct = [...new Set(ids)];
     if (deadline !== undefined) return yield* drain(context, distinct, deadline, bandwidth);
     const executors = distinct.map((id) => context.executor(id));
+    const unsized = movesUnsized(context, executors);
     yield* begin(context, executors, bandwidth);
     yield* context.cluster.network.idle();
-    return moved(context, executors);
+    return moved(context, executors, unsized);
   },
   show(result, { deadline = 0 }) {
     const { switchedOffBy, limitedBy, movedBlocks, movedMapOutputs } = result;

@@ -1,16 +1,13 @@
 // An imported block may be known to exist and not how large it is. Such a figure is null in every result, never 0.
 import type { Application } from "../cluster/cluster.ts";
 import type { BlockManagerInfo } from "../cluster/storage/block-manager-info.ts";
-import type { Imported } from "../cluster/workload.ts";
+import { type Imported, isUnsized } from "../cluster/workload.ts";
 import type { BlockId } from "../protocol/block-id.ts";
 import { type BlockStatus, describeLevel, useDisk, useMemory } from "../protocol/storage-level.ts";
 import { formatDuration, formatSize } from "../protocol/units.ts";
 
 /** Bytes or a count; null if nothing shows it. */
 export type Figure = number | null;
-
-export const isUnsized = ({ imported }: Application, block: BlockId): boolean =>
-  imported?.blocks.read.get(block) === "unsized";
 
 export const total = (figures: readonly Figure[]): Figure =>
   figures.reduce<Figure>((sum, each) => (sum === null || each === null ? null : sum + each), 0);
@@ -54,9 +51,7 @@ export function lossCaveats(app: Application | undefined): string[] {
   if (!imported) return [];
   const inferred = imported.source === "log" && !imported.blockUpdatesLogged && imported.cachedPartitions > 0;
   return [
-    ...(inferred
-      ? ["These blocks are inferred from tasks. To record them, set spark.eventLog.logBlockUpdates.enabled to true."]
-      : []),
+    ...(inferred ? [`These blocks are inferred from tasks. ${RECORD_SIZES}`] : []),
     ...(imported.source === "rest"
       ? [
           "The REST API does not show map outputs, so their loss is unknown. For it, import the event log (spark.eventLog.enabled).",
@@ -69,3 +64,5 @@ export function lossCaveats(app: Application | undefined): string[] {
 
 export const PODS_NOTE =
   "On Kubernetes the hosts are pods, so losing a host here loses one executor. To lose whole nodes, import with --nodes FILE.";
+
+export const RECORD_SIZES = "To record them, set spark.eventLog.logBlockUpdates.enabled to true.";

@@ -1,6 +1,7 @@
 // Starting, ending and squeezing executors.
-import { KILLED } from "../cluster/exit-codes.ts";
+
 import type { Executor } from "../cluster/executor.ts";
+import { KILLED } from "../cluster/exit-codes.ts";
 import { MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { some } from "../protocol/text.ts";

@@ -161,6 +161,7 @@ export const importApp = defineCommand({
   },
   show(result): Output[] {
     const { name, app, sparkVersion, now, durationMs, executors, rdds, jobs, notes, recomputation, evidence } = result;
+    const local = app.startsWith("local-");
     const running = executors.filter(({ executor }) => executor !== DRIVER);
     const moment =
       now < durationMs
@@ -169,7 +170,7 @@ export const importApp = defineCommand({
     const blocks = rdds.reduce((sum, { cachedPartitions }) => sum + cachedPartitions, 0);
     return [
       `${name ? `${name} (${app})` : app} on Spark ${sparkVersion ?? "of an unknown version"}, ${moment}.`,
-      `${count(running.length, "executor")}${jobs === null ? "" : `, ${count(jobs, "job")}`}, ${count(blocks, "cached partition")} (${evidence}).`,
+      `${running.length === 0 && local ? "The driver is the only executor" : count(running.length, "executor")}${jobs === null ? "" : `, ${count(jobs, "job")}`}, ${count(blocks, "cached partition")} (${evidence}).`,
       firstRows(executorsTable(running.length > 0 ? running : executors, true)),
       firstRows(rddsTable(rdds)),
       ...notes,

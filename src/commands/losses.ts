@@ -1,16 +1,17 @@
 import { Changes, type Touched } from "../cluster/changes.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import { isUnsized } from "../cluster/workload.ts";
 import { isRdd, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../protocol/future.ts";
 import { compareNatural, count, some } from "../protocol/text.ts";
 import { formatDuration, formatSize, roundMs } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import type { Output } from "./command.ts";
-import { type Figure, isUnsized, total } from "./evidence.ts";
+import { type Figure, total } from "./evidence.ts";
 import { recomputeCosts } from "./recompute.ts";
 
 export interface Losses {
-  readonly lostBlocks: number;
+  readonly lostBlocks: Figure;
   readonly lostBytes: Figure;
   readonly lostMapOutputs: Figure;
   readonly lostShuffleBytes: Figure;
@@ -21,8 +22,8 @@ const bytesOf = (lost: readonly Touched[]): Figure =>
 
 export interface Recovery {
   /** Lost blocks that their lineage can make again, and those whose loss fails any job that needs them. */
-  readonly recomputableBlocks: number;
-  readonly unrecoverableBlocks: number;
+  readonly recomputableBlocks: Figure;
+  readonly unrecoverableBlocks: Figure;
   /** The task time to make again what can be; null if some of it has no known lineage. */
   readonly recomputeMs: number | null;
 }
@@ -36,6 +37,18 @@ export interface LossReport extends Losses, Recovery {
     recomputeMs: number | null;
   }[];
 }
+
+export const UNKNOWN_LOSSES: LossReport = {
+  lostBlocks: null,
+  lostBytes: null,
+  lostMapOutputs: null,
+  lostShuffleBytes: null,
+  recomputableBlocks: null,
+  unrecoverableBlocks: null,
+  recomputeMs: null,
+  rdds: [],
+  shuffles: [],
+};
 
 function byOwner(touched: readonly Touched[]): [number, Touched[]][] {
   const groups = new Map<number, Touched[]>();
@@ -98,7 +111,7 @@ export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | voi
 export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
   const size = (figure: Figure): string => (figure === null ? "size unknown" : formatSize(figure));
   const parts = [];
-  if (lostBlocks > 0) parts.push(`${count(lostBlocks, "cached block")} (${size(lostBytes)})`);
+  if (lostBlocks) parts.push(`${count(lostBlocks, "cached block")} (${size(lostBytes)})`);
   if (lostMapOutputs) parts.push(`${count(lostMapOutputs, "map output")} (${size(lostShuffleBytes)})`);
   return parts.length > 0
     ? `Lost: ${parts.join(" and ")}.`
@@ -107,8 +120,8 @@ export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuf
       : "Nothing is lost.";
 }
 
-function describeRecovery({ recomputeMs, unrecoverableBlocks = 0 }: Partial<Recovery>): string {
-  if (unrecoverableBlocks > 0) return `${unrecoverableBlocks} fail a job`;
+function describeRecovery({ recomputeMs, unrecoverableBlocks }: Partial<Recovery>): string {
+  if (unrecoverableBlocks) return `${unrecoverableBlocks} fail a job`;
   return typeof recomputeMs !== "number"
     ? ""
     : recomputeMs > 0
@@ -136,7 +149,7 @@ export function showLosses(report: LossReport): Output[] {
       bytes("Size", (it) => it.lostShuffleBytes),
       ...then,
     ]),
-    ...(unrecoverableBlocks > 0
+    ...(unrecoverableBlocks
       ? [
           `${count(unrecoverableBlocks, "block")} cannot be computed again, because a local checkpoint has cut the lineage: a job that needs one fails.`,
         ]

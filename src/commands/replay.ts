@@ -9,6 +9,7 @@ import { isBefore } from "../protocol/versions.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import { defineCommand, optional, toggle } from "./command.ts";
 import type { Context } from "./context.ts";
+import { RECORD_SIZES } from "./evidence.ts";
 import { checkHeap, MAX_EXECUTORS } from "./executors.ts";
 import { advice } from "./import.ts";
 import { rddLabel } from "./job-views.ts";
@@ -16,8 +17,6 @@ import * as kind from "./kinds.ts";
 
 /** With more of the cache than this of unknown size, a figure would be a guess. */
 const MOST_UNSIZED = 0.25;
-
-const RECORD_SIZES = "To record them, set spark.eventLog.logBlockUpdates.enabled to true.";
 
 function replayerOf({ app, cluster }: Context): Replayer {
   const { imported, workload } = app;

@@ -10,7 +10,7 @@ import { type Call, defineCommand, type Output, optional } from "./command.ts";
 import { Context } from "./context.ts";
 import { type Figure, lossCaveats } from "./evidence.ts";
 import * as kind from "./kinds.ts";
-import { describeLosses, type Losses, type LossReport, reportLosses, showLosses } from "./losses.ts";
+import { describeLosses, type Losses, type LossReport, reportLosses, showLosses, UNKNOWN_LOSSES } from "./losses.ts";
 import { narrate } from "./step-tables.ts";
 
 export interface Tried extends LossReport {
@@ -76,7 +76,7 @@ function attempt({ session }: Context, call: Call, switchesOn = false): Tried {
   );
   const tried = {
     result,
-    ...reportLosses(cluster, changes.lost()),
+    ...((result as Partial<Losses>).lostBlocks === null ? UNKNOWN_LOSSES : reportLosses(cluster, changes.lost())),
     luckyBlocks: lucky.length,
     lucky: lucky.map(({ block }) => block).sort(compareNatural),
     story,
@@ -120,7 +120,7 @@ export function survey(context: Context, unit: "executor" | "host" | "rack"): Su
       : cases.reduce<number>((max, each) => Math.max(max, each[figure] ?? 0), 0)) as Surveyed[Name];
   const weight = ({ lostBytes, lostShuffleBytes }: Losses): number =>
     (lostBytes ?? Number.MAX_SAFE_INTEGER) + (lostShuffleBytes ?? 0);
-  const [worst] = cases.toSorted((a, b) => weight(b) - weight(a) || b.lostBlocks - a.lostBlocks);
+  const [worst] = cases.toSorted((a, b) => weight(b) - weight(a) || (b.lostBlocks ?? 0) - (a.lostBlocks ?? 0));
   return {
     lostBlocks: most("lostBlocks"),
     lostBytes: most("lostBytes"),

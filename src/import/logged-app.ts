@@ -187,6 +187,7 @@ export class LoggedApp {
     this.everyExecutor.push(executor);
     this.placement.add(executor, this.now);
     this.workload.push({ step: "add", executor, afterTasks: this.tasksIntoJob() });
+    this.sample();
   }
 
   /** Spark logs the loss of the executor, with its reason, and that of its block manager, in either order. */

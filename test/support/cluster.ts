@@ -1,6 +1,6 @@
-import { BlockctlError, createCluster } from "../../src/emulator/library.ts";
 import { Context } from "../../src/commands/context.ts";
 import { Emulator } from "../../src/emulator/emulator.ts";
+import { BlockctlError, createCluster } from "../../src/emulator/library.ts";
 import { parseScript } from "../../src/emulator/script.ts";
 
 export const KiB = 1024;

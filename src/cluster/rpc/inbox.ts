@@ -1,6 +1,6 @@
+import { Future, isProcedure, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import type { Body, MessageName, Protocol, Reply } from "../../protocol/message.ts";
 import type { Envelope } from "./envelope.ts";
-import { Future, isProcedure, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import type { RpcEnv } from "./rpc-env.ts";
 
 /**

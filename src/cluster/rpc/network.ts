@@ -1,9 +1,9 @@
 import TinyQueue from "tinyqueue";
 import { DISCONNECTED } from "../../protocol/catalogue.ts";
+import { Future, RpcFailure } from "../../protocol/future.ts";
 import type { Conf } from "../../protocol/settings.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { type Fault, strike } from "./faults.ts";
-import { Future, RpcFailure } from "../../protocol/future.ts";
 import { type RpcEnv, Timer } from "./rpc-env.ts";
 
 /** Something for a process to do: take a message, fire a timer, go on with a procedure. */

@@ -1,4 +1,4 @@
-import { Alarm } from "./alarm.ts";
+import { Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import {
   type Body,
   type EndpointRef,
@@ -9,9 +9,9 @@ import {
   type RequestName,
 } from "../../protocol/message.ts";
 import { SECOND } from "../../protocol/units.ts";
+import { Alarm } from "./alarm.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { Fiber } from "./fiber.ts";
-import { Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import { type Endpoint, Inbox } from "./inbox.ts";
 import type { Job, Network } from "./network.ts";
 

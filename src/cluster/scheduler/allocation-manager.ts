@@ -1,8 +1,8 @@
 import { isRdd } from "../../protocol/block-id.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { attempt, type Procedure, RpcFailure } from "../../protocol/future.ts";
-import { useDisk } from "../../protocol/storage-level.ts";
 import { SETTINGS } from "../../protocol/settings.ts";
+import { useDisk } from "../../protocol/storage-level.ts";
 import { count } from "../../protocol/text.ts";
 import { formatDuration } from "../../protocol/units.ts";
 import type { AppClient } from "../deploy/app-client.ts";
