@@ -5,6 +5,7 @@ import type { Master } from "../cluster/deploy/master.ts";
 import type { Registration, Worker } from "../cluster/deploy/worker.ts";
 import { newDriverState } from "../cluster/driver.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
+import type { RpcEnv } from "../cluster/rpc/rpc-env.ts";
 import { unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
@@ -54,6 +55,15 @@ function leaderOf({ masters, recovery }: Cluster): Master | undefined {
   const leader = masters.get(recovery.leader ?? "");
   return leader?.state.status === "STANDBY" ? undefined : leader;
 }
+
+/** A reply that a process waits for, so that its death fails the command. */
+const awaitedBy = <T>(env: RpcEnv, reply: Future<T>): Future<T> =>
+  env.spawn(
+    "asking the master",
+    (function* () {
+      return yield* reply;
+    })(),
+  );
 
 function clientOf({ driver }: Context): AppClient {
   if (driver.client === undefined)
@@ -134,8 +144,8 @@ export const registerWorker = defineCommand({
           ? (running?.state.offer.port ?? (host === undefined ? FIRST_WORKER_PORT : freePort(at)))
           : port + (host === undefined ? 0 : index);
       // A running worker has the cores and memory that it was started with, whatever this line says.
-      const resources = running?.state.offer ?? { cores, memory: Math.floor(memory / MiB) };
-      const offer = { ...resources, workerId, host: at, port: on, worker: workerId };
+      const own = running?.state.offer ?? { cores, memory: Math.floor(memory / MiB) };
+      const offer = { workerId, host: at, port: on, worker: workerId, cores: own.cores, memory: own.memory };
       if (rack !== undefined) cluster.racks.set(at, rack);
       running?.env.run("registering again", () => running.register(offer));
       return (running ?? cluster.startWorker(offer)).nextAnswer();
@@ -247,9 +257,7 @@ export const requestExecutors = defineCommand({
   effect: "change",
   run: ({ total }, context) =>
     context.app.driver.env.alive
-      ? clientOf(context)
-          .requestTotal(total)
-          .map((accepted) => ({ accepted }))
+      ? awaitedBy(context.driver.env, clientOf(context).requestTotal(total)).map((accepted) => ({ accepted }))
       : { accepted: false },
   show: ({ accepted }, { total }, { app }) => [
     accepted
@@ -268,7 +276,7 @@ export const releaseExecutor = defineCommand({
     const { driver } = clientOf(context);
     for (const id of ids) context.executor(id);
     return watchLosses(context.cluster, function* () {
-      yield* driver.backend.requestKill(ids) as Future<boolean>;
+      yield* awaitedBy(driver.env, driver.backend.requestKill(ids) as Future<boolean>);
     });
   },
   show(losses, { ids }, { app, cluster }) {
@@ -340,9 +348,10 @@ export const masterState = defineCommand({
     const env = leaderOf(cluster)?.env;
     if (env === undefined)
       throw new BlockctlError("not-found", "No master is the leader. Restart one with start-master.");
-    return env
-      .ask(refTo(masterProtocol, env.address), "RequestMasterState", {})
-      .map((state) => ({ ...state, master: env.node }));
+    return awaitedBy(env, env.ask(refTo(masterProtocol, env.address), "RequestMasterState", {})).map((state) => ({
+      ...state,
+      master: env.node,
+    }));
   },
   show: (result) => [
     `${result.master} leads, and is ${result.status}.`,

@@ -126,6 +126,17 @@ describe("failures", () => {
     expect(jobs(after("kill-worker w1"))[0].status).toBe("SUCCEEDED");
   });
 
+  test("a task that is always lost before it is heard from ends its job at last", () => {
+    const cluster = clusterAfter(
+      "start-master m1",
+      "register-worker w1",
+      "submit-app demo",
+      CACHED[0],
+      "lag 4m StatusUpdate",
+    );
+    expect(failureOf(cluster, "run-job 1").message).toMatch(/lost 100 times/);
+  });
+
   test("a running map stage redoes its lost outputs in the same attempt", () => {
     const cluster = clusterAfter(
       TWO,

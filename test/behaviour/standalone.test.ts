@@ -42,6 +42,10 @@ describe("a worker's registration", () => {
     expect(exits(cluster)).toEqual([]);
   });
 
+  test("a second process that gets no answer gives up", () => {
+    expect(clusterAfter(...UP, "drop RegisterWorker").run("register-worker w1 --host x").registered).toBe(false);
+  });
+
   test("a worker that the master has removed comes back with its own cores", () => {
     const cluster = clusterAfter(...UP, "drop Heartbeat --from w1", "advance 2m", "register-worker w1");
     expect(cluster.run("master-state").workers[0]).toMatchObject({ state: "ALIVE", cores: 2, memory: 4096 * MiB });
@@ -104,6 +108,11 @@ describe("several masters", () => {
     cluster.run("advance 5m");
     expect(cluster.run("master-state")).toEqual({ ...before, master: "m2" });
     expect(cluster.run("run-job 1").computed).toEqual([]);
+  });
+
+  test("a worker's late list of executors does not overcommit it", () => {
+    const cluster = clusterAfter(...HA, "hold WorkerSchedulerStateResponse --from w1", "kill-master m1", "release");
+    expect(cluster.run("master-state").workers.map(({ coresUsed }) => coresUsed)).toEqual([2, 2]);
   });
 
   test("a restarted master stands by, and can lead again", () => {
@@ -195,6 +204,11 @@ describe("applications", () => {
       "stop-app demo",
     );
     expect(failureOf(cluster, "wait").message).toMatch(/Job 0 failed: it was stopped/);
+  });
+
+  test.each(["request-executors 1", "release-executor 0"])("stopping it fails a %s that is under way", (line) => {
+    const cluster = clusterAfter(...UP, "submit-app demo", "hold --to m1", `${line} --no-wait`, "stop-app demo");
+    expect(failureOf(cluster, "wait").code).toBe("unreachable");
   });
 
   test("send delivers the master's messages", () => {

@@ -1,12 +1,13 @@
 // To hunt for bugs: PROPERTY_RUNS=5000 PROPERTY_SEED=7 npx vitest run test/properties --testTimeout 0
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { decodeState, encodeState } from "../../src/cli/state-format.ts";
 import { Context } from "../../src/commands/context.ts";
 import { Emulator } from "../../src/emulator/emulator.ts";
 import { parseLine, parseScript } from "../../src/emulator/script.ts";
 import { BlockctlError } from "../../src/protocol/errors.ts";
-import { command, script } from "./commands.ts";
+import * as storage from "./commands.ts";
+import * as standalone from "./standalone-commands.ts";
 
 const numRuns = Number(process.env.PROPERTY_RUNS ?? 60);
 const seed = Number(process.env.PROPERTY_SEED ?? 1);
@@ -33,7 +34,18 @@ function after(lines) {
   return emulator;
 }
 
-const VIEWS = ["state", "driver-tables", "events --all", "messages", "endpoints", "settings"].map(parseLine);
+const VIEWS = [
+  "state",
+  "driver-tables",
+  "events --all",
+  "messages",
+  "endpoints",
+  "settings",
+  "workers",
+  "apps",
+  "jobs",
+  "timeline",
+].map(parseLine);
 
 /** With each section written out in place, because whether two equal ones are shared is no part of the state. */
 const contentsOf = ({ core, sections }) =>
@@ -80,71 +92,76 @@ function checkStores({ cluster }) {
   }
 }
 
-test("no store exceeds its memory, and an idle one accounts for exactly its blocks and holds no lock", () => {
-  holds(script, (lines) => {
-    const emulator = new Emulator();
-    for (const line of [...lines, "heal", "advance 10m"]) {
-      outcome(emulator, line);
-      checkStores(emulator);
-    }
+describe.each([
+  ["storage", storage],
+  ["standalone", standalone],
+])("%s commands", (_, { script, command }) => {
+  test("no store exceeds its memory, and an idle one accounts for exactly its blocks and holds no lock", () => {
+    holds(script, (lines) => {
+      const emulator = new Emulator();
+      for (const line of [...lines, "heal", "advance 10m"]) {
+        outcome(emulator, line);
+        checkStores(emulator);
+      }
+    });
   });
-});
 
-test("the same script and seed give the same bytes", () => {
-  holds(script, (lines) => {
-    const [one, other] = [new Emulator(), new Emulator()];
-    expect(lines.map((line) => outcome(one, line))).toEqual(lines.map((line) => outcome(other, line)));
-    expect(picture(one)).toEqual(picture(other));
+  test("the same script and seed give the same bytes", () => {
+    holds(script, (lines) => {
+      const [one, other] = [new Emulator(), new Emulator()];
+      expect(lines.map((line) => outcome(one, line))).toEqual(lines.map((line) => outcome(other, line)));
+      expect(picture(one)).toEqual(picture(other));
+    });
   });
-});
 
-test("saving and loading after every command changes nothing", () => {
-  holds(script, (lines) => {
-    const kept = new Emulator();
-    let reloaded = new Emulator();
-    for (const line of [...lines, "heal", "advance 3m", "export"]) {
-      expect(outcome(reloaded, line)).toBe(outcome(kept, line));
-      reloaded = savedAndLoaded(reloaded);
-    }
-    expect(picture(reloaded)).toEqual(picture(kept));
+  test("saving and loading after every command changes nothing", () => {
+    holds(script, (lines) => {
+      const kept = new Emulator();
+      let reloaded = new Emulator();
+      for (const line of [...lines, "heal", "advance 3m", "export"]) {
+        expect(outcome(reloaded, line)).toBe(outcome(kept, line));
+        reloaded = savedAndLoaded(reloaded);
+      }
+      expect(picture(reloaded)).toEqual(picture(kept));
+    });
   });
-});
 
-test("undo restores the state exactly, and a command that leaves nothing to undo has changed nothing", () => {
-  holds(script, command, (lines, last) => {
-    const emulator = after(lines);
-    const { revision } = emulator;
-    const before = picture(emulator);
-    outcome(emulator, last);
-    if (emulator.revision !== revision) emulator.execute(parseLine("undo"));
-    expect(picture(emulator)).toEqual(before);
+  test("undo restores the state exactly, and a command that leaves nothing to undo has changed nothing", () => {
+    holds(script, command, (lines, last) => {
+      const emulator = after(lines);
+      const { revision } = emulator;
+      const before = picture(emulator);
+      outcome(emulator, last);
+      if (emulator.revision !== revision) emulator.execute(parseLine("undo"));
+      expect(picture(emulator)).toEqual(before);
+    });
   });
-});
 
-test("what-if leaves the state as it was, and foretells the command's result", () => {
-  holds(script, command, (lines, last) => {
-    // A copy has no history to draw.
-    fc.pre(last !== "diagram");
-    const emulator = after(lines);
-    const before = picture(emulator);
-    outcome(emulator, "what-if --each host");
-    const tried = outcome(emulator, `what-if ${last}`);
-    expect(picture(emulator)).toEqual(before);
-    expect(outcome(emulator, last)).toBe(tried.startsWith("{") ? JSON.stringify(JSON.parse(tried).result) : tried);
+  test("what-if leaves the state as it was, and foretells the command's result", () => {
+    holds(script, command, (lines, last) => {
+      // A copy has no history to draw.
+      fc.pre(last !== "diagram");
+      const emulator = after(lines);
+      const before = picture(emulator);
+      outcome(emulator, "what-if --each host");
+      const tried = outcome(emulator, `what-if ${last}`);
+      expect(picture(emulator)).toEqual(before);
+      expect(outcome(emulator, last)).toBe(tried.startsWith("{") ? JSON.stringify(JSON.parse(tried).result) : tried);
+    });
   });
-});
 
-test("export rebuilds the cluster", () => {
-  holds(script, (lines) => {
-    const emulator = after(lines);
-    const rebuilt = new Emulator();
-    for (const call of parseScript(emulator.execute(parseLine("export")).script, "")) rebuilt.execute(call);
-    expect(picture(rebuilt)).toEqual(picture(emulator));
+  test("export rebuilds the cluster", () => {
+    holds(script, (lines) => {
+      const emulator = after(lines);
+      const rebuilt = new Emulator();
+      for (const call of parseScript(emulator.execute(parseLine("export")).script, "")) rebuilt.execute(call);
+      expect(picture(rebuilt)).toEqual(picture(emulator));
+    });
   });
 });
 
 test("the shortest notice loses nothing, and a millisecond less does", () => {
-  holds(script, (lines) => {
+  holds(storage.script, (lines) => {
     const emulator = after([...lines, "heal", "advance 5m"]);
     const within = (ms) => {
       const tried = outcome(emulator, `what-if decommission e1 --deadline ${ms}ms --bandwidth 1m`);
@@ -152,5 +169,38 @@ test("the shortest notice loses nothing, and a millisecond less does", () => {
     };
     const notice = within(1).shortestNoticeMs;
     if (notice > 1) expect([within(notice - 1).outcome, within(notice).outcome]).toEqual(["lost-blocks", "drained"]);
+  });
+});
+
+test("no master gives out more than a worker has", () => {
+  holds(standalone.script, (lines) => {
+    const emulator = new Emulator();
+    for (const line of [...lines, "heal", "advance 10m"]) {
+      outcome(emulator, line);
+      for (const master of emulator.cluster.masters.values()) {
+        for (const { cores, memory, coresUsed, memoryUsed } of master.liveWorkers()) {
+          expect(Math.min(coresUsed, memoryUsed)).toBeGreaterThanOrEqual(0);
+          expect(coresUsed).toBeLessThanOrEqual(cores);
+          expect(memoryUsed).toBeLessThanOrEqual(memory);
+        }
+      }
+    }
+  });
+});
+
+test("once faults are healed every job ends, and gives back its cores", () => {
+  holds(standalone.script, (lines) => {
+    const emulator = after([...lines, "heal", "advance 5m"]);
+    // A job needs an executor, and the script may have left no master or worker that would give it one.
+    for (const app of Array.from(emulator.cluster.apps.keys()))
+      outcome(emulator, `register-executor spare --memory 8m --app ${app}`);
+    expect(outcome(emulator, "wait")).not.toMatch(/^stalled/);
+    outcome(emulator, "advance 30m");
+    for (const { driver } of emulator.cluster.apps.values()) {
+      expect(driver.state.jobLog.jobs.read.filter(({ status }) => status === "RUNNING")).toEqual([]);
+      if (!driver.env.alive) continue;
+      expect(driver.tasks.running.size).toBe(0);
+      for (const { freeCores, totalCores } of driver.backend.executors.values()) expect(freeCores).toBe(totalCores);
+    }
   });
 });

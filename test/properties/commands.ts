@@ -6,7 +6,7 @@ const oneOf = fc.constantFrom;
 /** A template whose holes are arbitraries. */
 export const line = (parts, ...holes) => fc.tuple(...holes).map((values) => String.raw(parts, ...values).trim());
 
-const maybe = (text, oneIn = 3) => fc.oneof({ weight: oneIn - 1, arbitrary: fc.constant("") }, text);
+export const maybe = (text, oneIn = 3) => fc.oneof({ weight: oneIn - 1, arbitrary: fc.constant("") }, text);
 
 const executor = oneOf("e1", "e2", "e3", "e4");
 const node = oneOf("driver", "e1", "e2", "e3", "e4");
@@ -14,9 +14,9 @@ const cached = fc.oneof(
   { weight: 5, arbitrary: line`rdd_${oneOf(1, 2, 3)}_${oneOf(0, 1, 2)}` },
   line`broadcast_${oneOf(0, 1)}_piece0`,
 );
-const size = oneOf("0", "1k", "700k", "1m", "2m", "3m", "5m", "9m");
-const duration = oneOf("1ms", "40ms", "1s", "11s", "31s", "61s", "130s", "4m");
-const level = oneOf(
+export const size = oneOf("0", "1k", "700k", "1m", "2m", "3m", "5m", "9m");
+export const duration = oneOf("1ms", "40ms", "1s", "11s", "31s", "61s", "130s", "4m");
+export const level = oneOf(
   "MEMORY_ONLY",
   "MEMORY_ONLY_2",
   "MEMORY_ONLY_SER",
@@ -109,7 +109,7 @@ const settings = oneOf(
   "set spark.executor.decommission.forceKillTimeout 40s",
 );
 
-const sometimesInBackground = (lines) => line`${lines}${maybe(fc.constant(" --no-wait"))}`;
+export const sometimesInBackground = (lines) => line`${lines}${maybe(fc.constant(" --no-wait"))}`;
 
 /** Any one line that acts on the cluster, as opposed to its history. */
 export const command = fc.oneof(

@@ -29,7 +29,12 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
       if (known?.state === "UNKNOWN") known.state = "ALIVE";
       for (const executor of executors) {
         const app = self.activeApp(executor.appId);
-        if (known && app && !app.executors.has(executor.execId)) self.place(app, known, executor, true);
+        if (known === undefined || app === undefined || app.executors.has(executor.execId)) continue;
+        // After recovery its room may have been given away. Spark would then overcommit the worker.
+        const { appId, execId, cores, memory } = executor;
+        if (known.coresUsed + cores <= known.cores && known.memoryUsed + memory <= known.memory)
+          self.place(app, known, executor, true);
+        else self.env.send(refTo(worker, known.worker), "KillExecutor", { master: self.env.address, appId, execId });
       }
       self.completeRecoveryIfAllAnswered();
     },

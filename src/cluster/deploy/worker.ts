@@ -114,8 +114,10 @@ export class Worker implements Process {
   retry(): void {
     const { env, platform, state } = this;
     if (state.retry === null) return;
-    if (state.registered) state.retry = null;
-    else if (++state.retry.attempts > platform.conf.maxRegistrationRetries)
+    if (state.registered) {
+      state.retry = null;
+      this.answered({ registered: false, reason: "no master answered the duplicate" });
+    } else if (++state.retry.attempts > platform.conf.maxRegistrationRetries)
       platform.exit(this, 1, `no master has answered ${state.retry.attempts} attempts to register`);
     else {
       for (const address of state.master === null ? state.masters : [state.master])

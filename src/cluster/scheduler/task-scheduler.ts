@@ -12,6 +12,9 @@ import { ANY, LOCALITY, type RunningTask, type TaskSetManager } from "./task-set
 
 const REVIVE_TIMER = "ReviveOffers";
 
+/** Spark repeats a task for ever if its failures never count, but a command has to end. */
+const MAX_UNCOUNTED_FAILURES = 100;
+
 type Offer = readonly [id: string, executor: ExecutorData];
 
 /** Spark's TaskSchedulerImpl: matches queued tasks with free cores, first come first served. */
@@ -84,10 +87,12 @@ export class TaskScheduler {
   }
 
   explainWait(job: Job): string {
-    const { backend } = this.driver;
+    const { backend, dag, env } = this.driver;
+    if (env.state.paused) return "the driver, which is paused";
     const running = [...this.running.values()].filter((task) => task.job === job).map(({ record }) => record.executor);
     if (running.length > 0)
       return `${count(running.length, "task")} of job ${job.summary.job} on ${some([...new Set(running)])}`;
+    if (!dag.isSettled) return `the driver to submit the stages of job ${job.summary.job}`;
     const anyActive = [...backend.executors.keys()].some((id) => backend.isActive(id));
     return anyActive
       ? `a free core for job ${job.summary.job}`
@@ -194,7 +199,7 @@ export class TaskScheduler {
     if (failed && !job.ended) job.summary.failedTasks++;
     dag.taskEnded(task, outcome);
     if (error === undefined || set.stage.taskSet !== set) return;
-    const failures = set.retry(partition, counts);
+    const { launched, failed: failures } = set.retry(partition, counts);
     platform.journal.record(env, {
       type: "task-failed",
       node: record.executor,
@@ -204,6 +209,11 @@ export class TaskScheduler {
       dag.abort(
         set.stage,
         `task ${partition} of stage ${set.name} failed ${count(failures, "time")}, the last on ${record.executor}: ${error}`,
+      );
+    else if (launched - failures >= MAX_UNCOUNTED_FAILURES)
+      dag.abort(
+        set.stage,
+        `task ${partition} of stage ${set.name} was lost ${launched - failures} times, and Spark would go on trying for ever: ${error}`,
       );
   }
 }

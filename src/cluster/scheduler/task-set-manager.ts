@@ -82,11 +82,12 @@ export class TaskSetManager {
     return undefined;
   }
 
-  /** Queues a failed task again. Returns how many of its failures have counted. */
-  retry(partition: number, counts: boolean): number {
+  /** Queues a failed task again. Returns how often it has been launched, and how many failures have counted. */
+  retry(partition: number, counts: boolean): { launched: number; failed: number } {
     const attempts = this.attempts.get(partition) ?? { launched: 0, failed: 0 };
     if (this.stage.pending.has(partition)) this.enqueue(partition);
-    return (attempts.failed += Number(counts));
+    attempts.failed += Number(counts);
+    return attempts;
   }
 
   /** Runs one of its own finished tasks again, because its output is lost. */
