@@ -1,4 +1,6 @@
 #!/usr/bin/env node
-import { main } from "../dist/cli.js";
+const { compile, load } = require("./program.js");
 
-process.exitCode = await main(process.argv.slice(2));
+void load(compile())
+  .main(process.argv.slice(2))
+  .then((exitCode) => (process.exitCode = exitCode));

@@ -1,19 +1,12 @@
 // Bundles the program and the library into dist/. Loading one file starts much faster than loading a hundred.
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { build } from "esbuild";
+import { BUNDLE, BYTECODE, compile } from "../bin/program.js";
 
-rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints: {
-    cli: "src/cli/main.ts",
-    library: "src/emulator/library.ts",
-    "decode-worker": "src/import/decode-worker.ts",
-  },
-  outdir: "dist",
+const common = {
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20",
   external: [
@@ -25,11 +18,39 @@ await build({
     "hysnappy",
     "zstddec",
   ],
-  banner: {
-    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-  },
   logLevel: "warning",
+};
+
+rmSync("dist", { recursive: true, force: true });
+await build({
+  ...common,
+  entryPoints: { library: "src/emulator/library.ts", "decode-worker": "src/import/decode-worker.ts" },
+  outdir: "dist",
+  splitting: true,
+  format: "esm",
 });
+
+// The program is one function, in the form that bin/program.js calls.
+const { outputFiles } = await build({
+  ...common,
+  entryPoints: ["src/cli/main.ts"],
+  write: false,
+  format: "iife",
+  globalName: "program",
+  define: { "import.meta.url": "url" },
+  banner: {
+    js: '(function (require, importModule, path) {\nconst url = require("node:url").pathToFileURL(path).href;',
+  },
+  footer: { js: "return program;\n})" },
+});
+writeFileSync(BUNDLE, outputFiles[0].text.replaceAll('await import("', 'await importModule("'));
+
+// V8 would otherwise compile each function only when it is first called.
+setFlagsFromString("--no-lazy");
+const script = compile();
+setFlagsFromString("--lazy");
+writeFileSync(BYTECODE, script.createCachedData());
+
 if (!process.argv.includes("--no-types")) {
   execFileSync(
     process.execPath,

@@ -1,4 +1,3 @@
-import inquirer from "inquirer";
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Call } from "../commands/command.ts";
 import { MissingArgument, type Slot } from "../emulator/parser.ts";
@@ -42,7 +41,7 @@ async function ask({ param, flag }: Slot, cluster: Cluster): Promise<string[]> {
     }
   };
   try {
-    const prompt = inquirer.createPromptModule({ output: process.stderr });
+    const prompt = (await import("inquirer")).default.createPromptModule({ output: process.stderr });
     const { answer } = await prompt<{ answer: string }>([
       {
         type: "input",

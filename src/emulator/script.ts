@@ -4,7 +4,7 @@ import { readText } from "../commands/files.ts";
 import type { Progress } from "../import/log-reader.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
-import { expand, isPlainLine, splitWords } from "./words.ts";
+import { expand, plainWords, splitWords } from "./words.ts";
 
 const MAX_NESTING = 32;
 
@@ -28,14 +28,14 @@ export function parseScript(text: string, file: string, within: readonly string[
     origin.line = index + 1;
     origin.source = lines[index] as string;
     try {
-      const plain = isPlainLine(origin.source);
+      const plain = plainWords(origin.source);
       if (!plain) {
         const parts = [origin.source];
         while (index + 1 < lines.length && isContinued(parts.at(-1) as string))
           parts.push((parts.pop() as string).trimEnd().slice(0, -1), lines[++index] as string);
         origin.source = parts.join("");
       }
-      const words = plain ? origin.source.split(" ") : splitWords(origin.source);
+      const words = plain ?? splitWords(origin.source);
       if (isQuit(words)) break;
       if (words.length > 0) {
         const call = parseCall(words, origin, plain ? origin.source : undefined);
@@ -58,8 +58,9 @@ const typed = (source: string): Origin => ({ file: "", line: 1, source, include:
 
 /** One line from the prompt or the library. Undefined if it is blank. */
 export function parseLine(line: string): Call | undefined {
-  const words = splitWords(line);
-  return words.length === 0 ? undefined : parseCall(words, typed(line));
+  const plain = plainWords(line);
+  const words = plain ?? splitWords(line);
+  return words.length === 0 ? undefined : parseCall(words, typed(line), plain && line);
 }
 
 export const parseWords = (words: readonly string[]): Call => parseCall(words, typed(""));

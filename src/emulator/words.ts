@@ -4,13 +4,21 @@ import { usageError } from "../protocol/errors.ts";
 export const MAX_LINE = 16 * 1024 * 1024;
 export const MAX_WORDS = 1_000_000;
 
-/** Single spaces between words that need no quoting or expanding: nearly every line of a large script. */
 const PLAIN_LINE = /^[\w./:@+=,*?!<>%-]+(?: [\w./:@+=,*?!<>%-]+){0,40}$/;
 const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_./:@+=,%!-]+$/u;
 const PIECE = /(\s+)|(#[^]*)|'([^']*)'|"((?:[^"\\]+|\\[^])*)"|\\([^])|([^\s#'"\\]+)/y;
 const BRACES = /\{(?:(-?\d+)\.\.(-?\d+)(?:\.\.-?(\d+))?|([a-z])\.\.([a-z])|([^{},]*(?:,[^{},]*)+))\}/i;
 
-export const isPlainLine = (line: string): boolean => PLAIN_LINE.test(line);
+/** The words of a line that has single spaces and nothing to unquote or expand, as nearly all in a large script do. */
+export function plainWords(line: string): string[] | undefined {
+  if (!PLAIN_LINE.test(line)) return undefined;
+  // String.split takes twice as long on short lines.
+  const words: string[] = [];
+  let start = 0;
+  for (let end; (end = line.indexOf(" ", start)) >= 0; start = end + 1) words.push(line.slice(start, end));
+  words.push(line.slice(start));
+  return words;
+}
 
 export function splitWords(line: string): string[] {
   if (line.length > MAX_LINE) throw usageError(`A line can have at most ${MAX_LINE} characters.`);

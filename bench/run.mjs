@@ -1,0 +1,196 @@
+// npm run bench [-- NAME…]: prints each figure beside its goal. docs/performance.md explains them.
+import { mkdirSync, readFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import {
+  blockctl,
+  DIR,
+  exec,
+  file,
+  inRepo,
+  median,
+  node,
+  PROGRAM,
+  peakMiB,
+  sideBySide,
+  typical,
+  workload,
+} from "./measure.mjs";
+import { openRepl } from "./repl.mjs";
+import { historyServer, linesOf, realLog, repeatedLog, sparkScript, sparkTasksPerSecond } from "./spark.mjs";
+
+const time = (ms) => (ms < 1000 ? `${ms.toFixed(0)} ms` : `${(ms / 1000).toFixed(2)} s`);
+
+const row = (work, figure, goal, met) => console.log(`| ${work} | ${figure} | ${goal} | ${met ? "met" : "missed"} |`);
+
+const within = (work, ms, goalMs) => row(work, time(ms), time(goalMs), ms <= goalMs);
+
+const faster = (work, [ours, theirs], goal) =>
+  row(
+    work,
+    `${(theirs / ours).toFixed(1)}x (${time(ours)} against ${time(theirs)})`,
+    `${goal}x`,
+    theirs / ours >= goal,
+  );
+
+const atMost = (work, [ours, base], goal) =>
+  row(
+    work,
+    `${(ours / base).toFixed(1)}x (${time(ours)} against ${time(base)})`,
+    `at most ${goal}x`,
+    ours / base <= goal,
+  );
+
+const underGiB = (work, mib) => row(`${work}: peak memory`, `${mib.toFixed(0)} MiB`, "1024 MiB", mib <= 1024);
+
+const bareNode = () => node(["-e", "0"]).ms;
+
+function saved(name, script) {
+  blockctl("run", script, "--state", name, "--json");
+  return name;
+}
+
+const largeState = (name) => saved(name, workload("fill", 100, 100_000));
+
+const againstSpark = (name, goal) => () => {
+  const script = workload(name, 100, 100_000);
+  const theirs = sparkScript(workload(name, 100, 20_000, 2), script);
+  const ours = typical(7, () => blockctl("run", script, "--json"));
+  // It fails unless every answer is Spark's.
+  node([inRepo("test/reference/compare.mjs"), DIR, process.execPath, PROGRAM]);
+  exec("sh", ["-c", "rm *.blk *.jsonl"]);
+  faster(`\`${name}\`, 100,000 commands, against warm Spark`, [ours, theirs], goal);
+};
+
+const BENCHMARKS = {
+  fill: againstSpark("fill", 7),
+  churn: againstSpark("churn", 35),
+  replicate: againstSpark("replicate", 30),
+
+  shell() {
+    const put = (state) => (run) => blockctl("put-block", `rdd_7_${5000 + run}`, "--size", "1k", "--state", state);
+    const small = saved("small.state", workload("fill", 3, 10));
+    atMost("A shell command on a small cluster, against `node -e 0`", sideBySide(21, put(small), bareNode), 3.5);
+    atMost(
+      "`put-block` on 100,000 saved blocks, likewise",
+      sideBySide(21, put(largeState("shell.state")), bareNode),
+      6,
+    );
+  },
+
+  million() {
+    const [large, small] = [workload("fill", 10_000, 1_000_000), workload("fill", 1000, 100_000)];
+    const run = (script) => () => blockctl("run", script, "--json");
+    const work = "A million blocks on 10,000 executors";
+    atMost(`${work}, against a tenth of both`, sideBySide(3, run(large), run(small)), 12);
+    underGiB(work, peakMiB("run", large, "--json"));
+  },
+
+  job() {
+    const script = file(
+      "job.blk",
+      "register-executor e{1..100} --memory 1g --cores 4\ncreate-rdd 1 --partitions 100000 --size 1k\npersist 1\nrun-job 1\n",
+    );
+    const theirs = (100_000 / sparkTasksPerSecond(linesOf(realLog()))) * 1000;
+    const ours = typical(3, () => blockctl("run", script, "--json"));
+    faster("A job of 100,000 cached tasks, against Spark's rate in local mode", [ours, theirs], 20);
+  },
+
+  import() {
+    const script = file("import.blk", `import '${realLog()}'\n`);
+    const ours = typical(7, () => blockctl("run", script, "--json"));
+    faster("Import of a 170 MB log, against a warm History Server", [ours, historyServer(realLog())], 2);
+  },
+
+  "long-import"() {
+    const lines = linesOf(realLog());
+    const [long, short] = [10, 1].map((times) =>
+      file(`import-${times}.blk`, `import '${repeatedLog(lines, times)}'\n`),
+    );
+    const run = (script) => () => blockctl("run", script, "--json");
+    const work = "Import of a log ten times as long";
+    atMost(`${work}, both uncompressed`, sideBySide(3, run(long), run(short)), 11);
+    underGiB(work, peakMiB("run", long, "--json"));
+  },
+
+  fit() {
+    blockctl("import", realLog(), "--state", "fit.state");
+    within("`fit` on 50,000 tasks", blockctl("fit", "--state", "fit.state"), 10_000);
+  },
+
+  async repl() {
+    const { press, close } = await openRepl(largeState("repl.state"));
+    const times = { "A REPL step": [], "`why`": [], "`undo`": [], Tab: [] };
+    for (let run = 11; run < 22; run++) {
+      times["A REPL step"].push(await press(`put-block rdd_${run}_5000 --size 1k\r`));
+      times["`why`"].push(await press(`why rdd_${run + 20}_7\r`));
+      times["`undo`"].push(await press("undo\r"));
+      await press(`get-locations rdd_${run}_999`, "999");
+      times.Tab.push(await press("\t", " "));
+      await press("\r");
+    }
+    close();
+    for (const [work, each] of Object.entries(times)) within(`${work}, with 100,000 blocks`, median(each), 50);
+  },
+
+  views() {
+    const state = largeState("views.state");
+    for (const command of ["what-if kill-host h1", "check", "blocks"]) {
+      const ms = typical(3, () => blockctl(...command.split(" "), "--state", state));
+      within(`\`${command}\` from a shell, with 100,000 blocks`, ms, 1000);
+    }
+  },
+
+  tables() {
+    const [long, short] = [10_000, 1000].map((steps) => workload("fill", 10, steps));
+    const times = sideBySide(
+      3,
+      () => blockctl("run", long),
+      () => blockctl("run", short),
+    );
+    atMost("Tables after each of 10,000 steps, against 1,000", times, 11);
+  },
+
+  async advance() {
+    const { createCluster } = await import(inRepo("dist/library.js"));
+    const once = () => {
+      const cluster = createCluster();
+      cluster.run("register-executor e{1..1000}");
+      const began = performance.now();
+      cluster.run("advance 1h");
+      return performance.now() - began;
+    };
+    within("`advance 1h` with 1,000 executors, through the library", typical(3, once), 500);
+  },
+
+  test() {
+    mkdirSync(join(DIR, "suite"));
+    const script = readFileSync(inRepo("examples/removed-executor-returns.blk"), "utf8");
+    for (let n = 0; n < 500; n++)
+      file(
+        `suite/${n}.blk`,
+        `${script}register-executor e{2..4}\nput-block rdd_${n}_{0..9} --size 1m\nexpect stored == true\n`,
+      );
+    within(
+      "`test` on 500 small scripts",
+      typical(3, () => blockctl("test", "suite")),
+      2000,
+    );
+  },
+
+  explore() {
+    const script = inRepo("examples/removed-executor-returns.blk");
+    const rate = 10_000 / (typical(3, () => blockctl("explore", script, "--seeds", "10000")) / 1000);
+    row("`explore`, 10,000 seeds", `${rate.toFixed(0)} seeds/s`, "2000 seeds/s", rate >= 2000);
+  },
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". Choose from ${Object.keys(BENCHMARKS).join(", ")}.`);
+  process.exit(2);
+}
+console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0].model}\n`);
+console.log("| Work | Measured | Goal | |\n| --- | --- | --- | --- |");
+for (const name of names) await BENCHMARKS[name]();
