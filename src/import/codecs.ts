@@ -1,6 +1,7 @@
 // The containers of Spark's compression codecs. Neither its lz4 nor its snappy is the standard frame format.
 import { closeSync, createReadStream, openSync, readSync } from "node:fs";
 import { createGunzip } from "node:zlib";
+import { xxHash32 } from "./xxhash.ts";
 
 const READ_BYTES = 128 * 1024;
 const MAX_BLOCK = 64 * 1024 * 1024;
@@ -132,14 +133,19 @@ function lz4Block(block: Uint8Array, output: Uint8Array): Uint8Array {
   return filled(output, end);
 }
 
-/** lz4-java's LZ4BlockOutputStream. */
+const LZ4_SEED = 0x9747b28c;
+
+/** lz4-java's LZ4BlockOutputStream. It stores a block as it is unless compressing makes it shorter. */
 function* lz4(input: Input): Iterable<Uint8Array> {
   for (let header; (header = input.header(21)); ) {
-    const length = header.readInt32LE(13);
-    if (header.toString("latin1", 0, 8) !== "LZ4Block" || length < 0 || length > MAX_BLOCK)
+    const [stored, length] = [header.readUInt32LE(9), header.readUInt32LE(13)];
+    if (header.toString("latin1", 0, 8) !== "LZ4Block" || stored > length || length > MAX_BLOCK)
       throw new Corrupt("an lz4 block has no valid header");
-    const block = input.exactly(header.readInt32LE(9));
-    yield (header.readUInt8(8) & 0xf0) === 0x10 ? block : lz4Block(block, new Uint8Array(length));
+    const block = input.exactly(stored);
+    const bytes = (header.readUInt8(8) & 0xf0) === 0x10 ? block : lz4Block(block, new Uint8Array(length));
+    if (length > 0 && (xxHash32(bytes, LZ4_SEED) & 0xfffffff) !== header.readUInt32LE(17))
+      throw new Corrupt("an lz4 block fails its checksum");
+    yield bytes;
   }
 }
 
@@ -171,15 +177,20 @@ function* lzf(input: Input): Iterable<Uint8Array> {
 async function* snappy(input: Input): AsyncIterable<Uint8Array> {
   const uncompress = (await import("hysnappy")).snappyUncompressor();
   for (let header; (header = input.header(4)); ) {
-    const isStreamHeader = header.toString("latin1") === "\x82SNA";
-    const block = input.exactly(isStreamHeader ? 12 : header.readInt32BE());
-    if (isStreamHeader) continue;
-    const length = block
-      .subarray(0, block.findIndex((byte) => byte < 128) + 1)
+    if (header.toString("latin1") === "\x82SNA") {
+      input.exactly(12);
+      continue;
+    }
+    const [stored, start] = [header.readUInt32BE(), input.peek(5)];
+    const length = start
+      .subarray(0, start.findIndex((byte) => byte < 128) + 1)
       .reduceRight((total, byte) => total * 128 + (byte & 127), 0);
+    // Snappy never grows data by more than this. Without the check, a damaged length would pass for a cut.
+    if (length > MAX_BLOCK || (start.length === 5 && stored > 32 + length + length / 6))
+      throw new Corrupt("a snappy block has no valid length");
+    const block = input.exactly(stored);
     let bytes: Uint8Array;
     try {
-      if (length > MAX_BLOCK) throw new RangeError();
       bytes = uncompress(block, length);
     } catch {
       throw new Corrupt("it is not valid snappy");

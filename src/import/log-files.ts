@@ -2,6 +2,7 @@
 import { createWriteStream, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { crc32 } from "node:zlib";
 import { fileError } from "../protocol/errors.ts";
 import { compareNatural, some } from "../protocol/text.ts";
 import { Input } from "./codecs.ts";
@@ -68,7 +69,15 @@ async function unzip(path: string, name: string, folder: string): Promise<LogFil
       if (entry.fileName.endsWith("/") || isClutter(entry.fileName)) continue;
       if ((total += entry.uncompressedSize) > MAX_UNZIPPED) throw new Error("it holds more than 256 GiB");
       const file = { name: entry.fileName, path: join(folder, String(files.length)), size: entry.uncompressedSize };
-      await pipeline(await zip.openReadStreamPromise(entry), createWriteStream(file.path));
+      let crc = 0;
+      const summed = async function* (chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+        for await (const chunk of chunks) {
+          crc = crc32(chunk, crc);
+          yield chunk;
+        }
+      };
+      await pipeline(await zip.openReadStreamPromise(entry), summed, createWriteStream(file.path));
+      if (crc !== entry.crc32) throw new Error(`${file.name} in it is damaged, and fails its checksum.`);
       files.push(file);
     }
   } catch (error) {
@@ -130,6 +139,8 @@ function inOrder(within: string, files: readonly LogFile[], notes: string[]): Lo
       throw fileError(
         `${within} has part ${indexOf(part)} of its log twice: ${parts[position - 1]?.name} and ${part.name}. Remove one.`,
       );
+    if (part.size === 0 && parts[position + 1]?.size)
+      throw fileError(`The log is damaged in ${within}: ${part.name} is empty, though other parts follow it.`);
   }
   if (compacted)
     notes.push(
