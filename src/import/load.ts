@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { BlockctlError, fileError } from "../protocol/errors.ts";
@@ -23,8 +23,9 @@ export interface Request {
   readonly progress: Progress | undefined;
 }
 
-/** How a driver, which keeps no log to hand out, turns down the request for one. */
+/** A driver has no log to hand out. It answers with an empty zip, and a proxy before it may refuse instead. */
 const NO_LOG_HERE = [400, 404, 500, 503];
+const EMPTY_ZIP_BYTES = 22;
 
 export async function loadRecorded({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<Recorded> {
   let folder: string | undefined;
@@ -42,16 +43,19 @@ export async function loadRecorded({ source, app, moment, headers, timeoutMs, pr
     const listed = await findApplication(api, app ?? /\/history\/([\w.-]+)/.exec(source)?.[1]);
     // A History Server's own storage pages are empty unless block updates were logged, so its log comes first.
     const zip = join(scratch(), "download");
-    try {
-      await api.download(`${listed.path}/logs`, zip, progress);
-    } catch (error) {
-      if (!(error instanceof HttpStatus && NO_LOG_HERE.includes(error.status)) || listed.attempt.completed === true)
-        throw error;
-      if (moment.kind !== "end")
-        throw new BlockctlError("usage", "A driver's REST API shows only the present. For --at, import the event log.");
-      return await readDriver(api, listed);
-    }
-    return await readLog(zip, `the log of ${listed.id}`);
+    const running = listed.attempt.completed !== true;
+    const refusal = await api.download(`${listed.path}/logs`, zip, progress).catch((error: unknown) => {
+      if (running && error instanceof HttpStatus && NO_LOG_HERE.includes(error.status)) return error;
+      throw error;
+    });
+    if (!refusal && (!running || statSync(zip).size > EMPTY_ZIP_BYTES))
+      return await readLog(zip, `the log of ${listed.id}`);
+    if (moment.kind !== "end")
+      throw new BlockctlError("usage", "A driver's REST API shows only the present. For --at, import the event log.");
+    const recorded = await readDriver(api, listed);
+    // This may be a History Server in trouble, whose empty storage page would pass for an empty cache.
+    if (refusal && refusal.status >= 500 && recorded.rdds.length === 0) throw refusal;
+    return recorded;
   } catch (error) {
     throw error instanceof Malformed
       ? fileError(`${source} did not answer as Spark's REST API does: ${error.message}.`)
