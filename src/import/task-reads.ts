@@ -31,6 +31,8 @@ export interface Reading {
   readonly files: Slice[];
   /** The blocks that it assumes were not in the cache after all. */
   readonly missed: readonly number[];
+  /** A cartesian product reads its right side once for each record on its left, so its bytes say nothing. */
+  rereads: boolean;
 }
 
 const keyOf = ({ rdd, partition }: Slice): number => rdd.id * MAX_PARTITIONS + partition;
@@ -67,6 +69,7 @@ export class SizeBook {
   explain(top: Slice, task: TaskEnd, whereabouts: Whereabouts, roomy: boolean): Reading {
     if (task.bytesRead === 0) return walk(top, () => undefined, []);
     const first = walk(top, whereabouts, []);
+    if (first.rereads) return first;
     const fit = this.fit(first, task.bytesRead);
     // With memory to spare a miss is far-fetched, even if an ancestor happens to have the very same size.
     if (fit === "exact" || (fit === "possible" && roomy && !this.underPressure)) return first;
@@ -86,7 +89,8 @@ export class SizeBook {
 
   /** Takes from a task what it shows of sizes and records. `sizesLogged` says that block updates have given the sizes. */
   learn(reading: Reading, task: TaskEnd, sizesLogged: boolean): void {
-    const { reads, files } = reading;
+    const { reads, files, rereads } = reading;
+    if (rereads) return;
     const [only] = reads;
     if (only && reads.length === 1 && files.length === 0) this.of(only.rdd).records[only.partition] = task.recordsRead;
     if (reads.length === 0 && files.length === 1) this.fileBytes.set(keyOf(files[0] as Slice), task.bytesRead);
@@ -176,7 +180,7 @@ const sum = (values: readonly number[]): number => values.reduce((total, value) 
 
 /** What a task does if exactly the blocks that `whereabouts` allows, less `missed`, are there. */
 function walk(top: Slice, whereabouts: Whereabouts, missed: readonly number[]): Reading {
-  const reading: Reading = { reads: [], computes: [], files: [], missed };
+  const reading: Reading = { reads: [], computes: [], files: [], missed, rereads: false };
   let visits = 0;
   const visit = (slice: Slice): void => {
     const { rdd, partition } = slice;
@@ -193,7 +197,12 @@ function walk(top: Slice, whereabouts: Whereabouts, missed: readonly number[]): 
         serialized: where === "elsewhere" && isDeserialized(rdd.shape.level ?? LEVELS.NONE),
       });
     if (rdd.readsFiles) reading.files.push(slice);
-    if (rdd.parents.length > 0)
+    const [left, right] = rdd.parents;
+    if (left && right && rdd.name === "CartesianRDD") {
+      reading.rereads = true;
+      visit({ rdd: left, partition: Math.floor(partition / right.partitions) });
+      visit({ rdd: right, partition: partition % right.partitions });
+    } else if (left)
       for (const [parent, index] of parentPartitions(rdd, rdd.parents, partition))
         visit({ rdd: parent, partition: index });
     if (persisted) reading.computes.push(slice);
