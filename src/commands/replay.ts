@@ -45,7 +45,7 @@ function leftOut({ imported }: Application): string[] {
   return [
     ...(unsizedPartitions > 0
       ? [
-          `The sizes of ${unsizedPartitions} of its ${count(cachedPartitions, "cached partition")} are unknown; each counts as its RDD's mean, or as empty. ${RECORD_SIZES}`,
+          `The sizes of ${unsizedPartitions} of its ${count(cachedPartitions, "cached partition")} are unknown; each counts as its RDD's mean, or as empty. ${blockUpdatesLogged ? "They never fitted, so only a run with more memory can show them." : RECORD_SIZES}`,
         ]
       : []),
     ...(!blockUpdatesLogged && unsizedPartitions === 0 && cachedPartitions > 0

@@ -60,6 +60,7 @@ export function buildCluster(recorded: Recorded, nodeOf: NodeOf | undefined): Cl
   for (const { id, host, timeMs, reason } of recorded.departed)
     app.departed.set(id, { time: timeMs, host: hostOf({ id, host }), exitCode: -1, why: `was removed: ${reason}` });
 
+  addEvictions(cluster, app, recorded);
   addJobs(app, recorded);
   const evidence = addBlocks(app, recorded);
   addMapOutputs(cluster, app, recorded, hostOf);
@@ -99,6 +100,16 @@ function heapOf({ conf }: Cluster, { settings, workload, executors }: Recorded):
     (all.find(({ id }) => (id === DRIVER) === isLocal)?.onHeap ?? 0) / unifiedMemory(heap, conf.memoryFraction);
   // Beyond this range the heap was set in a way that the settings do not show.
   return { heap, memoryRatio: ratio > 0.5 && ratio <= 1.001 ? ratio : 1 };
+}
+
+/** As events with their own times, for `why` and the report. A log does not say what needed the room. */
+function addEvictions({ network, journal }: Cluster, { driver }: Application, recorded: Recorded): void {
+  for (const { timeMs, executor: node, block, size, toDisk } of recorded.evictions) {
+    network.now = timeMs;
+    const text = `evicted ${block} (${formatSize(size)}) ${toDisk ? "to disk" : "and dropped it"}, as the log shows`;
+    journal.record(driver.env, { type: "imported", node, block, text });
+  }
+  network.now = recorded.timeMs;
 }
 
 function addJobs({ driver: { graph, state } }: Application, { rdds, shuffles, computed, jobs, tasks }: Recorded): void {

@@ -112,6 +112,8 @@ function describe(app: LoggedApp, captured: Captured, notes: string[]): Recorded
         `No task read ${count(unknownSizes.size, "block")} alone, so ${unknownSizes.size === 1 ? "its size is" : "their sizes are"} unknown.`,
       );
   }
+  if (captured.evictionCount > 0)
+    notes.push(`Up to here, the log shows ${count(captured.evictionCount, "eviction")} of cached blocks from memory.`);
   if (!blockUpdatesLogged && tasks.outputs.size > 0 && app.everyExecutor.some(leftGracefully))
     notes.push("Only block updates show where a decommissioned executor's map outputs went, so they are left out.");
   return {
@@ -124,6 +126,7 @@ function describe(app: LoggedApp, captured: Captured, notes: string[]): Recorded
       timeMs: gone?.timeMs ?? 0,
       reason: gone?.reason ?? "the log gives no reason",
     })),
+    evictions: captured.evictions,
     rdds: Array.from(graph.rdds.values(), (rdd) => define(app, rdd, captured)),
     computed: captured.computed,
     shuffles: graph.shuffles.map(({ id, parent }) => {

@@ -16,11 +16,12 @@ import {
 } from "./logged-tasks.ts";
 import type { Moment } from "./moment.ts";
 import { type GuessedBlock, InferredPlacement, ObservedPlacement, type Placement } from "./placement.ts";
-import type { Holdings } from "./recorded.ts";
+import type { Holdings, RecordedEviction } from "./recorded.ts";
 import { keepSettings } from "./recorded-settings.ts";
 import { SizeBook, type Slice } from "./task-reads.ts";
 
 const MOST_SAMPLES = 200;
+const KEPT_EVICTIONS = 500;
 
 interface RunningJob {
   readonly summary: JobSummary;
@@ -36,6 +37,8 @@ export interface Captured {
   readonly timeMs: number;
   readonly executors: (LoggedExecutor & Holdings)[];
   readonly departed: LoggedExecutor[];
+  readonly evictions: RecordedEviction[];
+  readonly evictionCount: number;
   readonly shapes: Map<number, RddShape>;
   readonly computed: Map<number, number[]>;
   readonly outputs: Map<number, (LoggedOutput | undefined)[]>;
@@ -80,6 +83,8 @@ export class LoggedApp {
   private readonly stages = new Map<number, Map<number, LoggedStage & { job: RunningJob }>>();
   private outputsByTask: Map<number, [shuffle: number, partition: number]> | undefined;
   private sampleGapMs = 1;
+  private readonly evictions: RecordedEviction[] = [];
+  private evictionCount = 0;
 
   constructor(
     private readonly moment: Moment,
@@ -117,6 +122,7 @@ export class LoggedApp {
   /** Call at the end of the log. */
   end(): void {
     this.watchPeak();
+    this.sample();
     this.book.solveSums();
     if (this.moment.kind === "end" || this.moment.kind === "peak" || this.moment.kind === "event") this.capture();
   }
@@ -217,12 +223,26 @@ export class LoggedApp {
     if (block.startsWith("shuffle_"))
       return block.endsWith(".index") ? this.outputMigrated(Number(block.split("_")[2]), update.executor) : undefined;
     if (isRdd(block) && !isBlockId(block)) return;
+    if (!useMemory(storageLevel) && isRdd(block)) this.noteEviction(update);
     this.observed.update(update);
+    if (this.isSampleDue) this.sample();
     const rdd = isRdd(block) ? this.graph.rdds.get(ownerOf(block)) : undefined;
     if (rdd === undefined) return;
     // A size counts only when its flag is set: a report of an eviction keeps the old one.
     if (useMemory(storageLevel)) this.book.of(rdd).sizes[partitionOf(block)] = memSize;
     if (useDisk(storageLevel)) this.book.of(rdd).diskSizes[partitionOf(block)] = diskSize;
+  }
+
+  private noteEviction({ executor, block, storageLevel }: BlockUpdate): void {
+    const size = this.observed.status(executor, block)?.memSize;
+    const toDisk = useDisk(storageLevel);
+    if (!size) return;
+    // Before Spark 3.5.4, giving up a block that has migrated looks the same as dropping it.
+    const migrates = this.settings.values.get(SETTINGS.storageDecommission.key)?.toLowerCase() === "true";
+    if (migrates && !toDisk && this.observed.copies(block) > 1) return;
+    this.evictionCount++;
+    if (this.evictions.push({ timeMs: this.now, executor, block, size, toDisk }) > 2 * KEPT_EVICTIONS)
+      this.evictions.splice(0, KEPT_EVICTIONS);
   }
 
   /** Since Spark 3 a shuffle file is named after the task that wrote it. */
@@ -352,16 +372,16 @@ export class LoggedApp {
     if (bytes > this.peak.bytes) this.peak = { bytes, timeMs: this.now, event: this.events };
   }
 
+  private get isSampleDue(): boolean {
+    return this.now - (this.samples.at(-1)?.timeMs ?? -Infinity) >= this.sampleGapMs;
+  }
+
+  /** One that comes too soon replaces the last, since its figures may be the ones that stand for a long time. */
   private sample(): void {
-    if (this.now - (this.samples.at(-1)?.timeMs ?? -Infinity) < this.sampleGapMs) return;
+    const timeMs = this.isSampleDue ? this.now : (this.samples.pop()?.timeMs ?? 0);
     const running = [...this.executors.values()].filter(({ gone }) => gone === undefined);
-    if (
-      this.samples.push({
-        timeMs: this.now,
-        used: new Map(running.map(({ id }) => [id, this.placement.memoryUsed(id)])),
-      }) < MOST_SAMPLES
-    )
-      return;
+    const used = new Map(running.map(({ id }) => [id, this.placement.memoryUsed(id)]));
+    if (this.samples.push({ timeMs, used }) < MOST_SAMPLES) return;
     this.samples = this.samples.filter((_, index) => index % 2 === 1);
     this.sampleGapMs = this.now / (MOST_SAMPLES / 2);
   }
@@ -376,6 +396,8 @@ export class LoggedApp {
         .filter(({ id, gone }) => gone === undefined || id === DRIVER)
         .map((executor) => ({ ...executor, ...placement.holdings(executor.id) })),
       departed: executors.filter(({ id, gone }) => gone !== undefined && id !== DRIVER),
+      evictions: this.evictions.slice(-KEPT_EVICTIONS),
+      evictionCount: this.evictionCount,
       shapes: new Map(Array.from(this.graph.rdds, ([id, { shape }]) => [id, shape])),
       computed: new Map(
         Array.from(tasks.computedOn, ([id, holders]) => [

@@ -44,6 +44,14 @@ export class ObservedPlacement implements Placement {
     this.infos.delete(id);
   }
 
+  status(id: string, block: BlockId): BlockStatus | undefined {
+    return this.infos.get(id)?.blocks.read.get(block);
+  }
+
+  copies(block: BlockId): number {
+    return [...this.infos.values()].filter(({ blocks }) => blocks.read.has(block)).length;
+  }
+
   update(update: BlockUpdate): void {
     const { block } = update;
     const info = this.infos.get(update.executor);

@@ -23,6 +23,15 @@ export interface RecordedOutput {
   readonly size: number;
 }
 
+/** A cached block that block updates show leaving memory. */
+export interface RecordedEviction {
+  readonly timeMs: number;
+  readonly executor: string;
+  readonly block: BlockId;
+  readonly size: number;
+  readonly toDisk: boolean;
+}
+
 export interface Recorded {
   readonly settings: KeptSettings;
   readonly timeMs: number;
@@ -34,6 +43,8 @@ export interface Recorded {
     readonly timeMs: number;
     readonly reason: string;
   }[];
+  /** The latest ones. */
+  readonly evictions: readonly RecordedEviction[];
   readonly rdds: readonly Rdd[];
   /** The partitions of each persisted RDD that have been computed. */
   readonly computed: ReadonlyMap<number, readonly number[]>;

@@ -187,6 +187,7 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<Recorded> 
     timeMs,
     executors: [...executors.values()],
     departed: [],
+    evictions: [],
     rdds,
     computed: new Map(),
     shuffles: [],

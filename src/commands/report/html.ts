@@ -19,13 +19,16 @@ export const html = (strings: TemplateStringsArray, ...parts: Part[]): Html =>
 
 const MOST_ROWS = 50;
 
+/** A bar drawn in characters needs a terminal's even cells. */
+const METER = /^[█-▏·]{10} /;
+
 export const paragraphs = (lines: readonly string[]): Html[] => lines.map((line) => html`<p>${line}</p>`);
 
 export function htmlTable({ columns, rows }: Table): Html {
   if (rows.length === 0) return html``;
   const cells = (tag: "th" | "td", values: readonly string[]): Html[] =>
     columns.flatMap(({ right, wide }, index) =>
-      wide ? [] : html`<${tag}${right ? html` class="n"` : ""}>${values[index] ?? ""}</${tag}>`,
+      wide ? [] : html`<${tag}${right ? html` class="n"` : ""}>${(values[index] ?? "").replace(METER, "")}</${tag}>`,
     );
   const more = rows.length > MOST_ROWS ? html`<p class="note">… and ${rows.length - MOST_ROWS} more rows.</p>` : "";
   return html`<div class="scroll"><table><tr>${cells(

@@ -1,13 +1,14 @@
-import { describeEvent } from "../../cluster/events.ts";
+import type { Application } from "../../cluster/cluster.ts";
+import { describeEvent, type Happening } from "../../cluster/events.ts";
 import type { StorageSample } from "../../cluster/workload.ts";
 import { isRdd, ownerOf } from "../../protocol/block-id.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { BlockctlError } from "../../protocol/errors.ts";
 import { compareNatural, count } from "../../protocol/text.ts";
-import { formatDuration, formatSize } from "../../protocol/units.ts";
+import { formatDuration } from "../../protocol/units.ts";
 import { left, right, sizeText, table } from "../columns.ts";
 import type { Context } from "../context.ts";
-import { belowPeakNote, type Figure, statusOf, total } from "../evidence.ts";
+import { belowPeakNote, type Figure, RECORD_SIZES, statusOf, total } from "../evidence.ts";
 import { SIGNATURE } from "../files.ts";
 import { advice, recomputationTable } from "../import.ts";
 import { rddLabel } from "../job-views.ts";
@@ -15,6 +16,7 @@ import { describeFit, findFit } from "../replay.ts";
 import { executorsTable } from "../storage-rows.ts";
 import { executorRows, rddRows, rddsTable } from "../views.ts";
 import { showSurvey, survey } from "../what-if.ts";
+import { countAxis, sizeAxis, timeAxis } from "./axis.ts";
 import { lineChart, MOST_LINES } from "./chart.ts";
 import { Html, html, htmlTable, paragraphs } from "./html.ts";
 
@@ -29,8 +31,8 @@ body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto
 h1 { font-size: 1.6rem; margin-bottom: 0; } h2 { font-size: 1.2rem; margin-top: 2.5rem; border-bottom: 1px solid var(--rule); } h3 { font-size: 1rem; }
 .scroll { overflow-x: auto; margin: 1rem 0; } table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
 th, td { padding: .25rem .7rem; text-align: left; border-bottom: 1px solid var(--rule); } .n { text-align: right; white-space: nowrap; }
-.note, small { color: var(--faint); } .legend span { margin-right: 1rem; white-space: nowrap; }
-svg text { font-size: 12px; fill: currentColor; } .grid { stroke: var(--rule); } .line { fill: none; stroke-width: 2.5; stroke-linecap: round; }
+.note { color: var(--faint); } .legend span { margin-right: 1rem; white-space: nowrap; }
+svg text { font-size: 12px; fill: currentColor; } .grid { stroke: var(--rule); } .mark { stroke: currentColor; stroke-dasharray: 2 3; } .line { fill: none; stroke-linecap: round; }
 `);
 
 /** An import has the log's own samples. A scripted cluster is built again, and sampled after its commands. */
@@ -67,17 +69,30 @@ function storageOverTime({ app, session, cluster }: Context): Html {
     .map(([id]) => id)
     .sort(compareNatural);
   const lines = shown.map((id) => ({
-    name: id,
-    points: samples.flatMap(({ timeMs, used }) => (used.has(id) ? [[timeMs, used.get(id) ?? 0] as const] : [])),
+    name: id === DRIVER ? id : `executor ${id}`,
+    points: samples.flatMap(({ timeMs, used }, index) => {
+      // An executor's last figure holds until the sample that finds it gone.
+      const bytes = used.get(id) ?? samples[index - 1]?.used.get(id);
+      return bytes === undefined ? [] : [[timeMs, bytes] as const];
+    }),
   }));
-  const xLabel = app.imported
-    ? (ms: number): string => formatDuration(ms < 4000 ? ms : Math.round(ms / 1000) * 1000)
-    : (commands: number): string => `command ${commands}`;
+  const { imported } = app;
+  const chart = lineChart({
+    title: "Storage memory in use",
+    lines,
+    across: imported ? timeAxis("Time since the application started") : countAxis("Commands run"),
+    up: sizeAxis("Storage memory in use"),
+    mark: imported && now.timeMs < imported.durationMs ? { at: now.timeMs, name: "this report" } : undefined,
+    steps: true,
+  });
   const notes = [
     ...(peaks.size > shown.length ? [`The ${shown.length} fullest of ${peaks.size} executors.`] : []),
-    ...(app.imported?.unsizedPartitions ? ["Blocks of unknown size count as their RDD's mean, or as empty."] : []),
+    ...(imported?.cachedPartitions && !imported.blockUpdatesLogged ? ["These lines are inferred from tasks."] : []),
+    ...(imported?.unsizedPartitions && !imported.blockUpdatesLogged
+      ? ["Blocks of unknown size count as their RDD's mean, or as empty."]
+      : []),
   ];
-  return html`${lineChart({ title: "Storage memory in use", lines, xLabel, yLabel: formatSize, steps: true })}${paragraphs(notes)}`;
+  return html`${chart}${paragraphs(notes)}`;
 }
 
 function blockMap({ app }: Context): Html {
@@ -111,9 +126,22 @@ function blockMap({ app }: Context): Html {
           `The first ${rdds.length} of ${cells.size} RDDs, on the first ${executors.length} of ${allExecutors.length} executors.`,
         ]
       : [];
-  return html`<div class="scroll"><table><tr><th>RDD</th>${executors.map((executor) => html`<th class="n">${executor}</th>`)}</tr>
+  return html`<div class="scroll"><table><tr><th>RDD \\ Executor</th>${executors.map((executor) => html`<th class="n">${executor}</th>`)}</tr>
 ${rdds.map((rdd) => html`<tr><th>${rddLabel(app.driver.graph, rdd)}</th>${executors.map((executor) => cell(cells.get(rdd)?.get(executor)))}</tr>`)}</table></div>
 ${paragraphs(cut)}${htmlTable(rddsTable(rddRows(app)))}`;
+}
+
+/** An import's own events name a block only when the log shows its eviction. */
+const isEviction = ({ type, block }: Happening): boolean =>
+  ["evicted", "refused", "spilled"].includes(type) || (type === "imported" && block !== undefined);
+
+/** What the source of a cluster cannot show, so that an empty table is not read as good news. */
+function unrecorded({ imported }: Application): string[] {
+  if (imported?.source === "rest") return ["The REST API does not show what has been lost or evicted."];
+  if (!imported?.cachedPartitions) return [];
+  return imported.blockUpdatesLogged
+    ? ["A log does not show the blocks that were refused for want of memory."]
+    : [`The log does not show evictions. ${RECORD_SIZES}`];
 }
 
 function lossesAndEvictions(context: Context): Html {
@@ -126,9 +154,7 @@ function lossesAndEvictions(context: Context): Html {
       left("What Happened", ([, it]) => it.why),
     ],
   );
-  const dropped = cluster.journal
-    .since(0)
-    .filter(({ app: of, what }) => of === app.name && ["evicted", "refused", "spilled"].includes(what.type));
+  const dropped = cluster.journal.since(0).filter(({ app: of, what }) => of === app.name && isEviction(what));
   const evictions = table(dropped.toReversed(), [
     right("At", (it) => formatDuration(it.time)),
     left("Executor", (it) => it.what.node),
@@ -142,11 +168,8 @@ function lossesAndEvictions(context: Context): Html {
       : hosts > MOST_SURVEYED_HOSTS
         ? [`For each of the ${hosts} hosts, run: what-if --each host`]
         : showSurvey(survey(context, "host"), "host");
-  const none =
-    app.imported?.source === "rest"
-      ? "The REST API does not show what has been lost or evicted."
-      : "No loss or eviction is on record.";
-  return html`${departed.rows.length + evictions.rows.length + recomputation.rows.length === 0 ? paragraphs([none]) : [departed, evictions].map(htmlTable)}
+  const isQuiet = departed.rows.length + evictions.rows.length === 0 && app.imported?.source !== "rest";
+  return html`${[departed, evictions].map(htmlTable)}${paragraphs([...(isQuiet ? ["No loss or eviction is on record."] : []), ...unrecorded(app)])}
 ${recomputation.rows.length > 0 ? html`<h3>Computed more than once</h3>${htmlTable(recomputation)}` : ""}
 <h3>If a host were lost now</h3>${surveyed.map((output) => (typeof output === "string" ? paragraphs([output]) : htmlTable(output)))}`;
 }
@@ -164,8 +187,9 @@ function fitCurve(context: Context): Html {
         ? lineChart({
             title: "Recomputation and spills by unified memory",
             lines,
-            xLabel: formatSize,
-            yLabel: String,
+            across: sizeAxis("Unified memory of each executor"),
+            up: countAxis("Partitions or blocks"),
+            mark: fit.memory === null ? undefined : { at: fit.memory, name: "fits" },
             steps: false,
           })
         : "";
