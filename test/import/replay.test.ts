@@ -1,0 +1,56 @@
+import { describe, expect, test } from "vitest";
+import { workspace } from "../support/cli.ts";
+import { failureOf } from "../support/cluster.ts";
+import { eventsIn, expected, load, loadEvents, logOf, NAMES } from "./recordings.ts";
+
+describe.each(NAMES.filter((name) => expected(name).whatIf))("%s", (name) => {
+  test.each(expected(name).whatIf)("replay is within 10% of Spark at $storageMemory bytes", async (run) => {
+    const counts = [run.recomputedPartitions, run.repeat];
+    const [low, high] = [Math.min(...counts), Math.max(...counts)];
+    const { recomputedPartitions } = (await load(logOf(name))).cluster.run(`replay --memory ${run.storageMemory}`);
+    expect(recomputedPartitions).toBeGreaterThanOrEqual(low - Math.max(2, low / 10));
+    expect(recomputedPartitions).toBeLessThanOrEqual(high + Math.max(2, high / 10));
+  });
+
+  test("replay is clean at fit's answer, and not a little below", async () => {
+    const { cluster } = await load(logOf(name));
+    const { memory, executorMemory, setting, curve } = cluster.run("fit");
+    const clean = { recomputedPartitions: 0, spilledBlocks: 0 };
+    expect(cluster.run(`replay --memory ${memory}`)).toMatchObject(clean);
+    expect(cluster.run(`replay --executor-memory ${executorMemory}`)).toMatchObject(clean);
+    expect(cluster.run(`replay --memory ${Math.floor(memory * 0.98)}`).recomputedPartitions).toBeGreaterThan(0);
+    expect(setting).toBe(`spark.executor.memory ${executorMemory / 2 ** 20}m`);
+    expect(curve.at(-1)).toEqual({ memory, ...clean });
+  });
+});
+
+test("another level spills instead, and more executors need less each", async () => {
+  const { cluster } = await load(logOf("whatif-regression"));
+  const before = cluster.run("state");
+  const spilling = cluster.run("replay --memory 32m --level MEMORY_AND_DISK");
+  expect(spilling.recomputedPartitions).toBe(0);
+  expect(spilling.spilledBlocks).toBeGreaterThan(0);
+  expect(cluster.run("fit --executors 4").memory).toBeLessThan(Number(cluster.run("fit").memory) / 2);
+  expect(cluster.run("state")).toEqual(before);
+});
+
+test("replay repeats the logged losses unless told not to, and compares itself with the log", async () => {
+  const { cluster } = await load(logOf("replicated-executor-crash"));
+  const { recomputedPartitions, fidelity } = cluster.run("replay");
+  expect(recomputedPartitions).toBeGreaterThan(0);
+  expect(fidelity).toMatchObject({ logged: 2, replayed: recomputedPartitions });
+  expect(cluster.run("replay --no-losses").recomputedPartitions).toBe(0);
+});
+
+test("a log from before unified memory is imported, but not replayed", async () => {
+  const events = await eventsIn("shuffle");
+  events[0]["Spark Version"] = "1.5.2";
+  const { cluster } = await loadEvents(events);
+  for (const command of ["replay", "fit"]) expect(failureOf(cluster, command).message).toContain("declines");
+});
+
+test("fit draws both curves, and says what it leaves out", () => {
+  const space = workspace();
+  space.ok(["import", logOf("default-tight-memory")]);
+  expect(space.ok("fit")).toMatch(/Recomputed.*Spilled.*█.*Set: spark.executor.memory \d+m.*leaves out/s);
+});
