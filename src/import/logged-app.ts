@@ -320,7 +320,10 @@ export class LoggedApp {
     const stage = this.stages.get(task.stage)?.get(task.attempt);
     const executor = this.executors.get(task.executor);
     // Spark reports a task as Resubmitted when its output is lost, long after it ended.
-    if (stage === undefined || task.outcome === "Resubmitted") return;
+    if (task.outcome === "Resubmitted") return;
+    this.taskCount++;
+    // A killed task can end after its job has.
+    if (stage === undefined) return;
     const { job } = stage;
     const partition = task.partition >= 0 ? task.partition : (stage.partitions?.[task.index] ?? task.index);
     const succeeded = task.outcome === "Success";
@@ -338,7 +341,6 @@ export class LoggedApp {
     });
     job.ran.add(task.stage);
     job.summary.tasks++;
-    this.taskCount++;
     this.executionMemoryLogged ||= task.executionBytes >= 0;
     if (!succeeded) job.summary.failedTasks++;
     if (task.outcome === "FetchFailed") this.tasks.noteFetchFailure(stage);

@@ -8,7 +8,7 @@ import { ROOT, workspace } from "../support/cli.ts";
 
 const FOLDER = join(ROOT, "test", "recordings");
 
-export const NAMES = readdirSync(FOLDER).filter((name) => name !== "README.md");
+export const NAMES = readdirSync(FOLDER).filter((name) => !name.includes("."));
 
 export const folderOf = (name) => join(FOLDER, name);
 export const expected = (name) => JSON.parse(readFileSync(join(FOLDER, name, "expected.json"), "utf8"));

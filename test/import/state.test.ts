@@ -6,6 +6,7 @@ import {
   copies,
   eventsIn,
   expected,
+  folderOf,
   load,
   loadEvents,
   logOf,
@@ -29,6 +30,13 @@ test.each(NAMES.filter((name) => expected(name).blockUpdatesLogged))("%s is exac
     const { host, maxMemory, remainingMemory } = executors[row.executor];
     expect(row).toMatchObject({ host, maxMemory, remainingMemory });
   }
+});
+
+test("a task that ends after its job still counts", async () => {
+  const events = await eventsIn(CRASH);
+  const late = events.find(({ Event }) => Event === "SparkListenerTaskEnd");
+  const { tasks } = (await loadEvents(events)).result;
+  expect((await loadEvents(events.toSpliced(-1, 0, late))).result.tasks).toBe(tasks + 1);
 });
 
 describe("without block updates", () => {
@@ -102,6 +110,12 @@ describe("recomputation", () => {
           taskTimeMs: 275,
         },
       ]);
+  });
+
+  test("is put down to a fetch failure when a living executor's files have gone", async () => {
+    expect((await load(folderOf("fetch-failure.gz"))).result.recomputation).toMatchObject([
+      { cause: "fetch-failure", partitions: 0, mapTasks: 3 },
+    ]);
   });
 
   test("is put down to eviction when memory is tight", async () => {
