@@ -1,13 +1,13 @@
 // Loads the bundle with the bytecode that the build saved, which takes a third off a shell command.
 // Node 20 has no compile cache of its own.
 const { existsSync, readFileSync } = require("node:fs");
-const { join } = require("node:path");
+const path = require("node:path");
 const { Script } = require("node:vm");
 
-const BUNDLE = join(__dirname, "../dist/program.js");
+const BUNDLE = path.join(__dirname, "../dist/program.js");
 
 /** Bytecode is good only for the kind of Node that made it. Any other compiles the source. */
-const BYTECODE = join(__dirname, `../dist/program-${process.version}-${process.platform}-${process.arch}.bin`);
+const BYTECODE = path.join(__dirname, `../dist/program-${process.version}-${process.platform}-${process.arch}.bin`);
 
 const compile = () =>
   new Script(readFileSync(BUNDLE, "utf8"), {

@@ -110,7 +110,6 @@ describe("the links", () => {
     const broken = linksOf(page).filter((link) => {
       const [file, anchor] = link.split("#");
       const target = file === "" ? page : join(dirname(page), file);
-      if (target === PERFORMANCE) return false;
       return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
     });
     expect(broken).toEqual([]);

@@ -63,7 +63,9 @@ export function complete(
   const values = (): Iterable<string> => {
     if (expects === kind.commandName || expects === kind.command)
       return [...COMMANDS.keys(), ...(words.length === 0 ? extra : [])];
-    return expects === kind.file || expects === kind.script ? paths(partial) : (expects?.complete?.(cluster()) ?? []);
+    return expects === kind.file || expects === kind.script
+      ? paths(partial)
+      : (expects?.complete?.(cluster(), partial) ?? []);
   };
   const found: string[] = [];
   if (!partial.startsWith("-"))

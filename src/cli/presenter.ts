@@ -161,7 +161,8 @@ export class Presenter implements Observer {
   private announce({ comments = [], source, command }: Call): void {
     const { out } = this;
     if (command.name !== "expect" || comments.length > 0) out.line("");
-    for (const comment of comments) out.line(out.paint.dim(wrap(printable(comment), out.columns, 2)));
+    for (const comment of comments)
+      out.line(out.paint.dim(wrap(printable(comment), out.columns, 2).replaceAll("\n  ", "\n# ")));
     out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
   }
 

@@ -15,6 +15,8 @@ import type { Stream } from "./stream.ts";
 /** These work even when the state file does not. */
 const NEED_NO_CLUSTER = new Set(["help", "explain"]);
 
+const USE_LAST_RESULT = new Set(["expect", "diagram", "source", "!"]);
+
 export const mayPrompt = ({ options, err }: Invocation): boolean =>
   options.input && formatOf(options) !== "json" && isatty(0) && err.isTerminal;
 
@@ -42,7 +44,7 @@ export async function executeSaved(
   let unchanged: object | undefined;
   const work = (emulator: Emulator): void => {
     used = emulator;
-    if (keepsLast && call.command.effect === "session") unchanged = (emulator.last = state.readLast())?.result;
+    if (keepsLast && USE_LAST_RESULT.has(call.command.name)) unchanged = (emulator.last = state.readLast())?.result;
     emulator.observer = new Presenter(out, err, options, false);
     interruptible(() => emulator.execute(call));
   };

@@ -1,9 +1,10 @@
 import CliTable from "cli-table3";
+import stringWidth from "string-width";
 import type { Format, Table } from "../commands/command.ts";
 import { count, printable } from "../protocol/text.ts";
 import { type Sink } from "./stream.ts";
 
-/** Beyond these, borders cost more time than they are worth: cli-table3 is quadratic in rows and in a cell's length. */
+/** A table beyond these is for a pager or grep, where borders only get in the way. */
 const MOST_BORDERED_ROWS = 200;
 const MOST_BORDERED_WIDTH = 400;
 
@@ -16,13 +17,27 @@ interface Column {
   readonly width: number;
 }
 
+/** Text that is safe as it is, and takes one column for each character: ASCII and the bars. */
+const SIMPLE = /^[ -~·…█-▏]*$/;
+
+const cleaned = (text: string): string => (SIMPLE.test(text) ? text : printable(text).replace(/[\n\t]/g, " "));
+
+const widthOf = (text: string): number => (SIMPLE.test(text) ? text.length : stringWidth(text));
+
+const widest = (cells: readonly string[]): number => cells.reduce((most, cell) => Math.max(most, widthOf(cell)), 0);
+
+function aligned({ width, right }: Column, text: string): string {
+  const length = width + text.length - widthOf(text);
+  return right ? text.padStart(length) : text.padEnd(length);
+}
+
 /** With borders if it fits, and otherwise as one block for each record. An id is never cut. */
 export function drawTable(table: Table, sink: Sink, format: Format, limit = Infinity): void {
   const rows = table.rows.length > limit ? table.rows.slice(0, limit) : table.rows;
   const columns = table.columns.flatMap(({ header, right = false, wide }, index): Column[] => {
     if (wide && format !== "wide") return [];
-    const cells = rows.map((row) => printable(row[index] ?? "").replace(/[\n\t]/g, " "));
-    return [{ header, right, cells, width: cells.reduce((most, cell) => Math.max(most, cell.length), header.length) }];
+    const cells = rows.map((row) => cleaned(row[index] ?? ""));
+    return [{ header, right, cells, width: Math.max(widest(cells), header.length) }];
   });
   const width = columns.reduce((sum, column) => sum + column.width, 0);
   const bordered =
@@ -41,37 +56,58 @@ export function drawTable(table: Table, sink: Sink, format: Format, limit = Infi
 
 /** Puts a header that is wider than its cells on two lines. */
 function stacked(column: Column): Column {
-  const cellWidth = column.cells.reduce((most, cell) => Math.max(most, cell.length), 0);
+  const cellWidth = widest(column.cells);
   const at = column.header.lastIndexOf(" ");
   if (at < 0 || cellWidth === column.width) return column;
   const [above, header] = [column.header.slice(0, at), column.header.slice(at + 1)];
   return { ...column, above, header, width: Math.max(cellWidth, above.length, header.length) };
 }
 
-const MARKS = { "+": "green", "-": "red", "~": "yellow" } as const;
+const MARKS = new Map(Object.entries({ "+": "green", "-": "red", "~": "yellow" } as const));
+
+const MOST_FRAMES = 1000;
+const frames = new Map<string, string[]>();
+
+/** The lines of a table with no rows. cli-table3 takes 30 µs a cell, and a script shows the same shapes at every step. */
+function frameOf(columns: readonly Column[]): string[] {
+  const head = columns.map((column) => aligned(column, column.header));
+  const key = head.join("\n");
+  let frame = frames.get(key);
+  if (frame === undefined) {
+    const drawn = new CliTable({ head, style: { head: [], border: [], compact: true } });
+    drawn.push(head);
+    if (frames.size === MOST_FRAMES) frames.clear();
+    frames.set(key, (frame = drawn.toString().split("\n").toSpliced(3, 1)));
+  }
+  return frame;
+}
 
 function withBorders(columns: readonly Column[], rows: number, sink: Sink): void {
   const { paint } = sink;
-  const drawn = new CliTable({
-    head: columns.map(({ header }) => header),
-    colAligns: columns.map(({ right }) => (right ? "right" : "left")),
-    style: { head: [], border: [], compact: true },
-  });
-  for (let row = 0; row < rows; row++) drawn.push(columns.map(({ cells }) => cells[row]));
-  if (paint.level === 0) return sink.line(drawn.toString());
-  for (const [index, line] of drawn.toString().split("\n").entries()) {
-    const color = line[3] === " " ? MARKS[line[2] as keyof typeof MARKS] : undefined;
-    const style = index === 1 ? paint.bold : color ? paint[color] : String;
+  const [top = "", , rule = "", bottom = ""] = frameOf(columns);
+  const side = paint.dim("│");
+  const line = (cells: readonly string[], style: (text: string) => string): void =>
     sink.line(
-      line.replace(/([│┌├└].*?(?:[┐┤┘]|(?= )|$))|[^│]+/g, (part, border) => (border ? paint.dim(part) : style(part))),
+      `${side}${columns.map((column, at) => style(` ${aligned(column, cells[at] ?? "")} `)).join(side)}${side}`,
     );
+  sink.line(paint.dim(top));
+  line(
+    columns.map(({ header }) => header),
+    paint.bold,
+  );
+  sink.line(paint.dim(rule));
+  for (let row = 0; row < rows; row++) {
+    const cells = columns.map((column) => column.cells[row] as string);
+    const color = MARKS.get(cells[0]?.slice(0, 2).trimEnd() ?? "");
+    line(cells, color ? paint[color] : String);
   }
+  sink.line(paint.dim(bottom));
 }
 
 function padded(columns: readonly Column[], rows: number, sink: Sink): void {
   const line = (cellOf: (column: Column) => string): string =>
     columns
-      .map((column) => (column.right ? cellOf(column).padStart(column.width) : cellOf(column).padEnd(column.width)))
+      .map((column) => aligned(column, cellOf(column)))
       .join("  ")
       .trimEnd();
   if (columns.some(({ above }) => above)) sink.line(sink.paint.bold(line(({ above = "" }) => above)));

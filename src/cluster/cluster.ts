@@ -292,7 +292,7 @@ export class Cluster implements Platform {
       app?.departed.set(process.id, { time: this.network.now, host: env.host, exitCode, why });
       process.launched.fail(new RpcFailure("unreachable", `${env.node} ${why}`));
     }
-    this.network.failRequestsToDead();
+    this.network.failRequestsOfDead();
     this.elect();
     for (const process of dying) {
       for (const address of process.connections()) {

@@ -93,7 +93,7 @@ export class Executor implements Process {
     this.launched = new Future(`${id} to register with the driver`);
     this.env.setupEndpoint(endpoint, this);
     this.blockManager = new BlockManager(platform, this, state.blockManager);
-    this.env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => this.env.spawn("sending a heartbeat", this.beat(dueAt)));
+    this.env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => this.beat(dueAt));
     this.shuffleReader = new ShuffleReader(this.blockManager);
     this.env.onTimer(FAILED_START_TIMER, (why) => platform.exit(this, 1, why));
     this.env.onTimer(EXIT_TIMER, () => this.exitIfDecommissioned());
@@ -143,17 +143,16 @@ export class Executor implements Process {
     );
   }
 
-  /** Executor.reportHeartBeat. Returns whether the driver had it register again. */
-  *heartbeat(): Procedure<boolean> {
+  /** Executor.reportHeartBeat. Gives whether the driver had it register again. */
+  heartbeat(): Future<boolean> {
     const body = { executorId: this.id, blockManagerId: this.state.blockManager.id };
-    const { reregisterBlockManager } = yield* this.env.ask(
-      this.heartbeatReceiver,
-      "Heartbeat",
-      body,
-      this.state.heartbeatMs,
-    );
-    if (reregisterBlockManager) yield* this.blockManager.reregister();
-    return reregisterBlockManager;
+    return this.env
+      .ask(this.heartbeatReceiver, "Heartbeat", body, this.state.heartbeatMs)
+      .map(({ reregisterBlockManager }) =>
+        reregisterBlockManager
+          ? this.env.spawn("registering again", this.blockManager.reregister()).map(() => true)
+          : false,
+      );
   }
 
   *runTask({
@@ -197,10 +196,14 @@ export class Executor implements Process {
   }
 
   /** At a fixed rate, as in Spark: one that is late does not push back the next. */
-  private *beat(dueAt: number): Procedure<void> {
+  private beat(dueAt: number): void {
+    const sent = this.heartbeat();
+    sent.whenDone({ wake: () => this.env.alive && this.afterBeat(dueAt, sent.failure !== undefined) });
+  }
+
+  private afterBeat(dueAt: number, failed: boolean): void {
     const { state, platform } = this;
-    const failure = yield* attempt(this.heartbeat());
-    state.heartbeatFailures = failure instanceof RpcFailure ? state.heartbeatFailures + 1 : 0;
+    state.heartbeatFailures = failed ? state.heartbeatFailures + 1 : 0;
     if (state.heartbeatFailures >= platform.conf.maxHeartbeatFailures)
       platform.exit(this, HEARTBEAT_FAILURE, `${state.heartbeatFailures} heartbeats in a row have failed`);
     else this.env.setTimerAt(HEARTBEAT_TIMER, dueAt + state.heartbeatMs);

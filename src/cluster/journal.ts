@@ -49,12 +49,13 @@ export class Journal {
     pages[pages.length - 1]?.write.push({ time: network.now, app, cause: network.cause, what });
   }
 
-  /** The events after the first `mark`, as far as they are still kept. */
-  since(mark: number): ClusterEvent[] {
+  /** The events after the first `mark`, or those of one type, as far as they are still kept. */
+  since(mark: number, type?: Happening["type"]): ClusterEvent[] {
     const events: ClusterEvent[] = [];
     const { forgotten, total } = this;
     for (let index = Math.max(mark - forgotten, 0); index < total - forgotten; index++) {
       const event = this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read[index % PAGE_EVENTS] as ClusterEvent;
+      if (type !== undefined && event.what.type !== type) continue;
       events.push(
         event.what.block !== undefined && this.isUnsized(event.app, event.what.block)
           ? { ...event, unsized: true }

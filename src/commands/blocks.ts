@@ -52,7 +52,7 @@ function* putAll(
     if (refusal || underReplicated) result.reason ??= refusal?.reason ?? underReplicated;
   }
   result.stored = result.refused === 0;
-  for (const event of context.events()) {
+  for (const event of context.events("evicted")) {
     const { what } = event;
     if (what.type === "evicted")
       result.evictions.push({

@@ -9,7 +9,8 @@ export interface Kind<T> {
   /** How usage lines write it. */
   readonly placeholder: string;
   parse(text: string): T;
-  complete?(cluster: Cluster): Iterable<string>;
+  /** What Tab offers. `typed` is only a hint, which lets a long list pass over what cannot match. */
+  complete?(cluster: Cluster, typed?: string): Iterable<string>;
   /** For a flag that takes a list: whether this further word still belongs to it. */
   continues?(word: string): boolean;
   /** A flag of this kind is left out of the history, of exports and of messages. */

@@ -98,8 +98,8 @@ export class Context<Loaded = unknown> {
   }
 
   /** What has happened since the command began, as far as the journal still has it. */
-  events(): ClusterEvent[] {
-    return this.cluster.journal.since(this.mark);
+  events(type?: ClusterEvent["what"]["type"]): ClusterEvent[] {
+    return this.cluster.journal.since(this.mark, type);
   }
 
   get eventCount(): number {

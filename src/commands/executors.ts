@@ -184,7 +184,8 @@ export const heartbeat = defineCommand({
   run({ id }, context) {
     const executor: Executor = context.executor(id);
     return executor.env
-      .spawn("sending a heartbeat", executor.heartbeat())
+      .run("sending a heartbeat", () => executor.heartbeat())
+      .map((sent) => sent)
       .map((reregistered) => ({ reregistered: reregistered && executor.env.alive }));
   },
   show: ({ reregistered }, { id }, { app }) =>

@@ -149,7 +149,7 @@ export const expect = defineCommand({
       if (!(error instanceof BlockctlError)) throw error;
       error.word ??= path;
       error.details.push(`The result is that of: ${last.command}`);
-      const leading = narrate(journal.since(journal.total - 24), 24, network.now > 0).slice(-10);
+      const leading = [...new Set(narrate(journal.since(journal.total - 48), 48, network.now > 0))].slice(-10);
       if (error.code === "expectation-failed" && leading.length > 0) error.details.push("What led here:", ...leading);
       throw error;
     }

@@ -1,5 +1,8 @@
 // Time and faults.
+
+import type { Application } from "../cluster/cluster.ts";
 import type { Fault, NodeFilter } from "../cluster/rpc/faults.ts";
+import type { JobSummary } from "../cluster/scheduler/job-log.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { attempt, RpcFailure } from "../protocol/future.ts";
 import { count, didYouMean } from "../protocol/text.ts";
@@ -7,6 +10,7 @@ import { DAY, formatDuration, roundMs } from "../protocol/units.ts";
 import { left, table } from "./columns.ts";
 import { defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./command.ts";
 import { type Context, nodeNames } from "./context.ts";
+import { showJob } from "./job-views.ts";
 import * as kind from "./kinds.ts";
 import { messagesInFlight, messagesTable } from "./messages.ts";
 import { describeMessage, describeRoute, formatValue, traceEntry } from "./trace.ts";
@@ -223,8 +227,9 @@ export const heal = defineCommand({
     wake(context, [...network.processes.values()]);
     return { released: network.release() };
   },
-  show: ({ released }) => [
+  show: ({ released }, _, { cluster: { network } }) => [
     `Every fault is lifted${released > 0 ? `, and ${count(released, "held message")} delivered` : ""}.`,
+    ...(network.faults.length > 0 ? ["Only a lag with --times stays, until it has struck that often."] : []),
   ],
 });
 
@@ -298,11 +303,18 @@ export const wait = defineCommand({
     if (failed?.error) throw new RpcFailure(failed.error.kind, `${failed.command}: ${failed.error.message}`);
     return { ...finished.at(-1)?.result, finished, now: roundMs(cluster.network.now) };
   },
-  show: ({ finished }) => [
-    table(
-      finished,
-      [left("Command", (it) => it.command), left("Result", (it) => describeResult(it.result))],
-      "No command was started with --no-wait.",
-    ),
-  ],
+  show({ finished }, _, { cluster }) {
+    const jobs = finished.filter(({ command }) => command.startsWith("run-job "));
+    const others = finished.filter((each) => !jobs.includes(each));
+    const graphOf = (command: string) =>
+      (cluster.apps.get(/--app[ =](\S+)/.exec(command)?.[1] ?? "") ?? (cluster.latestApp as Application)).driver.graph;
+    return [
+      table(
+        others,
+        [left("Command", (it) => it.command), left("Result", (it) => describeResult(it.result))],
+        jobs.length > 0 ? undefined : "No command was started with --no-wait.",
+      ),
+      ...jobs.flatMap(({ command, result }) => showJob(result as JobSummary, graphOf(command))),
+    ];
+  },
 });

@@ -80,9 +80,12 @@ export const node: Kind<{ node: string; endpoint: string | null }> = {
   complete: nodeNames,
 };
 
-function* knownBlocks(cluster: Cluster): Iterable<string> {
+function* knownBlocks(cluster: Cluster, typed = ""): Iterable<string> {
   const locations = cluster.latestApp?.driver.directory.locations;
-  for (const group of locations?.groupIds() ?? []) yield* locations?.group(group).keys() ?? [];
+  for (const group of locations?.groupIds() ?? []) {
+    const start = group >= 0 ? `rdd_${group}_` : "broadcast_";
+    if (start.startsWith(typed) || typed.startsWith(start)) yield* locations?.group(group).keys() ?? [];
+  }
 }
 
 export const block = { placeholder: "BLOCK", parse: parseBlockId, complete: knownBlocks } satisfies Kind<unknown>;

@@ -1,3 +1,4 @@
+import * as applications from "./applications.ts";
 import * as blocks from "./blocks.ts";
 import { check } from "./check.ts";
 import type { Command } from "./command.ts";
@@ -55,10 +56,10 @@ export const TOPICS = [
       standalone.registerWorker,
       standalone.killWorker,
       standalone.decommissionWorker,
-      standalone.submitApp,
-      standalone.requestExecutors,
-      standalone.releaseExecutor,
-      standalone.stopApp,
+      applications.submitApp,
+      applications.requestExecutors,
+      applications.releaseExecutor,
+      applications.stopApp,
       standalone.masterState,
     ],
   },

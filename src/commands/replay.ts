@@ -201,7 +201,8 @@ export function findFit(context: Context, variant: Parameters<Replayer["fit"]>[0
     notes,
   };
   if (isGuesswork(app)) return { memory: null, ...common, executorMemory: null, setting: null, atLeast: memory };
-  return { memory, ...common, executorMemory: heap, setting: `spark.executor.memory ${heap / MiB}m` };
+  const key = replayer.fleet.typical?.id === LOCAL && app.imported ? "spark.driver.memory" : "spark.executor.memory";
+  return { memory, ...common, executorMemory: heap, setting: `${key} ${heap / MiB}m` };
 }
 
 export function describeFit({

@@ -64,6 +64,8 @@ export const set = defineCommand({
     // The value of a setting that we have no use for may be a secret, so it is kept nowhere.
     context.leavesTrace = setting !== undefined;
     if (setting) cluster.set(key, value);
+    // Spark reviews its executors ten times a second; here only a change prompts a review.
+    for (const { driver } of cluster.apps.values()) if (setting && driver.env.alive) driver.allocation?.wake();
     const warning = !setting
       ? `blockctl does not emulate ${key}, so this has no effect.`
       : late

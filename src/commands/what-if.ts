@@ -8,9 +8,17 @@ import { formatDuration } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import { type Call, defineCommand, type Output, optional } from "./command.ts";
 import { Context } from "./context.ts";
-import { type Figure, lossCaveats } from "./evidence.ts";
+import { lossCaveats } from "./evidence.ts";
 import * as kind from "./kinds.ts";
-import { describeLosses, type Losses, type LossReport, reportLosses, showLosses, UNKNOWN_LOSSES } from "./losses.ts";
+import {
+  describeLosses,
+  type Losses,
+  type LossReport,
+  type Recovery,
+  reportLosses,
+  showLosses,
+  UNKNOWN_LOSSES,
+} from "./losses.ts";
 import { narrate } from "./step-tables.ts";
 
 export interface Tried extends LossReport {
@@ -25,10 +33,10 @@ export interface Tried extends LossReport {
   notes?: string[];
 }
 
-export interface Surveyed extends Losses {
+export interface Surveyed extends Losses, Recovery {
   worst: string | null;
   luckyBlocks: number;
-  cases: ({ lost: string; luckyBlocks: number; recomputeMs: Figure } & Losses)[];
+  cases: ({ lost: string; luckyBlocks: number } & Losses & Recovery)[];
   notes: string[];
 }
 
@@ -87,6 +95,20 @@ function attempt({ session }: Context, call: Call, switchesOn = false): Tried {
   return tried;
 }
 
+const FIGURES = [
+  "lostBlocks",
+  "lostBytes",
+  "lostMapOutputs",
+  "lostShuffleBytes",
+  "recomputableBlocks",
+  "unrecoverableBlocks",
+  "recomputeMs",
+  "luckyBlocks",
+] as const;
+
+const figures = (valueOf: (figure: (typeof FIGURES)[number]) => number | null) =>
+  Object.fromEntries(FIGURES.map((figure) => [figure, valueOf(figure)])) as Pick<Tried, (typeof FIGURES)[number]>;
+
 export function survey(context: Context, unit: "executor" | "host" | "rack"): Surveyed {
   const { app, cluster, session, call } = context;
   const hosts = new Set([...Array.from(app.executors.values(), ({ env }) => env.host), ...cluster.services.keys()]);
@@ -108,25 +130,18 @@ export function survey(context: Context, unit: "executor" | "host" | "rack"): Su
       lost,
       ...(call.options.app === undefined ? [] : ["--app", call.options.app]),
     ]);
-    const { lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks, recomputeMs } = attempt(
-      context,
-      kill,
-    );
-    return { lost, lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes, luckyBlocks, recomputeMs };
+    const tried = attempt(context, kill);
+    return { lost, ...figures((figure) => tried[figure]) };
   });
-  const most = <Name extends keyof Losses | "luckyBlocks">(figure: Name) =>
-    (cases.some((each) => each[figure] === null)
-      ? null
-      : cases.reduce<number>((max, each) => Math.max(max, each[figure] ?? 0), 0)) as Surveyed[Name];
   const weight = ({ lostBytes, lostShuffleBytes }: Losses): number =>
     (lostBytes ?? Number.MAX_SAFE_INTEGER) + (lostShuffleBytes ?? 0);
   const [worst] = cases.toSorted((a, b) => weight(b) - weight(a) || (b.lostBlocks ?? 0) - (a.lostBlocks ?? 0));
   return {
-    lostBlocks: most("lostBlocks"),
-    lostBytes: most("lostBytes"),
-    lostMapOutputs: most("lostMapOutputs"),
-    lostShuffleBytes: most("lostShuffleBytes"),
-    luckyBlocks: most("luckyBlocks"),
+    ...figures((figure) =>
+      cases.some((each) => each[figure] === null)
+        ? null
+        : cases.reduce((max, each) => Math.max(max, each[figure] ?? 0), 0),
+    ),
     worst: worst?.lostBlocks || worst?.lostMapOutputs ? worst.lost : null,
     cases,
     notes: lossCaveats(app),

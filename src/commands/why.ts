@@ -19,9 +19,9 @@ const SHOWN_EVENTS = 30;
 const subject: Kind<string> = {
   placeholder: "BLOCK|EXECUTOR",
   parse: (text) => (/^(rdd|broadcast|shuffle)_/.test(text) ? kind.block.parse(text) : kind.executor.parse(text)),
-  *complete(cluster) {
+  *complete(cluster, typed) {
     yield* kind.executor.complete?.(cluster) ?? [];
-    yield* kind.block.complete(cluster);
+    yield* kind.block.complete(cluster, typed);
   },
 };
 
@@ -113,7 +113,7 @@ function describeLease(context: Context, id: string): string[] {
       : [];
   const { reason, setting, until } = lease;
   if (setting === null) return [`Dynamic allocation keeps it, because ${reason}.`];
-  if (until === Infinity) return [`Dynamic allocation never releases it, because ${reason} and ${setting} is unset.`];
+  if (until === Infinity) return [`Dynamic allocation never releases it, because ${reason}, and ${setting} is unset.`];
   if (until <= cluster.network.now)
     return ["It has timed out, but dynamic allocation still wants this many executors."];
   return [`Dynamic allocation releases it at ${formatDuration(until)}: ${reason} (${setting}).`];

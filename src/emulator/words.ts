@@ -6,7 +6,7 @@ export const MAX_WORDS = 1_000_000;
 
 const PLAIN_LINE = /^[\w./:@+=,*?!<>%-]+(?: [\w./:@+=,*?!<>%-]+){0,40}$/;
 const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_./:@+=,%!-]+$/u;
-const PIECE = /(\s+)|(#[^]*)|'([^']*)'|"((?:[^"\\]+|\\[^])*)"|\\([^])|([^\s#'"\\]+)/y;
+const PIECE = /(\s+)|(#[^]*)|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*)*)"|\\([^])|([^\s#'"\\]+)/y;
 const BRACES = /\{(?:(-?\d+)\.\.(-?\d+)(?:\.\.-?(\d+))?|([a-z])\.\.([a-z])|([^{},]*(?:,[^{},]*)+))\}/i;
 
 /** The words of a line that has single spaces and nothing to unquote or expand, as nearly all in a large script do. */

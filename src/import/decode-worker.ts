@@ -7,10 +7,11 @@ const AHEAD = 8;
 
 const port = parentPort as MessagePort;
 const requests = on(port, "message");
+const spare: ArrayBuffer[] = [];
 let sent = 0;
 for (const path of workerData as string[]) {
-  for await (const piece of decodeHere(path)) {
-    if (++sent > AHEAD) await requests.next();
+  for await (const piece of decodeHere(path, spare)) {
+    if (++sent > AHEAD) spare.push(...((await requests.next()).value as [ArrayBuffer[]])[0]);
     port.postMessage(piece, "bytes" in piece ? [piece.bytes.buffer as ArrayBuffer] : []);
   }
 }

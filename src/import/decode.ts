@@ -14,16 +14,19 @@ export type Piece = { readonly offset: number } & (
   | { readonly end: "corrupt"; readonly why: string }
 );
 
-export async function* decodeHere(path: string): AsyncGenerator<Piece> {
+/** `spare` holds buffers that have been read, which are much cheaper to fill than fresh memory. */
+export async function* decodeHere(path: string, spare: ArrayBuffer[] = []): AsyncGenerator<Piece> {
   const input = new Input(path);
-  let batch = Buffer.allocUnsafeSlow(BATCH_BYTES);
+  const batchFor = (least: number): Uint8Array =>
+    new Uint8Array(least > BATCH_BYTES ? new ArrayBuffer(least) : (spare.pop() ?? new ArrayBuffer(BATCH_BYTES)));
+  let batch = batchFor(0);
   let length = 0;
   let end: Piece;
   try {
     for await (const bytes of decoderFor(input)?.(input) ?? input.chunks()) {
       if (length + bytes.length > batch.length) {
         yield { bytes: batch.subarray(0, length), offset: input.offset };
-        [batch, length] = [Buffer.allocUnsafeSlow(Math.max(BATCH_BYTES, bytes.length)), 0];
+        [batch, length] = [batchFor(bytes.length), 0];
       }
       batch.set(bytes, length);
       length += bytes.length;
@@ -42,7 +45,10 @@ export async function* decodeHere(path: string): AsyncGenerator<Piece> {
   yield end;
 }
 
-/** The pieces of each file in turn, with an end for each. Large compressed files are decoded on a second thread. */
+/**
+ * The pieces of each file in turn, with an end for each. Large compressed files are decoded on a second thread.
+ * A piece's bytes are good only until the next is asked for.
+ */
 export async function* decode(files: readonly { path: string; size: number }[]): AsyncGenerator<Piece> {
   const compressed = files.filter(({ path }) => {
     const input = new Input(path);
@@ -51,7 +57,13 @@ export async function* decode(files: readonly { path: string; size: number }[]):
     return decoder !== undefined;
   });
   if (compressed.reduce((sum, { size }) => sum + size, 0) < THREAD_FROM_BYTES) {
-    for (const { path } of files) yield* decodeHere(path);
+    const spare: ArrayBuffer[] = [];
+    for (const { path } of files) {
+      for await (const piece of decodeHere(path, spare)) {
+        yield piece;
+        if ("bytes" in piece) spare.push(piece.bytes.buffer as ArrayBuffer);
+      }
+    }
     return;
   }
   const worker = new Worker(new URL("./decode-worker.js", import.meta.url), {
@@ -60,8 +72,9 @@ export async function* decode(files: readonly { path: string; size: number }[]):
   try {
     let ended = 0;
     for await (const [piece] of on(worker, "message") as AsyncIterable<[Piece]>) {
-      worker.postMessage("more");
       yield piece;
+      const read = "bytes" in piece ? [piece.bytes.buffer as ArrayBuffer] : [];
+      worker.postMessage(read, read);
       if ("end" in piece && ++ended === files.length) return;
     }
   } finally {

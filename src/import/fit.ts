@@ -7,7 +7,7 @@ const MOST_RUNS = 5;
 const TASKS_FOR_REPEATS = 20_000;
 
 const CURVE_POINTS = 12;
-const TASKS_FOR_CURVE = 250_000;
+const TASKS_FOR_CURVE = 200_000;
 
 /** The search stops when its bounds are this close, as a share of the answer. */
 const PRECISION = 0.005;

@@ -180,6 +180,17 @@ function taskEnd(event: Json): TaskEnd {
   };
 }
 
+const PAIR = String.raw`"[\w. ]*":(?:0|[1-9]\d*|true|false|"[\w. ()-]*")`;
+const FLAT = String.raw`\{${PAIR}(?:,${PAIR})*\}`;
+const BULK = new RegExp(
+  String.raw`,"(?:Accumulables":\[${FLAT}(?:,${FLAT})*\]|Task Executor Metrics":${FLAT}|Shuffle Read Metrics":\{(?:${PAIR},)*"[\w ]+":${FLAT}\})`,
+  "g",
+);
+
+/** Cuts out the unused two thirds of a task's line before it is parsed. Only valid JSON matches, so damage stays in. */
+export const withoutBulk = (line: string): string =>
+  line.length > 1000 && line.length < 100_000 ? line.replace(BULK, "") : line;
+
 const executorOf = (manager: unknown): string =>
   name(object(manager, "Block Manager ID")["Executor ID"], "Executor ID");
 

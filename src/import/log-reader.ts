@@ -1,7 +1,7 @@
 import { type BlockctlError, fileError } from "../protocol/errors.ts";
 import { decode } from "./decode.ts";
 import { Malformed, object } from "./fields.ts";
-import { digest, type LogEvent } from "./log-events.ts";
+import { digest, type LogEvent, withoutBulk } from "./log-events.ts";
 import type { LogFile } from "./log-files.ts";
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
@@ -28,7 +28,7 @@ class Lines {
       this.parse(
         this.partialBytes === 0 ? bytes.toString("utf8", start, end) : this.takePartial(bytes.subarray(start, end)),
       );
-    this.partial.push(bytes.subarray(start));
+    this.partial.push(Buffer.from(bytes.subarray(start)));
     this.partialBytes += bytes.length - start;
     if (this.partialBytes > MAX_LINE_BYTES)
       throw fileError(`${this.file.name}, line ${this.number + 1}, is longer than the limit of 128 MiB.`);
@@ -58,7 +58,7 @@ class Lines {
     const text = line.trim();
     let event: LogEvent | undefined;
     try {
-      if (text !== "") event = digest(object(parseJson(text), "line"));
+      if (text !== "") event = digest(object(parseJson(withoutBulk(text)), "line"));
     } catch (error) {
       throw error instanceof Malformed ? this.damage(text, error.message) : error;
     }

@@ -29,6 +29,9 @@ export interface Outcome {
   readonly byRdd: Map<number, number>;
 }
 
+/** The executor that stands for the driver of an application in local mode. */
+export const LOCAL = "local";
+
 type Arrival = Extract<WorkloadStep, { step: "add" | "lose" }>;
 
 const isArrival = (step: WorkloadStep): step is Arrival => step.step === "add" || step.step === "lose";
@@ -44,7 +47,7 @@ export function stepsOf(app: Application): WorkloadStep[] {
   if (recorded.some((step) => step.step === "add" && !isDriver(step)))
     return recorded.filter((step) => !isDriver(step));
   return recorded.map((step) =>
-    step.step === "add" ? { ...step, executor: { ...step.executor, id: "local" } } : step,
+    step.step === "add" ? { ...step, executor: { ...step.executor, id: LOCAL } } : step,
   );
 }
 

@@ -52,9 +52,10 @@ export class Future<T> {
     else this.waiter = { wake: () => [earlier, waiter].forEach((each) => each.wake()) };
   }
 
-  map<U>(convert: (value: T) => U): Future<U> {
-    const mapped = new Mapped<U>(this);
-    this.whenDone({ wake: () => (this.failure ? mapped.fail(this.failure) : mapped.resolve(convert(this.value))) });
+  /** If `convert` gives a future, the result waits for that too. */
+  map<U>(convert: (value: T) => U | Future<U>): Future<U> {
+    const mapped = new Mapped(this, convert);
+    this.whenDone(mapped);
     return mapped;
   }
 
@@ -69,9 +70,22 @@ export class Future<T> {
   }
 }
 
-class Mapped<T> extends Future<T> {
-  constructor(private readonly source: Future<unknown>) {
+class Mapped<From, T> extends Future<T> implements Waiter {
+  constructor(
+    private source: Future<unknown>,
+    private convert: ((value: From) => T | Future<T>) | undefined,
+  ) {
     super();
+  }
+
+  wake(): void {
+    const { source, convert } = this;
+    if (source.failure) return this.fail(source.failure);
+    const result = convert ? convert(source.value as From) : (source.value as T);
+    if (!(result instanceof Future)) return this.resolve(result);
+    this.source = result;
+    this.convert = undefined;
+    result.whenDone(this);
   }
 
   override get awaited(): string {

@@ -39,7 +39,7 @@ export interface Shuffle {
 export const ofPartition = (values: readonly number[], partition: number): number =>
   values[partition % values.length] ?? 0;
 
-/** Spark's narrow dependencies: one to one; a union, whose parents' partitions add up; or a coalesce. */
+/** Spark's narrow dependencies: one to one; a union, whose parents' partitions add up; a cartesian product; or a coalesce. */
 export function parentPartitions<R extends Pick<Rdd, "partitions">>(
   rdd: R,
   parents: readonly R[],
@@ -51,6 +51,12 @@ export function parentPartitions<R extends Pick<Rdd, "partitions">>(
   if (parents.reduce((sum, { partitions }) => sum + partitions, 0) === rdd.partitions) {
     for (const parent of parents) if ((offset -= parent.partitions) < 0) return [[parent, offset + parent.partitions]];
   }
+  const [left, right] = parents;
+  if (left && right && parents.length === 2 && left.partitions * right.partitions === rdd.partitions)
+    return [
+      [left, Math.floor(partition / right.partitions)],
+      [right, partition % right.partitions],
+    ];
   return parents.flatMap((parent) => {
     const boundary = (at: number): number => Math.floor((at * parent.partitions) / rdd.partitions);
     const [first, end] = [boundary(partition), boundary(partition + 1)];

@@ -78,8 +78,12 @@ export function currentLevel(asked: StorageLevel, inMemory: boolean, onDisk: boo
   return level(flags, inMemory || onDisk ? replicationOf(asked) : 1);
 }
 
+const descriptions: string[] = [];
+
 /** Spark's StorageLevel.description. */
-export function describeLevel(of: StorageLevel): string {
+export const describeLevel = (of: StorageLevel): string => (descriptions[of] ??= spellOut(of));
+
+function spellOut(of: StorageLevel): string {
   const memory = useMemory(of) ? (useOffHeap(of) ? "Memory (off heap) " : "Memory ") : "";
   return `${useDisk(of) ? "Disk " : ""}${memory}${isDeserialized(of) ? "Deserialized" : "Serialized"} ${replicationOf(of)}x Replicated`;
 }

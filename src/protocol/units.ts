@@ -25,12 +25,16 @@ export function parseSize(text: string, bareUnit = 1): number {
   return size;
 }
 
+const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+
 /** Spark's Utils.bytesToString: one decimal, and the next unit only from twice its size. */
 export function formatSize(bytes: number): string {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let power = 0;
-  while (power < units.length - 1 && Math.abs(bytes) >= 2 * 1024 ** (power + 1)) power++;
-  return `${(bytes / 1024 ** power).toFixed(1)} ${units[power]}`;
+  let scaled = Math.abs(bytes);
+  for (; power < SIZE_UNITS.length - 1 && scaled >= 2048; power++) scaled /= 1024;
+  // Number.toFixed is several times slower.
+  const tenths = Math.round(scaled * 10);
+  return `${bytes < 0 ? "-" : ""}${Math.floor(tenths / 10)}.${tenths % 10} ${SIZE_UNITS[power]}`;
 }
 
 const DURATION_UNITS: Record<string, number> = { us: 0.001, ms: 1, s: SECOND, m: MINUTE, min: MINUTE, h: HOUR, d: DAY };

@@ -52,6 +52,7 @@ test("an empty script is pointed out", () => {
 test.each([
   ["UTF-16", Buffer.from(`\ufeff${SCRIPT}`, "utf16le"), 4, "save it as UTF-8"],
   ["an open quote", 'register-executor "e1', 2, "never closed"],
+  ["an open quote before much text", `register-executor "${"e".repeat(200)}`, 2, "never closed"],
   ["a last line that is continued", "register-executor e1 \\", 2, "no line follows"],
   ["a word processor's dash", "executors –json", 2, "typographic dash"],
   ["a range without end", "register-executor e{1..99999999999}", 2, "at most"],

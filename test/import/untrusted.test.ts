@@ -58,10 +58,11 @@ describe("--header", () => {
       "good.blk": lines(`import ${url} --header "${header}"`, `! import ${url} --header "${header}-expired"`, "export"),
       "refused.blk": lines(`import ${url} --header "${header}-expired"`),
       "wrong.blk": lines(`import ${url} --header "${header}"`, "expect rdds.count == 9"),
+      "open.blk": lines(`import ${url} --header "${header}`),
       "continued.blk": lines(`import ${url} --header \\`, `  "${header}" --bogus`),
     });
     const space = workspace();
-    const names = ["good", "refused", "wrong", "continued"];
+    const names = ["good", "refused", "wrong", "open", "continued"];
     const printed = await printedBy(
       space,
       ...names.map((name) => ["run", scripts.path(`${name}.blk`), "--state", "state"]),

@@ -45,8 +45,8 @@ export class Envelope implements Job {
 /** An ask that waits for its reply. */
 export class Request<T> extends Future<T> implements Job {
   readonly cause: string;
-  /** The reply has left, so it arrives even if its sender dies. */
-  answered = false;
+  /** When the reply has left. From then on it arrives even if its sender dies. */
+  answeredAt = Infinity;
   deadline: number;
 
   constructor(
@@ -69,8 +69,9 @@ export class Request<T> extends Future<T> implements Job {
   /** The timeout. A transfer pushes the deadline back, because Spark times out only a silent connection. */
   run(): void {
     const { network } = this.env;
+    network.unanswered.delete(this);
     if (this.done) return;
-    if (network.now < this.deadline) network.schedule(this.deadline, this);
+    if (network.now < this.deadline) network.arm(this);
     else
       this.fail(
         new RpcFailure(

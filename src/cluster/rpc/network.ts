@@ -64,6 +64,8 @@ export class Network {
   private order = 0;
   /** Requests sent since the clock last moved. Most are answered before it moves again, and never need a timer. */
   private readonly unarmed: Request<unknown>[] = [];
+  /** The requests that have a timer, until it fires. */
+  readonly unanswered = new Set<Request<unknown>>();
   private readonly idleWaiters: Future<void>[] = [];
   private readonly lastArrival = new Map<string, number>();
 
@@ -123,6 +125,11 @@ export class Network {
 
   schedule(at: number, job: Job): void {
     this.heap.push({ at, order: this.order++, job });
+  }
+
+  arm(request: Request<unknown>): void {
+    this.unanswered.add(request);
+    this.schedule(request.deadline, request);
   }
 
   /** Names the cause of whatever `work` sets off. */
@@ -221,20 +228,25 @@ export class Network {
     this.post(new Envelope("net", DISCONNECTED, {}, dead, watcher, "*", undefined, 0));
   }
 
-  /** Fails the requests that dead processes had not answered, or whose answers were still being transferred. */
-  failRequestsToDead(): void {
-    for (const { job } of this.later()) {
-      if (job instanceof Envelope && job.isAnswer && job.request && job.departsAt > job.from.diedAt)
-        job.request.answered = false;
-    }
-    for (const { job } of this.later()) {
-      if (!(job instanceof Request) || job.answered || job.target?.alive !== false) continue;
-      job.answered = true;
-      const failure = new RpcFailure(
-        "unreachable",
-        `the connection to ${job.target.node} closed before it answered ${job.name}`,
-      );
-      this.post(new Envelope("failure", job.name, failure, job.target, job.env, "*", job, 0));
+  /** Fails the requests of dead processes, and those whose answers had not wholly left a process when it died. */
+  failRequestsOfDead(): void {
+    this.armTimeouts();
+    for (const request of this.unanswered) {
+      const { env, target, name } = request;
+      if (request.done || !env.alive) this.unanswered.delete(request);
+      if (request.done) continue;
+      if (!env.alive) {
+        // A command may be waiting for it.
+        const failure = new RpcFailure("unreachable", `${env.node} ended before ${name} was answered`);
+        this.enqueue({ env: undefined, cause: request.cause, run: () => request.fail(failure) });
+      } else if (target && request.answeredAt > target.diedAt) {
+        request.answeredAt = 0;
+        const failure = new RpcFailure(
+          "unreachable",
+          `the connection to ${target.node} closed before it answered ${name}`,
+        );
+        this.post(new Envelope("failure", name, failure, target, env, "*", request, 0));
+      }
     }
   }
 
@@ -259,6 +271,7 @@ export class Network {
       if (envelope.bytes > 0 && from.bandwidth > 0) {
         envelope.departsAt = at = from.transmit(envelope.bytes);
         if (request) request.deadline = at + request.timeoutMs;
+        if (request && envelope.isAnswer) request.answeredAt = at;
       }
       at += this.conf.latencyMs;
     }
@@ -270,7 +283,7 @@ export class Network {
   }
 
   private drop(envelope: Envelope): void {
-    if (envelope.isAnswer && envelope.request) envelope.request.answered = false;
+    if (envelope.isAnswer && envelope.request) envelope.request.answeredAt = Infinity;
     this.onMessage?.(envelope, "dropped");
   }
 
@@ -304,7 +317,9 @@ export class Network {
   }
 
   private armTimeouts(): void {
-    for (const request of this.unarmed) if (!request.done) this.schedule(request.deadline, request);
-    this.unarmed.length = 0;
+    const { unarmed } = this;
+    for (const request of unarmed) if (!request.done) this.arm(request);
+    // Setting the length would free the array's store each time.
+    while (unarmed.length > 0) unarmed.pop();
   }
 }

@@ -117,7 +117,8 @@ export class RpcEnv {
 
   send<P extends Protocol, Name extends MessageName<P>>(to: EndpointRef<P>, name: Name, body: Body<P, Name>): void {
     const target = this.network.processes.get(to.address);
-    if (target) this.network.post(new Envelope("send", name, body, this, target, to.protocol.endpoint, undefined, 0));
+    if (target && this.alive)
+      this.network.post(new Envelope("send", name, body, this, target, to.protocol.endpoint, undefined, 0));
   }
 
   /** Sends at once, whether or not the caller waits for the reply. */
@@ -134,8 +135,10 @@ export class RpcEnv {
         ? found
         : undefined;
     const request = new Request<Reply<P, Name>>(this, name, to.address, target, timeoutMs);
-    if (target) this.network.post(new Envelope("ask", name, body, this, target, to.protocol.endpoint, request, bytes));
-    else if (this.network.isPartitioned(this.address, to.address)) this.network.schedule(request.deadline, request);
+    if (!this.alive) request.fail(new RpcFailure("unreachable", `${this.node} is no longer running`));
+    else if (target)
+      this.network.post(new Envelope("ask", name, body, this, target, to.protocol.endpoint, request, bytes));
+    else if (this.network.isPartitioned(this.address, to.address)) this.network.arm(request);
     else
       request.fail(
         new RpcFailure(
@@ -209,7 +212,7 @@ export class RpcEnv {
 
   answer({ name, from, endpoint, request }: Envelope, kind: "reply" | "failure", body: unknown, bytes: number): void {
     if (request === undefined || !this.alive) return;
-    request.answered = true;
+    request.answeredAt = this.network.now;
     this.network.post(new Envelope(kind, name, body, this, from, endpoint, request, bytes));
   }
 }

@@ -40,6 +40,9 @@ const NOWHERE: Locations = [];
 
 /** The driver's blockLocations, kept by RDD or broadcast. A list is replaced, never changed, so replies can share it. */
 export class BlockLocations {
+  /** Most blocks have one location, and share the list that holds only it. */
+  private readonly alone = new WeakMap<BlockManagerId, Locations>();
+
   constructor(private readonly groups: BlockLocationsState) {}
 
   of(block: BlockId): Locations {
@@ -60,8 +63,8 @@ export class BlockLocations {
     if (section === undefined) this.groups.set(groupId, (section = locationTable(new Map())));
     const group = section.write;
     const known = group.get(block);
-    if (known === undefined) group.set(block, [at]);
-    else if (!known.some((each) => sameManager(each, at))) group.set(block, inSetOrder([...known, at]));
+    if (known === undefined) group.set(block, this.only(at));
+    else if (!known.some((each) => sameManager(each, at))) group.set(block, inSetOrder(known.concat(at)));
   }
 
   /** Returns the locations that are left. */
@@ -76,6 +79,12 @@ export class BlockLocations {
 
   removeGroup(id: number): void {
     this.groups.delete(id);
+  }
+
+  private only(at: BlockManagerId): Locations {
+    let locations = this.alone.get(at);
+    if (locations === undefined) this.alone.set(at, (locations = [at]));
+    return locations;
   }
 }
 
