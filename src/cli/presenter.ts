@@ -27,6 +27,8 @@ export const errorJson = ({ code, message, details }: BlockctlError) => ({
 /** Shows each line as it runs: as JSON, or as a story with tables. */
 export class Presenter implements Observer {
   private depth = 0;
+  /** The last frozen result, and the end of its JSON line. */
+  private shared: { result: object; tail: string } | undefined;
 
   constructor(
     private readonly out: Sink,
@@ -65,7 +67,9 @@ export class Presenter implements Observer {
     const head = `{"line":${call.line},"command":"${call.command.name}"${this.depth > 1 ? `,"file":${JSON.stringify(call.file)}` : ""}`;
     try {
       const result = run();
-      this.out.line(`${head},"result":${JSON.stringify(result)}}`);
+      const tail = result === this.shared?.result ? this.shared.tail : `,"result":${JSON.stringify(result)}}`;
+      if (tail !== this.shared?.tail && Object.isFrozen(result)) this.shared = { result, tail };
+      this.out.line(head + tail);
       return result;
     } catch (error) {
       if (error instanceof BlockctlError) {

@@ -1,9 +1,11 @@
+import { existsSync, statSync } from "node:fs";
 import type { Call } from "../commands/command.ts";
 import { STDIN } from "../commands/files.ts";
 import { Emulator } from "../emulator/emulator.ts";
 import { needsLoading, readScript } from "../emulator/script.ts";
 import { joinWords } from "../emulator/words.ts";
 import { BlockctlError } from "../protocol/errors.ts";
+import { MiB } from "../protocol/units.ts";
 import { interruptible, reportFailure } from "./failure.ts";
 import type { Invocation } from "./invocation.ts";
 import { formatOf, Presenter } from "./presenter.ts";
@@ -11,19 +13,31 @@ import { load } from "./progress.ts";
 import { StateFile } from "./state-file.ts";
 import type { Stream } from "./stream.ts";
 
-/** Runs calls in synchronous batches, which end only where a command must first load its input. */
-export async function runCalls(calls: readonly Call[], err: Stream, execute: (call: Call) => void): Promise<void> {
-  for (let next = 0; next < calls.length; ) {
-    await load(calls[next] as Call, err);
+/**
+ * Runs calls in synchronous batches, which end only where a command must first load its input.
+ * It empties the list as it goes, which frees a long script's memory for its blocks.
+ */
+export async function runCalls(calls: Call[], err: Stream, execute: (call: Call) => void): Promise<void> {
+  for (calls.reverse(); calls.length > 0; ) {
+    await load(calls.at(-1) as Call, err);
     interruptible(() => {
-      do execute(calls[next++] as Call);
-      while (next < calls.length && !needsLoading(calls[next] as Call));
+      do execute(calls.pop() as Call);
+      while (calls.length > 0 && !needsLoading(calls.at(-1) as Call));
     });
   }
 }
 
+const LARGE_SCRIPT_BYTES = 16 * MiB;
+
+/** Left alone, V8 lets a large heap grow fourfold between collections, which costs a million blocks 300 MiB more. */
+async function readLarge(file: string): Promise<Call[]> {
+  if (existsSync(file) && statSync(file).size > LARGE_SCRIPT_BYTES)
+    (await import("node:v8")).setFlagsFromString("--no-allocation-site-pretenuring --heap-growing-percent=50");
+  return interruptible(() => readScript(file));
+}
+
 export async function runScript(file: string, keepGoing: boolean, { options, out, err }: Invocation): Promise<number> {
-  const calls = interruptible(() => readScript(file === "-" ? STDIN : file));
+  const calls = await readLarge(file === "-" ? STDIN : file);
   const state = options.state ? new StateFile(options.state) : undefined;
   // A state file that cannot be opened should stop the run before it starts, not after.
   state?.open();

@@ -25,8 +25,19 @@ export interface PutResult {
   /** Why the first block that was refused, sent to disk or left short of replicas fared so. */
   reason?: string;
   /** The most recent ones. */
-  evictions: { block: string; executor: string; size: number; toDisk: boolean; reason: string }[];
+  evictions: readonly Eviction[];
 }
+
+interface Eviction {
+  block: string;
+  executor: string;
+  size: number;
+  toDisk: boolean;
+  reason: string;
+}
+
+/** Frozen, so that a long script can share it and print it from a cache. */
+const UNEVENTFUL = Object.freeze({ stored: true, refused: 0, underReplicated: 0, evictions: Object.freeze([]) });
 
 function* putAll(
   context: Context,
@@ -35,7 +46,7 @@ function* putAll(
   put: (manager: BlockManager, block: BlockId) => ReturnType<BlockManager["put"]>,
   byPartition: boolean,
 ): Procedure<PutResult> {
-  const result: PutResult = { stored: true, refused: 0, underReplicated: 0, evictions: [] };
+  const result: PutResult & { evictions: Eviction[] } = { stored: true, refused: 0, underReplicated: 0, evictions: [] };
   for (let index = 0; index < blocks.length; index++) {
     const block = blocks[index] as BlockId;
     // From here on it is the user's block, not the import's.
@@ -63,7 +74,7 @@ function* putAll(
         reason: describeEvent(event),
       });
   }
-  return result;
+  return result.stored && result.reason === undefined && result.evictions.length === 0 ? UNEVENTFUL : result;
 }
 
 function everyExecutor({ app }: Context): Executor[] {

@@ -2,6 +2,7 @@
 import type { Application } from "../cluster/cluster.ts";
 import { heapFor, MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { type CurvePoint, Replayer } from "../import/fit.ts";
+import { LOCAL } from "../import/replay.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { count } from "../protocol/text.ts";
 import { formatSize, MiB } from "../protocol/units.ts";

@@ -74,7 +74,7 @@ export class Emulator implements Session {
       else {
         if (!future.done) this.finish(call, future);
         if (future.failure) {
-          this.record({ text: `! ${call.text}` });
+          this.record(`! ${call.text}`);
           throw failureError(future.failure);
         }
         outcome = future.value;
@@ -83,7 +83,7 @@ export class Emulator implements Session {
     if (network.lagUntil > network.now && !call.options.noWait) waitForLag(network);
     const disturbed =
       !undisturbed || network.now !== now || (hadApp && journal.total !== events) || call.options.noWait === true;
-    if (disturbed && effect === "query" ? true : (context.leavesTrace ?? effect === "change")) this.record(call);
+    if (disturbed && effect === "query" ? true : (context.leavesTrace ?? effect === "change")) this.record(call.text);
     else this.forgetUnusedApp(cluster, hadApp);
     // A command that loads its input cannot be run again from the history.
     if (call.command.load && this.cluster !== cluster) this.checkpoint();
@@ -126,7 +126,7 @@ export class Emulator implements Session {
 
   /** Takes over another emulator's cluster, as one step that `undo` can take back. */
   continueFrom(other: Emulator): void {
-    this.record({ text: "reset" });
+    this.record("reset");
     for (const step of other.history.steps) this.history.steps.push({ ...step, joined: true });
     ({ cluster: this.cluster, started: this.started, last: this.last } = other);
   }
@@ -220,16 +220,17 @@ export class Emulator implements Session {
     // A command that stalls is taken back by a replay, so it cannot be part of one.
     if ((last.result as { error?: { code?: string } }).error?.code === "stalled") return;
     history.steps.push({
-      script: last.recorded ? call : { text: `${last.command}\n${call.text}` },
+      script: { text: last.recorded ? call.text : `${last.command}\n${call.text}` },
       joined: true,
       after: previous.after,
     });
     this.last = { ...last, recorded: true };
   }
 
-  private record(script: { text: string }): void {
+  /** Only the text is kept: a million calls would take more memory than their blocks. */
+  private record(text: string): void {
     if (this.replaying) return;
-    this.history.steps.push({ script, joined: false, after: undefined });
+    this.history.steps.push({ script: { text }, joined: false, after: undefined });
     this.recorded = true;
     this.revision++;
   }
@@ -283,8 +284,7 @@ export class Emulator implements Session {
       this.adopt(new Cluster(snapshot));
       for (const [index, { script }] of steps.entries()) {
         this.position = count - steps.length + index;
-        for (const call of "command" in script ? [script as Call] : parseScript(script.text, ""))
-          if (isReplayed(call)) this.perform(call);
+        for (const call of parseScript(script.text, "")) if (isReplayed(call)) this.perform(call);
       }
     } finally {
       this.replaying = false;

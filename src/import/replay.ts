@@ -46,9 +46,7 @@ export function stepsOf(app: Application): WorkloadStep[] {
   const isDriver = (step: WorkloadStep): boolean => step.step === "add" && step.executor.id === DRIVER;
   if (recorded.some((step) => step.step === "add" && !isDriver(step)))
     return recorded.filter((step) => !isDriver(step));
-  return recorded.map((step) =>
-    step.step === "add" ? { ...step, executor: { ...step.executor, id: LOCAL } } : step,
-  );
+  return recorded.map((step) => (step.step === "add" ? { ...step, executor: { ...step.executor, id: LOCAL } } : step));
 }
 
 /** The most executors that ran at once, and one that stands for them. */
