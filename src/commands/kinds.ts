@@ -14,8 +14,6 @@ import { nodeNames } from "./context.ts";
 const ASCII_NAME = /^\w[\w.:@+-]{0,199}$/;
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@+-]{0,199}$/u;
 
-export const isName = (text: string): boolean => ASCII_NAME.test(text) || NAME.test(text);
-
 /** An accent is the same letter whether it was typed as one character or two. */
 function parseName(text: string): string {
   if (ASCII_NAME.test(text)) return text;

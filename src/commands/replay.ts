@@ -184,7 +184,9 @@ export function findFit(context: Context, variant: Parameters<Replayer["fit"]>[0
   const { memory, curve, unavoidable } = replayer.fit(variant);
   const heap = heapToSet(context, memory);
   const { recomputedPartitions, spilledBlocks } = unavoidable;
+  const local = app.imported !== null && replayer.fleet.typical?.id === LOCAL && variant.executors === undefined;
   const notes = [
+    ...(local ? ["In local mode the driver runs the tasks. On a cluster, the setting is spark.executor.memory."] : []),
     ...(recomputedPartitions + spilledBlocks > 0
       ? [
           `Even with unlimited heap, ${recomputedPartitions} are recomputed and ${spilledBlocks} spilled, as off-heap blocks can be.`,
@@ -202,7 +204,7 @@ export function findFit(context: Context, variant: Parameters<Replayer["fit"]>[0
     notes,
   };
   if (isGuesswork(app)) return { memory: null, ...common, executorMemory: null, setting: null, atLeast: memory };
-  const key = replayer.fleet.typical?.id === LOCAL && app.imported ? "spark.driver.memory" : "spark.executor.memory";
+  const key = local ? "spark.driver.memory" : "spark.executor.memory";
   return { memory, ...common, executorMemory: heap, setting: `${key} ${heap / MiB}m` };
 }
 

@@ -183,7 +183,7 @@ function describe(app: LoggedApp, captured: Captured, notes: string[]): Recorded
       }))
         .sort((a, b) => b.taskTimeMs - a.taskTimeMs)
         .slice(0, MOST_ADVICE),
-      storage: plainSection(app.samples),
+      storage: plainSection(app.history.samples),
       notes,
     },
   };

@@ -1,5 +1,5 @@
 import { emptyJobLog, type JobSummary, logJob, logTask, type TaskRecord } from "../cluster/scheduler/job-log.ts";
-import type { RddShape, StorageSample, WorkloadStep } from "../cluster/workload.ts";
+import type { RddShape, WorkloadStep } from "../cluster/workload.ts";
 import { isBlockId, isRdd, ownerOf, partitionOf, rddBlockId } from "../protocol/block-id.ts";
 import { DRIVER, FALLBACK_ID } from "../protocol/block-manager-id.ts";
 import { readConf, SETTINGS } from "../protocol/settings.ts";
@@ -18,10 +18,8 @@ import type { Moment } from "./moment.ts";
 import { type GuessedBlock, InferredPlacement, ObservedPlacement, type Placement } from "./placement.ts";
 import type { Holdings, RecordedEviction } from "./recorded.ts";
 import { keepSettings } from "./recorded-settings.ts";
+import { StorageHistory } from "./storage-history.ts";
 import { SizeBook, type Slice } from "./task-reads.ts";
-
-const MOST_SAMPLES = 200;
-const KEPT_EVICTIONS = 500;
 
 interface RunningJob {
   readonly summary: JobSummary;
@@ -70,7 +68,7 @@ export class LoggedApp {
   readonly tasks: LoggedTasks;
   /** Every executor there has been, in order of arrival. */
   readonly everyExecutor: LoggedExecutor[] = [];
-  samples: StorageSample[] = [];
+  readonly history = new StorageHistory();
 
   private epoch: number | undefined;
   private readonly executors = new Map<string, LoggedExecutor>();
@@ -82,9 +80,6 @@ export class LoggedApp {
   private lastJob: RunningJob | undefined;
   private readonly stages = new Map<number, Map<number, LoggedStage & { job: RunningJob }>>();
   private outputsByTask: Map<number, [shuffle: number, partition: number]> | undefined;
-  private sampleGapMs = 1;
-  private readonly evictions: RecordedEviction[] = [];
-  private evictionCount = 0;
 
   constructor(
     private readonly moment: Moment,
@@ -225,7 +220,7 @@ export class LoggedApp {
     if (isRdd(block) && !isBlockId(block)) return;
     if (!useMemory(storageLevel) && isRdd(block)) this.noteEviction(update);
     this.observed.update(update);
-    if (this.isSampleDue) this.sample();
+    if (this.history.isSampleDue(this.now)) this.sample();
     const rdd = isRdd(block) ? this.graph.rdds.get(ownerOf(block)) : undefined;
     if (rdd === undefined) return;
     // A size counts only when its flag is set: a report of an eviction keeps the old one.
@@ -240,9 +235,7 @@ export class LoggedApp {
     // Before Spark 3.5.4, giving up a block that has migrated looks the same as dropping it.
     const migrates = this.settings.values.get(SETTINGS.storageDecommission.key)?.toLowerCase() === "true";
     if (migrates && !toDisk && this.observed.copies(block) > 1) return;
-    this.evictionCount++;
-    if (this.evictions.push({ timeMs: this.now, executor, block, size, toDisk }) > 2 * KEPT_EVICTIONS)
-      this.evictions.splice(0, KEPT_EVICTIONS);
+    this.history.evicted({ timeMs: this.now, executor, block, size, toDisk });
   }
 
   /** Since Spark 3 a shuffle file is named after the task that wrote it. */
@@ -374,18 +367,9 @@ export class LoggedApp {
     if (bytes > this.peak.bytes) this.peak = { bytes, timeMs: this.now, event: this.events };
   }
 
-  private get isSampleDue(): boolean {
-    return this.now - (this.samples.at(-1)?.timeMs ?? -Infinity) >= this.sampleGapMs;
-  }
-
-  /** One that comes too soon replaces the last, since its figures may be the ones that stand for a long time. */
   private sample(): void {
-    const timeMs = this.isSampleDue ? this.now : (this.samples.pop()?.timeMs ?? 0);
     const running = [...this.executors.values()].filter(({ gone }) => gone === undefined);
-    const used = new Map(running.map(({ id }) => [id, this.placement.memoryUsed(id)]));
-    if (this.samples.push({ timeMs, used }) < MOST_SAMPLES) return;
-    this.samples = this.samples.filter((_, index) => index % 2 === 1);
-    this.sampleGapMs = this.now / (MOST_SAMPLES / 2);
+    this.history.sample(this.now, new Map(running.map(({ id }) => [id, this.placement.memoryUsed(id)])));
   }
 
   private capture(timeMs = this.now): void {
@@ -398,8 +382,8 @@ export class LoggedApp {
         .filter(({ id, gone }) => gone === undefined || id === DRIVER)
         .map((executor) => ({ ...executor, ...placement.holdings(executor.id) })),
       departed: executors.filter(({ id, gone }) => gone !== undefined && id !== DRIVER),
-      evictions: this.evictions.slice(-KEPT_EVICTIONS),
-      evictionCount: this.evictionCount,
+      evictions: this.history.latestEvictions,
+      evictionCount: this.history.evictionCount,
       shapes: new Map(Array.from(this.graph.rdds, ([id, { shape }]) => [id, shape])),
       computed: new Map(
         Array.from(tasks.computedOn, ([id, holders]) => [

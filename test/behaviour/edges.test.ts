@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { clusterAfter, failureOf, mapOutputPlaces, now } from "../support/cluster.ts";
+import { parentPartitions } from "../../src/protocol/lineage.ts";
+import { clusterAfter, failureOf, listed, mapOutputPlaces, now, shownBy } from "../support/cluster.ts";
 
 const SETUP = ["register-executor e1 e2 --memory 64m", "put-block rdd_1_0 --on e1 --size 10m"];
 
@@ -50,4 +51,57 @@ test("fallback storage is not called a shuffle service", () => {
     "decommission e1",
   );
   expect(mapOutputPlaces(cluster)).toEqual(["fallback"]);
+});
+
+test.each([
+  ["GetLocations", "get-locations rdd_1_0"],
+  ["GetMemoryStatus", "get-memory-status"],
+  ["RemoveRdd", "remove-rdd 1"],
+])("a command that waits for %s fails when the asker dies", (message, command) => {
+  const cluster = clusterAfter(
+    "start-master m1",
+    "submit-app d",
+    `hold ${message}`,
+    `${command} --no-wait`,
+    "stop-app d",
+  );
+  expect(failureOf(cluster, "wait")).toMatchObject({ code: "unreachable", message: expect.stringContaining(message) });
+});
+
+test("a lowered timeout releases executors that are idle already", () => {
+  const cluster = clusterAfter(
+    "set spark.dynamicAllocation.enabled true",
+    "start-master m1",
+    "register-worker w1 w2 --cores 1 --memory 1g",
+    "submit-app etl --initial-executors 2",
+    "create-rdd 1 --partitions 2 --size 100",
+    "persist 1",
+    "run-job 1",
+    "advance 1h",
+  );
+  expect(listed(cluster)).toEqual(["0", "1"]);
+  cluster.script("set spark.dynamicAllocation.cachedExecutorIdleTimeout 10m\nadvance 10s");
+  expect(listed(cluster)).toEqual([]);
+});
+
+const CHECKPOINTED = ["register-executor e1", "create-rdd 1 --partitions 3 --size 1k --local-checkpoint"];
+
+test("what-if --each tells blocks that cannot be computed again", () => {
+  expect(clusterAfter(...CHECKPOINTED, "run-job 1").run("what-if --each host")).toMatchObject({
+    lostBlocks: 3,
+    recomputableBlocks: 0,
+    unrecoverableBlocks: 3,
+  });
+});
+
+test("wait shows a job as run-job does", () => {
+  expect(shownBy(...CHECKPOINTED, "run-job 1 --no-wait", "wait")).toBe(shownBy(...CHECKPOINTED, "run-job 1"));
+});
+
+test("a cartesian product reads one partition of each side", () => {
+  const [left, right] = [{ partitions: 2 }, { partitions: 3 }];
+  expect(parentPartitions({ partitions: 6 }, [left, right], 5)).toEqual([
+    [left, 1],
+    [right, 2],
+  ]);
 });

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
 import { lines, widest, workspace } from "../support/cli.ts";
 import { terminal } from "../support/terminal.ts";
@@ -186,4 +187,15 @@ describe("control characters are shown, not sent to the terminal,", () => {
     expect(out + err).not.toContain(ESC);
     expect(out + err).toContain("\\u001b[31m");
   });
+});
+
+test.each(["table", "plain"])("wide characters keep the columns of a %s in line", (format) => {
+  const folder = workspace();
+  folder.ok("register-executor 執行器 e1");
+  const rows = folder
+    .ok(`executors -o ${format}`)
+    .split("\n")
+    .filter((line) => line.includes("Active"));
+  expect(new Set(rows.map((row) => stringWidth(row.slice(0, row.indexOf("Active")))))).toHaveLength(1);
+  expect(rows).toHaveLength(3);
 });

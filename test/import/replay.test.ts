@@ -54,3 +54,11 @@ test("fit draws both curves, and says what it leaves out", () => {
   space.ok(["import", logOf("default-tight-memory")]);
   expect(space.ok("fit")).toMatch(/Recomputed.*Spilled.*█.*Set: spark.executor.memory \d+m.*leaves out/s);
 });
+
+test("in local mode, fit names the driver's memory", async () => {
+  const events = await eventsIn("whatif-regression");
+  const local = JSON.stringify(events).replaceAll('"Executor ID":"0"', '"Executor ID":"driver"');
+  const { cluster } = await loadEvents(JSON.parse(local));
+  expect(cluster.run("fit").setting).toMatch(/^spark.driver.memory \d+m$/);
+  expect(cluster.run("fit --executors 2").setting).toMatch(/^spark.executor.memory \d+m$/);
+});
