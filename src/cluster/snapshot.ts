@@ -14,11 +14,17 @@ export interface Snapshot {
 interface Codec<T> {
   pack(value: T): unknown;
   unpack(packed: never): T;
+  copy?(value: T): T;
 }
+
+/** Forks of one snapshot share each decoded section that can be copied, until they change it. */
+let decoded = new WeakMap<Chunk, unknown>();
 
 const CODECS = new Map<string, Codec<unknown>>();
 
 export class Section<T> {
+  private isShared = false;
+
   constructor(
     readonly kind: string,
     private value: T | undefined,
@@ -27,13 +33,14 @@ export class Section<T> {
 
   /** The value, for callers that leave it as it is. */
   get read(): T {
-    this.value ??= this.codec.unpack(JSON.parse((this.chunk as Chunk).text) as never);
-    return this.value;
+    return (this.value ??= this.decode(this.chunk as Chunk));
   }
 
   /** The value, for callers that may change it. Ask again after waiting: a snapshot may have been taken. */
   get write(): T {
-    const value = this.read;
+    let value = this.read;
+    if (this.isShared) this.value = value = this.codec.copy?.(value) as T;
+    this.isShared = false;
     this.chunk = undefined;
     return value;
   }
@@ -48,6 +55,13 @@ export class Section<T> {
     return this.chunk;
   }
 
+  private decode(chunk: Chunk): T {
+    const value = (decoded.get(chunk) as T | undefined) ?? this.codec.unpack(JSON.parse(chunk.text) as never);
+    this.isShared = this.codec.copy !== undefined;
+    if (this.isShared) decoded.set(chunk, value);
+    return value;
+  }
+
   private get codec(): Codec<T> {
     return CODECS.get(this.kind) as Codec<T>;
   }
@@ -56,7 +70,7 @@ export class Section<T> {
 /** Declares a kind of section and returns its constructor. The name is part of the saved format. */
 export function sectionKind<T, Packed>(
   kind: string,
-  codec: { pack(value: T): Packed; unpack(packed: Packed): T },
+  codec: { pack(value: T): Packed; unpack(packed: Packed): T; copy?(value: T): T },
 ): (value: T) => Section<T> {
   CODECS.set(kind, codec);
   return (value) => new Section(kind, value);
@@ -69,6 +83,8 @@ export const plainSection = sectionKind<unknown, unknown>("plain", {
 }) as <T>(value: T) => Section<T>;
 
 export function takeSnapshot(state: unknown): Snapshot {
+  // The history keeps old chunks, and their decoded forms are several times as large.
+  decoded = new WeakMap();
   const sections = new Map<Section<unknown>, number>();
   const text = JSON.stringify(pack(state, sections));
   return { core: { text }, sections: Array.from(sections.keys(), (section) => section.encode()) };

@@ -19,6 +19,9 @@ export interface Observer {
 /** These look at the last result, so they do not become it. */
 const TRANSPARENT = new Set(["expect", "diagram", "source"]);
 
+/** Every event that a command sets off carries this, so a line that lists a million blocks must be cut. */
+const causeOf = (text: string): string => (text.length > 200 ? `${text.slice(0, 200)}…` : text);
+
 /** Runs commands on one cluster, and remembers how it came to be. */
 export class Emulator implements Session {
   readonly topics = TOPICS;
@@ -54,7 +57,7 @@ export class Emulator implements Session {
     const undisturbed = network.isCalm;
     const now = network.now;
     const events = journal.total;
-    network.cause = call.text;
+    network.cause = causeOf(call.text);
     let outcome: object;
     try {
       outcome = call.command.run(call.args as never, context);
@@ -255,7 +258,7 @@ export class Emulator implements Session {
   private finish(call: Call, future: Future<object>): void {
     const { network } = this.cluster;
     const since = network.now;
-    if (waitFor(network, future, [call.text, ...this.started.map(({ command }) => command)])) return;
+    if (waitFor(network, future, [call.text, ...this.started.map(({ command }) => command)].map(causeOf))) return;
     const error = stalled(network, future.awaited, network.now - since);
     this.rewind(this.history.steps.length);
     throw error;

@@ -95,11 +95,23 @@ export function joinWords(words: readonly string[]): string {
   const parts: string[] = [];
   for (let at = 0; at < words.length; ) {
     const word = words[at] as string;
-    const [, prefix, digits] = /^([\w.-]*?)(0|[1-9]\d{0,8})$/.exec(word.length < 200 ? word : "") ?? [];
-    let run = 1;
-    while (digits !== undefined && words[at + run] === `${prefix}${Number(digits) + run}`) run++;
-    parts.push(run >= 4 ? `${prefix}{${digits}..${Number(digits) + run - 1}}` : quote(word));
-    at += run >= 4 ? run : 1;
+    const { text, length } = rangeAt(words, at) ?? { text: quote(word), length: 1 };
+    parts.push(text);
+    at += length;
   }
   return parts.join(" ");
+}
+
+const SHORTEST_RANGE = 4;
+
+function rangeAt(words: readonly string[], at: number): { text: string; length: number } | undefined {
+  const word = words[at] as string;
+  if (at + SHORTEST_RANGE > words.length || !/^[\w.-]{1,200}$/.test(word)) return undefined;
+  for (const { 0: digits, index } of word.matchAll(/0|[1-9]\d{0,8}/g)) {
+    const [prefix, first, suffix] = [word.slice(0, index), Number(digits), word.slice(index + digits.length)];
+    let length = 1;
+    while (words[at + length] === `${prefix}${first + length}${suffix}`) length++;
+    if (length >= SHORTEST_RANGE) return { text: `${prefix}{${first}..${first + length - 1}}${suffix}`, length };
+  }
+  return undefined;
 }

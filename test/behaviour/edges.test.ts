@@ -105,3 +105,14 @@ test("a cartesian product reads one partition of each side", () => {
     [right, 2],
   ]);
 });
+
+test("a range in the middle of a word is exported as one", () => {
+  const line = "put-block shuffle_0_{0..99}_0 --size 1k";
+  expect(clusterAfter("register-executor e1", line).run("export").script).toContain(line);
+});
+
+test("events do not each carry the whole of a long command", () => {
+  const cluster = clusterAfter("register-executor e1", "put-block rdd_1_{0..2000..2} --size 1k");
+  const { cause } = cluster.run("events").events.at(-1);
+  expect(cause).toMatch(/^put-block rdd_1_0 rdd_1_2 .{1,200}…$/);
+});

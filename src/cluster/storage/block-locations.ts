@@ -32,6 +32,7 @@ const locationTable = sectionKind<Group, { managers: BlockManagerId[]; rows: [Bl
       );
     return group;
   },
+  copy: (group) => new Map(group),
 });
 
 export type BlockLocationsState = Map<number, Section<Group>>;
