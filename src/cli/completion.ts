@@ -27,11 +27,12 @@ function positionAfter(words: readonly string[]): Position {
   let position = 0;
   for (let at = 0; at < rest.length; at++) {
     const word = rest[at] as string;
-    const slot = isFlag(word) ? flags.get(word) : positionals[position];
+    const [flag = "", value] = word.split("=");
+    const slot = isFlag(word) ? flags.get(flag) : positionals[position];
     given.add(slot);
     if (slot?.param.kind === kind.command) return positionAfter(rest.slice(at));
     if (!isFlag(word) && !slot?.param.many) position++;
-    if (slot?.flag && slot.param.kind && ++at === rest.length)
+    if (slot?.flag && slot.param.kind && value === undefined && ++at === rest.length)
       return { expects: slot.param.kind, flags: [], missing: [] };
   }
   return {
@@ -59,6 +60,8 @@ export function complete(
   cluster: () => Cluster,
   extra: readonly string[],
 ): string[] {
+  const [, flag, start = ""] = /^(--[\w-]+)=(.*)/.exec(partial) ?? [];
+  if (flag) return complete([...words, flag], start, cluster, extra).map((value) => `${flag}=${value}`);
   const { expects, flags } = positionAfter(words);
   const values = (): Iterable<string> => {
     if (expects === kind.commandName || expects === kind.command)
@@ -84,25 +87,46 @@ export function hint(words: readonly string[]): string {
   return missing.map(({ key, param, flag }) => (flag ? flagUsage(key, param) : param.kind?.placeholder)).join(" ");
 }
 
-/** Each asks blockctl itself, so that ids are those of the saved cluster. */
+/**
+ * Each asks blockctl itself, so that ids are those of the saved cluster. A shell hands over words as they were typed,
+ * so each first undoes quoting, ~ and --state=FILE. A path under ~ is left to the shell.
+ */
 export const SHELL_SCRIPTS = {
   bash: `_blockctl() {
-  mapfile -t COMPREPLY < <("\${COMP_WORDS[0]}" complete-words -- "\${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+  local word typed=()
+  COMPREPLY=()
+  [[ \${COMP_WORDS[COMP_CWORD]} == '~'* ]] && { compopt -o default; return 0; }
+  for word in "\${COMP_WORDS[@]:1:COMP_CWORD}"; do
+    word=\${word//[\\\\\\'\\"]/}
+    [[ $word == = ]] || typed+=("\${word/#\\~\\//$HOME/}")
+  done
+  [[ $word == = ]] && typed+=("")
+  mapfile -t COMPREPLY < <("\${COMP_WORDS[0]}" complete-words -- "\${typed[@]}" 2>/dev/null)
+  [[ \${COMPREPLY[*]} == *[^[:alnum:]_.\\ =-]* || \${COMPREPLY[0]} == *' '* ]] && compopt -o filenames 2>/dev/null
   [[ \${COMPREPLY[0]} == */ ]] && compopt -o nospace 2>/dev/null
   return 0
 }
 complete -F _blockctl blockctl`,
   zsh: `#compdef blockctl
 _blockctl() {
-  local -a found
-  found=(\${(f)"$(\${words[1]} complete-words -- "\${(@)words[2,CURRENT]}" 2>/dev/null)"})
+  local -a typed found
+  local word
+  [[ $PREFIX == '~'* ]] && { _files; return }
+  for word in "\${(@Q)words[2,CURRENT-1]}"; do
+    [[ $word == --state=* ]] && typed+=(--state) word=\${word#*=}
+    typed+=("\${word/#\\~\\//$HOME/}")
+  done
+  compset -P '--state=' && typed+=(--state)
+  found=(\${(f)"$(\${words[1]} complete-words -- "\${typed[@]}" "\${(Q)PREFIX}" 2>/dev/null)"})
   compadd -S '' -- \${(M)found:#*/}
   compadd -- \${found:#*/}
 }
 compdef _blockctl blockctl`,
   fish: `function __blockctl_complete
-  set -l partial (commandline -ct)
-  blockctl complete-words -- (commandline -opc)[2..-1] "$partial" 2>/dev/null
+  set -l partial (commandline -ct | string unescape)
+  set -l typed (commandline -opc | string replace -r -- '^--state=' '--state\\n' | string replace -r -- '^~/' $HOME/)
+  blockctl complete-words -- $typed[2..] "$partial" 2>/dev/null
 end
-complete -c blockctl -f -a '(__blockctl_complete)'`,
+complete -c blockctl -f -a '(__blockctl_complete)'
+complete -c blockctl -F -n 'string match -q -- "~*" (commandline -ct)'`,
 };

@@ -5,6 +5,7 @@ import type { LastResult } from "../commands/context.ts";
 import { fileFailure } from "../commands/files.ts";
 import { Emulator } from "../emulator/emulator.ts";
 import { BlockctlError, fileError } from "../protocol/errors.ts";
+import { isSound } from "./state-check.ts";
 import { damaged, decodeState, encodeState, FIRST_LINE_BYTES, stampOf } from "./state-format.ts";
 
 export const DEFAULT_STATE = join(".blockctl", "state");
@@ -32,6 +33,15 @@ export class StateFile {
     return emulator;
   }
 
+  /** Looks at the cluster without changing it. */
+  view<T>(work: (emulator: Emulator) => T): T {
+    try {
+      return work(this.open());
+    } catch (error) {
+      throw this.blame(error);
+    }
+  }
+
   /** Changes the cluster under the lock, and saves it. A failure is saved too if it changed something, as a timeout does. */
   update<T>(work: (emulator: Emulator) => T): T {
     this.readStamp();
@@ -48,6 +58,8 @@ export class StateFile {
       }
       this.save(emulator);
       return result;
+    } catch (error) {
+      throw this.blame(error);
     } finally {
       fs.closeSync(lock);
     }
@@ -55,6 +67,8 @@ export class StateFile {
 
   /** Forgets the copy in memory, which an interrupted command may have left half changed. */
   discard(): void {
+    // Otherwise `expect` would test the command before the one that failed.
+    this.writeLast(undefined);
     this.cached = undefined;
   }
 
@@ -79,6 +93,16 @@ export class StateFile {
         mode: this.mode(),
       });
     } catch {}
+  }
+
+  /** Sections are decoded on first use, so damage that the checksum missed looks like a bug until the file is checked. */
+  private blame(error: unknown): unknown {
+    if (error instanceof BlockctlError || this.readStamp() === NO_STATE) return error;
+    this.discard();
+    if (isSound(this.path, fs.readFileSync(this.target))) return error;
+    const refusal = damaged(this.path, "its contents make no sense");
+    refusal.details.push(`If nothing but blockctl has written to it, please report this: ${String(error)}`);
+    return refusal;
   }
 
   private load(file: Buffer): Emulator {

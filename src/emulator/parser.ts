@@ -93,16 +93,16 @@ const UNIT = /^[kmgt]i?b?$/i;
 export const withoutSecrets = (source: string): string =>
   source
     .replace(/(\s-+(?:hea\w*|H)\b).*/s, "$1 …")
-    .replace(/(:\/\/)\S*@/, "$1…@")
-    .replace(/(:\/\/[^\s?]*)\?\S*/, "$1?…");
+    .replace(/:\/\/\S*/g, (address) => address.replace(/^:\/\/.*@/, "://…@").replace(/\?.*/, "?…"));
 
 const NO_OPTIONS: CommonOptions = {};
 
 /** `text` is the line itself when that is already in its plainest form. */
-export function parseCall(words: readonly string[], origin: Origin, text?: string): Call {
+export function parseCall(words: readonly string[], origin: Origin, text?: string, depth = 0): Call {
   const first = words[0] ?? "";
-  if (first === "blockctl" && words.length > 1) return parseCall(commandFirst(words.slice(1)), origin);
-  if (first.length > 1 && first.startsWith("!")) return parseCall(["!", first.slice(1), ...words.slice(1)], origin);
+  if (first === "blockctl" && words.length > 1) return parseInner(commandFirst(words.slice(1)), origin, depth);
+  if (first.length > 1 && first.startsWith("!"))
+    return parseInner(["!", first.slice(1), ...words.slice(1)], origin, depth);
   const { command, positionals, flags, required, defaults } = grammarOf(first);
   const args: Record<string, unknown> = { ...defaults };
   let options = NO_OPTIONS;
@@ -119,7 +119,7 @@ export function parseCall(words: readonly string[], origin: Origin, text?: strin
       )
         throw unexpected(command, word);
       if (slot.param.kind === kind.command) {
-        const inner = parseCall(words.slice(at), origin);
+        const inner = parseInner(words.slice(at), origin, depth);
         const { noWait: _, ...shared } = inner.options;
         args[slot.key] = { ...inner, options: { ...inner.options, app: inner.options.app ?? options.app } };
         options = { ...options, ...shared };
@@ -185,6 +185,13 @@ export function parseCall(words: readonly string[], origin: Origin, text?: strin
     comments: undefined,
     loaded: undefined,
   };
+}
+
+const MAX_DEPTH = 16;
+
+function parseInner(words: readonly string[], origin: Origin, depth: number): Call {
+  if (depth === MAX_DEPTH) throw usageError(`Commands can be nested at most ${MAX_DEPTH} deep.`);
+  return parseCall(words, origin, undefined, depth + 1);
 }
 
 /** In a shell the common flags may come before the command. */

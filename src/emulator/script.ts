@@ -4,37 +4,51 @@ import { readText } from "../commands/files.ts";
 import type { Progress } from "../import/log-reader.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
-import { expand, plainWords, splitWords } from "./words.ts";
+import { checkLength, type Extent, expandArguments, MAX_LINE, measure, plainWords, splitWords } from "./words.ts";
 
 const MAX_NESTING = 32;
+const MAX_SOURCED = 2000;
+const MAX_LINES = 2_000_000;
+const MAX_SCRIPT_WORDS = 2_000_000;
+const MAX_SCRIPT_CHARACTERS = 256 * 1024 * 1024;
+
+const QUIT_LINE = /^\s*(?:quit|exit)\s*(?:#|$)/;
 
 export const isQuit = (words: readonly string[]): boolean =>
   words.length === 1 && (words[0] === "quit" || words[0] === "exit");
 
-/** `within` lists the scripts that are being read already. */
-export function readScript(path: string, within: readonly string[] = []): Call[] {
-  if (within.includes(resolve(path))) throw usageError(`${path} is already being read, so this would never end.`);
-  if (within.length > MAX_NESTING) throw usageError(`Scripts can source each other at most ${MAX_NESTING} deep.`);
-  return parseScript(readText(path), path, [...within, resolve(path)]);
+/** What a script and those that it sources have come to so far. */
+interface Totals extends Extent {
+  scripts: number;
+  lines: number;
 }
 
-/** Checks every line, so that a mistake near the end stops the script before any of it has run. */
-export function parseScript(text: string, file: string, within: readonly string[] = []): Call[] {
+const noTotals = (): Totals => ({ scripts: 0, lines: 0, words: 0, characters: 0 });
+
+/** `within` lists the scripts that are being read already. */
+export function readScript(path: string, within: readonly string[] = [], totals = noTotals()): Call[] {
+  if (within.includes(resolve(path))) throw usageError(`${path} is already being read, so this would never end.`);
+  if (within.length > MAX_NESTING) throw usageError(`Scripts can source each other at most ${MAX_NESTING} deep.`);
+  if (totals.scripts++ > MAX_SOURCED) throw usageError(`A script can source at most ${MAX_SOURCED} others in all.`);
+  return parseScript(readText(path), path, [...within, resolve(path)], totals);
+}
+
+/**
+ * Checks every line, so that a mistake near the end stops the script before any of it has run.
+ * Text with no file is the history, which may have grown past the limits of one script.
+ */
+export function parseScript(text: string, file: string, within: readonly string[] = [], totals = noTotals()): Call[] {
   const calls: Call[] = [];
-  const lines = text.includes("\r") ? text.split(/\r\n?|\n/) : text.split("\n");
-  const origin = { file, line: 0, source: "", include: (path: string) => readScript(path, within) };
+  const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n", file === "" ? undefined : MAX_LINES + 2);
+  if (file !== "") checkSize(lines, file, totals);
+  const origin = { file, line: 0, source: "", include: (path: string) => readScript(path, within, totals) };
   let comments: string[] | undefined;
   for (let index = 0; index < lines.length; index++) {
     origin.line = index + 1;
     origin.source = lines[index] as string;
     try {
       const plain = plainWords(origin.source);
-      if (!plain) {
-        const parts = [origin.source];
-        while (index + 1 < lines.length && isContinued(parts.at(-1) as string))
-          parts.push((parts.pop() as string).trimEnd().slice(0, -1), lines[++index] as string);
-        origin.source = parts.join("");
-      }
+      if (!plain) [origin.source, index] = joinContinued(lines, index);
       const words = plain ?? splitWords(origin.source);
       if (isQuit(words)) break;
       if (words.length > 0) {
@@ -50,14 +64,54 @@ export function parseScript(text: string, file: string, within: readonly string[
   return calls;
 }
 
-/** As in bash, a backslash at the end of a comment continues nothing. */
-const isContinued = (line: string): boolean =>
-  line.trimEnd().endsWith("\\") && !line.replace(/'[^']*'|"[^"]*"/g, "").includes("#");
+/** Refuses what is too large before the work of parsing it starts. */
+function checkSize(lines: readonly string[], file: string, totals: Totals): void {
+  totals.lines += lines.length - Number(lines.at(-1) === "");
+  if (totals.lines > MAX_LINES || lines.length > MAX_LINES + 1)
+    throw usageError(`${file} is too long: a script, with those that it sources, can have at most ${MAX_LINES} lines.`);
+  for (let index = 0; index < lines.length; index++) {
+    let source = lines[index] as string;
+    const line = index + 1;
+    try {
+      if (source.includes("\\")) [source, index] = joinContinued(lines, index);
+      checkLength(source);
+      if (QUIT_LINE.test(source)) return;
+      totals.characters += source.length;
+      if (source.includes("{")) {
+        const { words, characters } = measure(source);
+        totals.words += words;
+        totals.characters += characters;
+      }
+      if (totals.words > MAX_SCRIPT_WORDS + 1000)
+        throw usageError(`The ranges of a script can expand to at most ${MAX_SCRIPT_WORDS} words in all.`);
+      if (totals.characters > MAX_SCRIPT_CHARACTERS)
+        throw usageError(`A script can expand to at most ${MAX_SCRIPT_CHARACTERS} characters in all.`);
+    } catch (error) {
+      throw locate(error, { file, line, source });
+    }
+  }
+}
+
+/** The line that starts at `first`, and the index of its last part. */
+function joinContinued(lines: readonly string[], first: number): [line: string, last: number] {
+  let [joined, index] = ["", first];
+  for (; index + 1 < lines.length && isContinued(lines[index] as string); index++)
+    joined += (lines[index] as string).trimEnd().slice(0, -1);
+  return [joined + lines[index], index];
+}
+
+/** As in bash, a backslash continues nothing at the end of a comment, or when it is escaped itself. */
+function isContinued(line: string): boolean {
+  if (line.length > MAX_LINE || !line.trimEnd().endsWith("\\")) return false;
+  const unquoted = line.trimEnd().replace(/\\.|'[^']*'|"[^"]*"/g, "");
+  return unquoted.endsWith("\\") && !unquoted.includes("#");
+}
 
 const typed = (source: string): Origin => ({ file: "", line: 1, source, include: readScript });
 
 /** One line from the prompt or the library. Undefined if it is blank. */
 export function parseLine(line: string): Call | undefined {
+  checkLength(line);
   const plain = plainWords(line);
   const words = plain ?? splitWords(line);
   return words.length === 0 ? undefined : parseCall(words, typed(line), plain && line);
@@ -65,9 +119,7 @@ export function parseLine(line: string): Call | undefined {
 
 export const parseWords = (words: readonly string[]): Call => parseCall(words, typed(""));
 
-/** Words from a shell. One that does not expand braces, or was told not to, has left the ranges to us. */
-export const parseArguments = (words: readonly string[]): Call =>
-  parseWords(words.flatMap((word) => (/^[\w.{},-]+$/.test(word) ? expand(word) : word)));
+export const parseArguments = (words: readonly string[]): Call => parseWords(expandArguments(words));
 
 /** Gives an error its place in a script, unless it has one from a script nested deeper. */
 export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "source">): unknown {
@@ -76,7 +128,7 @@ export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "s
   const source = withoutSecrets(origin.source);
   const start = source.length - source.trimStart().length;
   const { word = "" } = error;
-  const whole = word === "" ? -1 : ` ${source.replace(/\s/g, " ")} `.indexOf(` ${word} `);
+  const whole = word === "" ? -1 : ` ${source.replace(/[^\S ]/g, " ")} `.indexOf(` ${word} `);
   const found = whole >= 0 || word === "" ? whole : source.indexOf(word);
   error.place = {
     file,

@@ -55,6 +55,9 @@ export class Input {
 
 type Decoder = (input: Input) => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
+/** In a sound file, a step gives nothing only at the end of a frame or of a read. */
+const MOST_EMPTY_STEPS = 4096;
+
 async function* zstd(input: Input): AsyncIterable<Uint8Array> {
   const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
   await decoder.init();
@@ -63,7 +66,7 @@ async function* zstd(input: Input): AsyncIterable<Uint8Array> {
     for (const bytes of decoder.decodeStreaming(input.chunks())) {
       // On corrupt input the decoder makes no progress, and says nothing.
       empty = bytes.length === 0 ? empty + 1 : 0;
-      if (empty > READ_BYTES) throw new Corrupt("it is not valid zstd");
+      if (empty > MOST_EMPTY_STEPS) throw new Corrupt("it is not valid zstd");
       if (empty === 0) yield bytes;
     }
   } catch (error) {

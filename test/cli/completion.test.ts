@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { spawnSync } from "node:child_process";
+import { spawn } from "@lydell/node-pty";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { lines, workspace } from "../support/cli.ts";
 
 /** What bash would offer for Tab at the end of `line`. */
@@ -48,4 +50,50 @@ test("bash completes the ids of the cluster that the line names", () => {
 
 test("a damaged state puts no error into the line being typed", () => {
   expect(offers(workspace({ ".blockctl/state": "junk" }), "kill-executor ")).toBe("");
+});
+
+/** Each sets up completion as the manual says. */
+const SHELLS = {
+  bash: { flags: ["--norc"], setUp: 'eval "$(blockctl completion bash)"' },
+  zsh: { flags: ["-f"], setUp: 'autoload -U compinit; compinit -u -D; eval "$(blockctl completion zsh)"' },
+  fish: { flags: ["--no-config"], setUp: "blockctl completion fish | source" },
+};
+
+describe.each(Object.entries(SHELLS))("Tab in %s", (shell, { flags, setUp }) => {
+  test.skipIf(spawnSync(shell, ["--version"]).error)("completes commands, live ids and paths", async () => {
+    const space = workspace({ "my file.blk": "", "deep/b.blk": "", "../home/far.blk": "" });
+    space.ok("register-executor first second");
+    space.ok("put-block rdd_7_3 --size 1m");
+    space.ok("register-executor elsewhere --state s");
+    space.ok("register-executor at-home --state ../home/s");
+    const pty = spawn(shell, flags, { cwd: space.dir, env: { ...space.env, LANG: "C.UTF-8" }, name: "xterm" });
+    onTestFinished(() => pty.kill("SIGKILL"));
+    pty.onData(() => {});
+
+    /** Runs the line through printf, which shows its words as the command would get them. */
+    async function wordsAfter(keys) {
+      space.write("words", "");
+      pty.write(`${keys}\x01printf '%s|' \x05 > words\r`);
+      await vi.waitFor(() => expect(space.read("words")).toMatch(/\|$/), { timeout: 60_000, interval: 10 });
+      return space.read("words").split("|").at(-2);
+    }
+
+    pty.write(`${setUp}; echo ready > ready\r`);
+    await vi.waitFor(() => expect(space.has("ready")).toBe(true), { timeout: 60_000, interval: 10 });
+    for (const [keys, word] of [
+      ["put-b\t", "put-block"],
+      ["get-block r\t", "rdd_7_3"],
+      ["get-block rdd_7_3 --on s\t", "second"],
+      ["get-block rdd_7_3 --on=s\t", "--on=second"],
+      ["put-block rdd_1_0 --size=1m --le\t", "--level"],
+      ["--state s kill-executor \t", "elsewhere"],
+      ["--state=s kill-executor \t", "elsewhere"],
+      ["--state ~/s kill-executor \t", "at-home"],
+      ["run de\t\t", "deep/b.blk"],
+      ["run my\t", "my file.blk"],
+      ["run my\\ f\t", "my file.blk"],
+      ["run ~/fa\t", `${space.env.HOME}/far.blk`],
+    ])
+      expect.soft(await wordsAfter(`blockctl ${keys}`), keys).toBe(word);
+  });
 });

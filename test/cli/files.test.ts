@@ -1,4 +1,4 @@
-import { chmodSync, lstatSync, mkdirSync, statSync, symlinkSync, watch } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync, watch } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { workspace } from "../support/cli.ts";
 
@@ -27,6 +27,37 @@ describe("the state file", () => {
     }
     space.ok("put-block rdd_9_0 --size 1k");
     expect(space.blocks()).toHaveLength(count + 1);
+  });
+
+  test.each(["state.lock", "state.tmp"])(
+    "is the old state or the new after Ctrl-C at the sight of %s",
+    async (sign) => {
+      const space = workspace();
+      space.ok("register-executor e{1..4} --state first");
+      space.write(".blockctl/state", space.bytes("first"));
+      const { child, ended } = space.start("put-block rdd_1_{0..19999} --size 1k -q");
+      const watcher = watch(space.path(".blockctl"), (_, name) => name === sign && child.kill("SIGINT"));
+      const { code } = await ended;
+      watcher.close();
+      // Only a process that the signal itself ended may have got to either side of the save.
+      expect({ 0: [20_000], 130: [0], null: [0, 20_000] }[code]).toContain(space.blocks().length);
+      space.ok("put-block rdd_9_0 --size 1k");
+      expect(space.blocks()).toContain("rdd_9_0");
+    },
+  );
+
+  test("is as it was, with no litter, when the disk fills during a save", () => {
+    const space = workspace();
+    space.ok("register-executor e1");
+    const before = space.bytes(".blockctl/state");
+    expect(space.bash("ulimit -f 4; blockctl put-block rdd_1_{0..999} --size 1k")).toEqual({
+      code: 4,
+      out: "",
+      err: expect.stringContaining("Cannot write .blockctl/state"),
+    });
+    expect(space.bytes(".blockctl/state")).toEqual(before);
+    expect(space.has(".blockctl/state.tmp")).toBe(false);
+    expect(space.run("expect stored == true").err).toContain("there is none");
   });
 
   test("is unharmed by the half-written file that a killed save leaves", () => {
@@ -101,4 +132,27 @@ test.each([
   space.ok(`${line} --force`);
   expect(space.read(file)).toContain("Written by blockctl");
   space.ok(line);
+});
+
+test("a full disk leaves the earlier output whole", () => {
+  const space = workspace();
+  space.ok("register-executor e1");
+  space.ok("export out/a.blk");
+  const before = space.read("out/a.blk");
+  space.ok("register-executor e2");
+  expect(space.bash("ulimit -f 0; blockctl export out/a.blk")).toMatchObject({
+    code: 4,
+    err: expect.stringContaining("Cannot write out/a.blk"),
+  });
+  expect(space.read("out/a.blk")).toBe(before);
+  expect(readdirSync(space.path("out"))).toEqual(["a.blk"]);
+});
+
+test.skipIf(!existsSync("/dev/full"))("output that cannot be written is an error, and the change is kept", () => {
+  const space = workspace();
+  expect(space.bash("blockctl register-executor e1 > /dev/full")).toMatchObject({
+    code: 4,
+    err: expect.stringContaining("Cannot write the output: no space left"),
+  });
+  expect(space.executors()).toEqual(["e1"]);
 });
