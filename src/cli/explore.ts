@@ -1,7 +1,8 @@
 import { basename } from "node:path";
+import type { Call } from "../commands/command.ts";
 import { writeOutput } from "../commands/files.ts";
 import { explore } from "../emulator/explore.ts";
-import { preload, readScript } from "../emulator/script.ts";
+import { nestedCalls, preload, readScript } from "../emulator/script.ts";
 import { joinWords } from "../emulator/words.ts";
 import { count, printable } from "../protocol/text.ts";
 import { formatDuration } from "../protocol/units.ts";
@@ -16,6 +17,8 @@ export interface ExploreOptions {
   readonly out?: string;
   readonly force?: boolean;
 }
+
+const asserts = (call: Call): boolean => ["expect", "!"].includes(call.command.name) || nestedCalls(call).some(asserts);
 
 function* seedsOf({ seeds, shard }: ExploreOptions): Iterable<number> {
   for (let seed = shard?.index ?? 1; seed <= seeds; seed += shard?.count ?? 1) yield seed;
@@ -47,5 +50,7 @@ export async function runExplore(file: string, options: ExploreOptions, invocati
       out.line(line);
     out.line(printable(`Wrote ${path}. To watch it fail: blockctl run ${joinWords([path])} --trace`));
   } else out.line(`No failure in ${count(tried, "seed")}, with messages up to ${formatDuration(options.maxLag)} late.`);
+  if (!calls.some(asserts))
+    invocation.err.line("The script has no expect and no !, so only a failing command can break it.");
   return finding ? 1 : 0;
 }

@@ -34,31 +34,36 @@ function aligned({ width, right }: Column, text: string): string {
 /** With borders if it fits, and otherwise as one block for each record. An id is never cut. */
 export function drawTable(table: Table, sink: Sink, format: Format, limit = Infinity): void {
   const rows = table.rows.length > limit ? table.rows.slice(0, limit) : table.rows;
-  const columns = table.columns.flatMap(({ header, right = false, wide }, index): Column[] => {
-    if (wide && format !== "wide") return [];
-    const cells = rows.map((row) => cleaned(row[index] ?? ""));
-    return [{ header, right, cells, width: Math.max(widest(cells), header.length) }];
-  });
+  const layOut = (narrow: boolean): Column[] =>
+    table.columns.flatMap(({ header, right = false, wide, tight }, index): Column[] => {
+      if ((wide && format !== "wide") || (narrow && tight === "drop")) return [];
+      const shorten = narrow && typeof tight === "function" ? tight : String;
+      const cells = rows.map((row) => shorten(cleaned(row[index] ?? "")));
+      return [{ header, right, cells, width: Math.max(widest(cells), header.length) }];
+    });
+  const fits = (shown: readonly Column[]): boolean =>
+    shown.reduce((sum, column) => sum + column.width + 2, -2) <= sink.columns;
+  const full = layOut(false);
+  const columns = format !== "table" || fits(full.map(stacked)) ? full : layOut(true);
   const width = columns.reduce((sum, column) => sum + column.width, 0);
   const bordered =
     format !== "plain" &&
     rows.length <= MOST_BORDERED_ROWS &&
     width + 3 * columns.length + 1 <= Math.min(sink.columns, MOST_BORDERED_WIDTH);
-  const fits = (shown: readonly Column[]): boolean =>
-    shown.reduce((sum, column) => sum + column.width + 2, -2) <= sink.columns;
   if (bordered) withBorders(columns, rows.length, sink);
   else if (format === "plain" || fits(columns)) padded(columns, rows.length, sink);
   else if (fits(columns.map(stacked))) padded(columns.map(stacked), rows.length, sink);
-  else asRecords(columns, rows.length, sink);
+  else asRecords(full, rows.length, sink);
   const omitted = (table.omitted ?? 0) + table.rows.length - rows.length;
   if (omitted > 0) sink.line(sink.paint.dim(`… and ${count(omitted, "more row")}`));
 }
 
 /** Puts a header that is wider than its cells on two lines. */
 function stacked(column: Column): Column {
-  const cellWidth = widest(column.cells);
   const at = column.header.lastIndexOf(" ");
-  if (at < 0 || cellWidth === column.width) return column;
+  if (at < 0 || column.header.length < column.width) return column;
+  const cellWidth = widest(column.cells);
+  if (cellWidth === column.width) return column;
   const [above, header] = [column.header.slice(0, at), column.header.slice(at + 1)];
   return { ...column, above, header, width: Math.max(cellWidth, above.length, header.length) };
 }

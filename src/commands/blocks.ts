@@ -113,6 +113,8 @@ export const putBlock = defineCommand({
   effect: "change",
   run({ blocks, size, on, level, records = 0 }, context) {
     const holders = on ? on.map((id) => context.holder(id)) : everyExecutor(context);
+    if (context.app.imported?.unsizedPartitions)
+      context.session.note("Some imported blocks have an unknown size, so there may be less room than this assumes.");
     const put = (manager: BlockManager, block: BlockId) =>
       isShuffle(block)
         ? putShuffleBlock(manager, block, size)

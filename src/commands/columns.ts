@@ -19,6 +19,16 @@ export const bytes = <Row>(header: string, size: (row: Row) => number | null): C
 
 export const wide = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, wide: true });
 
+export const spare = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, tight: "drop" });
+
+export const shortLevel = (level: string): string =>
+  level.replace("Deserialized", "Deser.").replace("Serialized", "Ser.").replace(" Replicated", "");
+
+export const levelColumn = <Row extends { level: string }>(): ColumnOf<Row> => ({
+  ...left<Row>("Storage Level", (it) => it.level),
+  tight: shortLevel,
+});
+
 export function table<Row>(rows: readonly Row[], columns: readonly ColumnOf<Row>[], empty?: string): Table {
   return { columns, rows: rows.map((row) => columns.map(({ cell }) => String(cell(row) ?? ""))), empty };
 }

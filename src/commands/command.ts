@@ -66,6 +66,8 @@ export interface Column {
   readonly right?: true;
   /** Shown only under `-o wide`. */
   readonly wide?: true;
+  /** What a narrow screen may do to it: leave it out, or shorten each cell. */
+  readonly tight?: "drop" | ((cell: string) => string);
 }
 
 export interface Table {

@@ -201,12 +201,16 @@ function shortestNotice(before: Context, ids: readonly string[], bandwidth: numb
   return enough;
 }
 
+/** Spark's own ids are numbers, which alone would read as counts. */
+const executorNames = (ids: readonly string[]): string =>
+  /^\d/.test(ids[0] ?? "") ? `executor${ids.length > 1 ? "s" : ""} ${some(ids)}` : some(ids);
+
 function showDrained(result: Drained, deadline: number): Output[] {
   const { killed, elapsedMs, bandwidth, bandwidthAssumed, shortestNoticeMs: notice } = result;
   const rate = bandwidthAssumed ? "an assumed 1 Gbit/s; give --bandwidth for your own" : `${formatSize(bandwidth)}/s`;
   if (result.outcome === null)
     return [
-      `Whether they would leave in time is unknown, because the sizes of some of their blocks are. ${RECORD_SIZES}`,
+      `Whether they would leave in time is unknown, because the log lacks the sizes of some of their blocks. ${RECORD_SIZES}`,
     ];
   const setting = result.switchedOffBy ?? result.limitedBy;
   const never = setting
@@ -215,14 +219,16 @@ function showDrained(result: Drained, deadline: number): Output[] {
   return [
     `Moved ${count(result.movedBlocks, "cached block")} and ${count(result.movedMapOutputs, "map output")} (${sizeText(result.movedBytes)}) at ${rate}.`,
     killed.length > 0
-      ? `Killed at the deadline of ${formatDuration(deadline)}: ${some(killed)}.`
+      ? `Killed at the deadline of ${formatDuration(deadline)}: ${executorNames(killed)}.`
       : `Exited after ${formatDuration(elapsedMs)}, within the deadline of ${formatDuration(deadline)}.`,
     ...showLosses(result),
     notice === null
       ? never
-      : notice === 0
-        ? "No notice was needed."
-        : `The shortest notice that loses nothing is ${formatDuration(notice)}.`,
+      : result.lostMapOutputs === null
+        ? `Cached blocks alone need a notice of ${formatDuration(notice)}; map outputs need an unknown time more.`
+        : notice === 0
+          ? "No notice was needed."
+          : `The shortest notice that loses nothing is ${formatDuration(notice)}.`,
   ];
 }
 

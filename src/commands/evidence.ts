@@ -65,4 +65,7 @@ export function lossCaveats(app: Application | undefined): string[] {
 export const PODS_NOTE =
   "On Kubernetes the hosts are pods, so losing a host here loses one executor. To lose whole nodes, import with --nodes FILE.";
 
+export const ALLOCATION_NOTE =
+  "Dynamic allocation does not run on an import, so executors that Spark would release stay here.";
+
 export const RECORD_SIZES = "To record them, set spark.eventLog.logBlockUpdates.enabled to true.";

@@ -5,7 +5,7 @@ import { KILLED } from "../cluster/exit-codes.ts";
 import { MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { some } from "../protocol/text.ts";
-import { formatSize } from "../protocol/units.ts";
+import { formatSize, MiB } from "../protocol/units.ts";
 import { defineCommand, oneOrMore, optional, required } from "./command.ts";
 import { type Context, notFound } from "./context.ts";
 import * as kind from "./kinds.ts";
@@ -16,7 +16,7 @@ export const MAX_EXECUTORS = 50_000;
 export function checkHeap(heap: number | undefined): void {
   if (heap !== undefined && heap < MIN_HEAP)
     throw usageError(
-      `Spark needs a heap of at least ${formatSize(MIN_HEAP)}, and ${formatSize(heap)} is less. A size with no unit is in bytes.`,
+      `Spark needs a heap of at least ${formatSize(MIN_HEAP)}, and ${formatSize(heap)} is less.${heap < MiB ? " A size with no unit is in bytes." : ""}`,
     );
 }
 

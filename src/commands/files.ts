@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { crc32 } from "node:zlib";
 import { type BlockctlError, fileError } from "../protocol/errors.ts";
 
 /** Every file that blockctl writes for people says this near its start, which is how it knows its own. */
@@ -33,14 +34,32 @@ function isOurs(path: string): boolean {
   }
 }
 
+const SCRIPT_HEAD = new RegExp(`^# ${SIGNATURE} (?:export|explore).*?(?: Checksum (\\w+)\\.)?\\r?\\n`);
+
+/** People add to the scripts that blockctl writes, so each carries a checksum that shows whether it has been edited. */
+export function sealed(text: string): string {
+  const end = text.indexOf("\n");
+  return `${text.slice(0, end)} Checksum ${crc32(text.slice(end + 1)).toString(16)}.${text.slice(end)}`;
+}
+
+function isEditedScript(path: string): boolean {
+  const text = readFileSync(path, "utf8");
+  const [head, checksum] = SCRIPT_HEAD.exec(text) ?? [];
+  return head !== undefined && checksum !== crc32(text.slice(head.length)).toString(16);
+}
+
 /** Fails unless writing there would lose nothing but blockctl's own earlier output. */
 export function checkReplaceable(path: string, force: boolean): void {
+  let objection: string;
   try {
-    if (force || !statSync(path, { throwIfNoEntry: false })?.isFile() || isOurs(path)) return;
+    if (force || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
+    if (!isOurs(path)) objection = "exists and was not written by blockctl";
+    else if (isEditedScript(path)) objection = "may have been edited since blockctl wrote it";
+    else return;
   } catch (error) {
     throw fileFailure("write", path, error);
   }
-  throw fileError(`${path} exists and was not written by blockctl. Add --force to replace it.`);
+  throw fileError(`${path} ${objection}. Add --force to replace it.`);
 }
 
 export function writeOutput(path: string, text: string, force: boolean): void {

@@ -72,7 +72,9 @@ export const jobs = defineCommand({
         right("Recomputed", (it) => it.recomputedPartitions),
         wide(left("Error", (it) => it.error)),
       ],
-      "No jobs. Define an RDD with create-rdd, then: run-job RDD",
+      app.imported?.source === "rest"
+        ? "An import from a driver does not read its jobs. For those, import the event log."
+        : "No jobs. Define an RDD with create-rdd, then: run-job RDD",
     ),
   ],
 });

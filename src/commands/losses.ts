@@ -60,10 +60,12 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[]): LossRe
   const costs = recomputeCosts(cluster, lost);
   const recovery = (touched: readonly Touched[]): Recovery => {
     const ofBlocks = touched.filter(({ block }) => isRdd(block)).map((each) => costs.get(each));
+    // A block that was put by hand has no lineage and needs none, but the REST API only hides it.
+    const known = !(cluster.latestApp?.imported?.source === "rest" && ofBlocks.includes("unknown"));
     const all = touched.map((each) => costs.get(each));
     return {
-      recomputableBlocks: ofBlocks.filter((cost) => typeof cost === "number").length,
-      unrecoverableBlocks: ofBlocks.filter((cost) => cost === "fatal").length,
+      recomputableBlocks: known ? ofBlocks.filter((cost) => typeof cost === "number").length : null,
+      unrecoverableBlocks: known ? ofBlocks.filter((cost) => cost === "fatal").length : null,
       recomputeMs: all.includes("unknown")
         ? null
         : roundMs(all.reduce<number>((sum, cost) => sum + (typeof cost === "number" ? cost : 0), 0)),

@@ -146,9 +146,9 @@ export const replay = defineCommand({
   ) {
     const counts = `${count(recomputedPartitions ?? atLeast?.recomputedPartitions ?? 0, "cached partition")} recomputed, ${spilledBlocks ?? atLeast?.spilledBlocks} spilled to disk`;
     return [
-      `On ${count(executors, "executor")} with ${formatSize(memory)} of unified memory (a heap of ${formatSize(executorMemory)}):`,
+      `On ${count(executors, "executor")} with ${formatSize(memory)} of unified memory (${executorMemory === MIN_HEAP ? "within Spark's least heap," : "a heap of"} ${formatSize(executorMemory)}):`,
       atLeast
-        ? `  unknown, because too many sizes are; with the known ones alone, ${counts}.`
+        ? `  unknown, because the log lacks too many sizes; with the known ones alone, ${counts}.`
         : `  ${counts}${low < high ? ` (the mean of ${runs} runs, which recomputed ${low} to ${high})` : ""}.`,
       ...(failedJobs > 0 ? [`  ${count(failedJobs, "job")} failed.`] : []),
       table(rdds, [
@@ -219,7 +219,7 @@ export function describeFit({
 }: Fit): string[] {
   if (memory === null)
     return [
-      `The memory that it needs is unknown, because too many sizes are. The known ones alone need ${formatSize(atLeast)}.`,
+      `The memory that it needs is unknown, because the log lacks too many sizes. The known ones alone need ${formatSize(atLeast)}.`,
       ...notes,
     ];
   if (memory === 0) return ["No cached block is read twice or can spill, so the cache needs no memory.", ...notes];

@@ -3,9 +3,10 @@ import { Cluster } from "../cluster/cluster.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { findSetting, SETTINGS, settingKeys } from "../protocol/settings.ts";
 import { closest, count, didYouMean, quoted } from "../protocol/text.ts";
+import { isBefore } from "../protocol/versions.ts";
 import { left, table, wide } from "./columns.ts";
 import { defineCommand, type Kind, optional, required, toggle } from "./command.ts";
-import { SIGNATURE, writeOutput } from "./files.ts";
+import { SIGNATURE, sealed, writeOutput } from "./files.ts";
 import * as kind from "./kinds.ts";
 import { aligned, COMMON_FLAGS, describeCommand, describeFlags, overview } from "./usage.ts";
 
@@ -70,7 +71,9 @@ export const set = defineCommand({
       ? `blockctl does not emulate ${key}, so this has no effect.`
       : late
         ? `${key} applies only to processes that start from now on.`
-        : undefined;
+        : setting.key === SETTINGS.sparkVersion.key && isBefore(`${setting.initial}.999`, cluster.conf.sparkVersion)
+          ? `blockctl knows Spark up to ${setting.initial}, and follows that for ${value}.`
+          : undefined;
     if (warning) session.note(warning);
     return { warning };
   },
@@ -153,7 +156,7 @@ export const exportScript = defineCommand({
     const lines = session.script();
     const script = `# ${SIGNATURE} export.\n${lines.map((line) => `${line}\n`).join("")}`;
     if (file === undefined) return { commands: lines.length, script };
-    writeOutput(file, script, overwrite);
+    writeOutput(file, sealed(script), overwrite);
     return { commands: lines.length, file };
   },
   show: ({ commands, file, script }) => [script?.trimEnd() ?? `Wrote ${count(commands, "command")} to ${file}.`],

@@ -7,7 +7,7 @@ import { type BlockId, isShuffle, ownerOf, partitionOf } from "../protocol/block
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { compareNatural, count, some } from "../protocol/text.ts";
 import { formatDuration } from "../protocol/units.ts";
-import { left, right, table } from "./columns.ts";
+import { left, right, shortLevel, table } from "./columns.ts";
 import type { Output, Table } from "./command.ts";
 import { total } from "./evidence.ts";
 import { names, sortedBy } from "./queries.ts";
@@ -111,9 +111,7 @@ function blockSummaries(
   const level = (copies: BlockRow[]): string => {
     const described =
       copies.map((copy) => copy.level).sort((a, b) => compareNatural(b.slice(-14), a.slice(-14)))[0] ?? "";
-    return compact
-      ? described.replace("Deserialized", "Deser.").replace("Serialized", "Ser.").replace(" Replicated", "")
-      : described;
+    return compact ? shortLevel(described) : described;
   };
   return table(rows, [
     left("Block", (it) => it.name),

@@ -8,7 +8,7 @@ import { isShuffleService, locationName } from "../protocol/block-manager-id.ts"
 import { EMPTY_STATUS } from "../protocol/storage-level.ts";
 import { compareNatural } from "../protocol/text.ts";
 import { formatDuration, formatSize } from "../protocol/units.ts";
-import { bar, bytes, left, right, sizeText, table, wide } from "./columns.ts";
+import { bar, bytes, left, levelColumn, right, sizeText, spare, table, wide } from "./columns.ts";
 import type { Table } from "./command.ts";
 import { type Figure, knownTotal, statusOf } from "./evidence.ts";
 
@@ -57,7 +57,7 @@ export function blocksTable(rows: readonly BlockRow[], empty: string): Table {
   const columns = [
     left<BlockRow>("Block", (it) => it.block),
     left<BlockRow>("Executor", (it) => it.executor),
-    left<BlockRow>("Storage Level", (it) => it.level),
+    levelColumn<BlockRow>(),
     right<BlockRow>("Size in Memory", (it) => believed(it.memory, it.store?.memory)),
     right<BlockRow>("Size on Disk", (it) => believed(it.disk, it.store?.disk)),
   ];
@@ -132,20 +132,16 @@ export function executorsTable(rows: readonly ExecutorRow[], compact = false): T
   const usageWidth = rows.reduce((most, row) => Math.max(most, usage(row).length), 0);
   const unless = <Column extends object>(dull: boolean, column: Column): Column =>
     dull ? { ...column, wide: true } : column;
+  const status = left<ExecutorRow>("Status", (it) => it.status);
+  const allActive = rows.every((row) => row.status === "Active");
   return table(rows, [
     left("Executor", (it) => it.executor),
-    unless(
-      compact,
-      left("Address", (it) => `${it.host}:${it.port}`),
-    ),
+    unless(compact, spare(left("Address", (it) => `${it.host}:${it.port}`))),
     unless(
       compact || rows.every(({ rack }) => rack === null),
       left("Rack", (it) => it.rack),
     ),
-    unless(
-      compact && rows.every(({ status }) => status === "Active"),
-      left("Status", (it) => it.status),
-    ),
+    unless(compact && allActive, allActive ? spare(status) : status),
     right("Blocks", (it) => it.blocks),
     left("Storage Memory", (it) => `${bar(used(it) ?? 0, it.maxMemory)} ${usage(it).padStart(usageWidth)}`),
     right("Remaining", (it) => believed(it.remainingMemory, it.storeRemainingMemory ?? undefined)),

@@ -9,7 +9,7 @@ import { BlockctlError } from "../protocol/errors.ts";
 import { type BlockStatus, describeLevel } from "../protocol/storage-level.ts";
 import { compareNatural, globMatcher, some } from "../protocol/text.ts";
 import { formatDuration, roundMs } from "../protocol/units.ts";
-import { bytes, left, right, table, wide } from "./columns.ts";
+import { bytes, left, levelColumn, right, table, wide } from "./columns.ts";
 import { anyNumber, defineCommand, type Output, optional, type Table, toggle } from "./command.ts";
 import { knownTotal, statusOf, total } from "./evidence.ts";
 import * as kind from "./kinds.ts";
@@ -105,22 +105,27 @@ export function rddRows(app: Application) {
     });
 }
 
+const NAME_WIDTH = 16;
+
 export function rddsTable(rows: ReturnType<typeof rddRows>, empty?: string): Table {
   const name = left<(typeof rows)[0]>("RDD Name", (it) =>
-    it.name && it.name.length > 16 ? `${it.name.slice(0, 15)}…` : it.name,
+    it.name && it.name.length > NAME_WIDTH ? `${it.name.slice(0, NAME_WIDTH - 1)}…` : it.name,
   );
   return table(
     rows,
     [
       right("ID", (it) => it.rdd),
       rows.some((row) => row.name) ? name : wide(name),
-      left("Storage Level", (it) => it.level),
+      levelColumn(),
       right(
         "Cached Partitions",
         (it) => `${it.cachedPartitions}${it.partitions === null ? "" : ` of ${it.partitions}`}`,
       ),
       bytes("Size in Memory", (it) => it.memory),
       bytes("Size on Disk", (it) => it.disk),
+      ...(rows.some((row) => (row.name?.length ?? 0) > NAME_WIDTH)
+        ? [wide(left<(typeof rows)[0]>("Full Name", (it) => it.name))]
+        : []),
     ],
     empty,
   );

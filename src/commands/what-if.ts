@@ -4,11 +4,11 @@ import { isRdd } from "../protocol/block-id.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { compareNatural, count, some } from "../protocol/text.ts";
-import { formatDuration } from "../protocol/units.ts";
+import { formatDuration, MINUTE } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
 import { type Call, defineCommand, type Output, optional } from "./command.ts";
 import { Context } from "./context.ts";
-import { lossCaveats } from "./evidence.ts";
+import { ALLOCATION_NOTE, lossCaveats } from "./evidence.ts";
 import * as kind from "./kinds.ts";
 import {
   describeLosses,
@@ -28,6 +28,8 @@ export interface Tried extends LossReport {
   lucky: string[];
   /** What happened on the copy, in words. */
   story: string[];
+  /** How long the copy ran after the command, for its consequences. */
+  ranOnMs: number;
   /** When a switch keeps blocks from migrating: the same command with both switches on. */
   withDecommissioning?: Tried;
   notes?: string[];
@@ -40,12 +42,29 @@ export interface Surveyed extends Losses, Recovery {
   notes: string[];
 }
 
-/** Whether the policy ensures that a block with this many copies has one outside the executors that died. */
-function placementProtects({ conf, racks }: Cluster, hosts: readonly string[], copies: number): boolean {
+/** With this many copies, the policy ensures that a block has one outside the executors that died on these hosts. */
+function copiesThatProtect({ conf, racks }: Cluster, hosts: readonly string[]): number {
   const lostRacks = new Set(hosts.map((host) => racks.get(host) ?? null));
-  if (conf.replicationPolicy !== "BasicBlockReplicationPolicy" || lostRacks.has(null)) return false;
-  return new Set(hosts).size === 1 || (lostRacks.size === 1 && copies >= 3);
+  if (conf.replicationPolicy !== "BasicBlockReplicationPolicy" || lostRacks.has(null)) return Infinity;
+  return new Set(hosts).size === 1 ? 2 : lostRacks.size === 1 ? 3 : Infinity;
 }
+
+const LONGEST_DECOMMISSIONING = 20 * MINUTE;
+
+/** These commands end before what they set off has lost anything, so the copy runs on until it has. */
+function followThrough({ network, conf, apps }: Cluster, { command }: Call): void {
+  if (command.name === "pause" || command.name === "partition")
+    network.advanceTo(network.now + (conf.executorTimeoutMs ?? conf.networkTimeoutMs) + 2 * conf.expiryCheckMs);
+  if (!command.name.startsWith("decommission")) return;
+  const limit = network.now + LONGEST_DECOMMISSIONING;
+  for (const { executors } of apps.values())
+    for (const { env, state } of executors.values())
+      while (env.alive && state.decommissioningSince !== null && network.tick(limit));
+}
+
+/** Advice to do something next is about the real cluster, where none of this happened. */
+const withoutAdvice = (line: string): string =>
+  line.replace(/; see: events --all| For the cause: why BLOCK| Anything left, and the exit,.*/, "");
 
 function attempt({ session }: Context, call: Call, switchesOn = false): Tried {
   const copy = session.fork();
@@ -57,37 +76,40 @@ function attempt({ session }: Context, call: Call, switchesOn = false): Tried {
   const executors = [...cluster.apps.values()].flatMap((app) => [...app.executors.values()]);
   const start = cluster.network.now;
   const changes = new Changes(cluster);
+  cluster.network.onMessage = session.cluster.network.onMessage;
   const result = copy.execute(call);
+  const ended = cluster.network.now;
+  if (!call.options.noWait) followThrough(cluster, call);
   if (copy.cluster !== cluster)
     throw new BlockctlError(
       "usage",
       `${call.command.name} replaces the whole cluster, so there is nothing to compare.`,
     );
-  const hostsOfDead = (app: Application): string[] =>
-    executors.filter(({ env }) => !env.alive && env.app === app.name).map(({ env }) => env.host);
-  const dead = new Map([...cluster.apps.values()].map((app) => [app, hostsOfDead(app)]));
+  const mostCopiesAtRisk = (app: Application): number => {
+    const hosts = executors.filter(({ env }) => !env.alive && env.app === app.name).map(({ env }) => env.host);
+    return Math.min(hosts.length, copiesThatProtect(cluster, hosts) - 1);
+  };
+  const atRisk = new Map([...cluster.apps.values()].map((app) => [app, mostCopiesAtRisk(app)]));
   const lucky = changes
     .stop()
     .touched()
     .filter(({ app, block, listedBefore: copies }) => {
-      const hosts = dead.get(app) ?? [];
       const exposed =
         isRdd(block) &&
         copies > 1 &&
-        copies <= hosts.length &&
+        copies <= (atRisk.get(app) ?? 0) &&
         call.command.name.startsWith("kill-") &&
         !cluster.conf.shuffleServiceServesRdds;
-      return exposed && !placementProtects(cluster, hosts, copies) && readableSize(cluster, app, block) !== undefined;
+      return exposed && readableSize(cluster, app, block) !== undefined;
     });
-  const story = narrate(context.events(), 12, cluster.network.now > start).map((line) =>
-    line.replace("; see: events --all", ""),
-  );
+  const story = narrate(context.events(), 12, cluster.network.now > start).map(withoutAdvice);
   const tried = {
     result,
     ...((result as Partial<Losses>).lostBlocks === null ? UNKNOWN_LOSSES : reportLosses(cluster, changes.lost())),
     luckyBlocks: lucky.length,
     lucky: lucky.map(({ block }) => block).sort(compareNatural),
     story,
+    ranOnMs: cluster.network.now - ended,
   };
   innerOutputs.set(tried, () =>
     call.options.noWait ? [] : (call.command.show?.(result, call.args as never, context) ?? []),
@@ -122,7 +144,7 @@ export function survey(context: Context, unit: "executor" | "host" | "rack"): Su
   if (targets.length === 0)
     throw new BlockctlError(
       "not-found",
-      `There is no ${unit} to lose.${unit === "rack" ? " Give executors one with --rack." : ""}`,
+      `There is no ${unit} to lose.${unit === "rack" ? " Give executors one with --rack." : cluster.apps.size > 1 ? ` That is for ${app.name}; choose another application with --app.` : ""}`,
     );
   const cases = targets.sort(compareNatural).map((lost) => {
     const kill = session.parse([
@@ -169,7 +191,7 @@ export function showSurvey({ cases, worst, luckyBlocks, notes }: Surveyed, unit:
       ...(luckyBlocks > 0 ? [right<(typeof cases)[0]>("Lucky", (it) => it.luckyBlocks)] : []),
     ]),
     worstCase
-      ? `The worst is ${worst}. ${describeLosses(worstCase)}`
+      ? `The worst is ${/^\d+$/.test(worstCase.lost) ? `${unit} ` : ""}${worst}. ${describeLosses(worstCase)}`
       : `No single ${unit} loses ${cases[0]?.lostMapOutputs === null ? "a cached block" : "anything"}.`,
     ...(luckyBlocks > 0 ? [`Lucky blocks survive ${LUCK}`] : []),
     ...notes,
@@ -183,7 +205,7 @@ export const whatIf = defineCommand({
   name: "what-if",
   summary: "Run a command on a copy of the cluster, and report what would be lost.",
   details:
-    "With --each, every figure of the result is the worst that any one case reaches, so `expect lostBlocks == 0` covers them all.",
+    "After decommission, pause or partition, the copy runs on until the executors have left or expired. With --each, every figure of the result is the worst that any one case reaches, so `expect lostBlocks == 0` covers them all.",
   args: { command: optional(kind.command, "The command to try") },
   flags: { each: optional(kind.choice("executor", "host", "rack"), "Lose each of these in turn") },
   examples: ["what-if kill-executor e1", "what-if --each host", "what-if decommission e1 --deadline 2m"],
@@ -199,7 +221,9 @@ export const whatIf = defineCommand({
     const tried = attempt(outer, command);
     if ((tried.result as { switchedOffBy?: string }).switchedOffBy)
       tried.withDecommissioning = attempt(outer, command, true);
-    return Object.assign(tried, { notes: lossCaveats(outer.cluster.latestApp) });
+    const { latestApp, conf } = outer.cluster;
+    const unreleased = command.command.name === "advance" && latestApp?.imported && conf.dynamicAllocation;
+    return Object.assign(tried, { notes: [...lossCaveats(latestApp), ...(unreleased ? [ALLOCATION_NOTE] : [])] });
   },
   show(result, { each }) {
     if ("cases" in result) return showSurvey(result, each ?? "");
@@ -223,7 +247,8 @@ export const whatIf = defineCommand({
 
 function showTried(tried: Tried): Output[] {
   return [
-    ...(innerOutputs.get(tried)?.() ?? []),
+    ...(innerOutputs.get(tried)?.() ?? []).map((each) => (typeof each === "string" ? withoutAdvice(each) : each)),
+    ...(tried.ranOnMs > 0 ? [`The copy then ran on for ${formatDuration(tried.ranOnMs)}.`] : []),
     ...("lostBlocks" in tried.result ? [] : showLosses(tried)),
     ...(tried.luckyBlocks > 0
       ? [`${count(tried.luckyBlocks, "block survives", "blocks survive")} (${some(tried.lucky, 3)}) ${LUCK}`]

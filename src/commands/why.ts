@@ -1,15 +1,17 @@
 import { listedAt, readableSize } from "../cluster/changes.ts";
 import type { ClusterEvent } from "../cluster/events.ts";
 import { PUT } from "../cluster/events.ts";
-import type { Lease } from "../cluster/scheduler/allocation-manager.ts";
+import { type Lease, leaseOf } from "../cluster/scheduler/lease.ts";
 import { dataFileOf } from "../cluster/storage/shuffle-files.ts";
 import { isUnsized } from "../cluster/workload.ts";
 import { type BlockId, isBlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
+import { BlockctlError } from "../protocol/errors.ts";
 import { count, some } from "../protocol/text.ts";
 import { formatDuration, formatSize } from "../protocol/units.ts";
 import { defineCommand, type Kind, required } from "./command.ts";
 import type { Context } from "./context.ts";
+import { ALLOCATION_NOTE } from "./evidence.ts";
 import * as kind from "./kinds.ts";
 import { names } from "./queries.ts";
 import { eventRow } from "./views.ts";
@@ -99,14 +101,20 @@ function whyBlock({ cluster, app }: Context, id: BlockId, events: readonly Clust
   return { block: block as string, readable, at, copies, moves, summary, history };
 }
 
-function leaseOf({ app: { driver } }: Context, id: string): Lease | undefined {
+function currentLease({ app, cluster }: Context, id: string): Lease | undefined {
+  const { driver } = app;
   const executor = driver.backend.executors.get(id);
-  return executor && driver.backend.isActive(id) ? driver.allocation?.leaseOf(id, executor) : undefined;
+  const allocates = driver.allocation || (app.imported && cluster.conf.dynamicAllocation);
+  return allocates && executor && driver.backend.isActive(id) ? leaseOf(driver, id, executor) : undefined;
 }
 
 function describeLease(context: Context, id: string): string[] {
   const { app, cluster } = context;
-  const lease = leaseOf(context, id);
+  const lease = currentLease(context, id);
+  if (app.driver.backend.executors.get(id)?.pendingToRemove)
+    return [
+      `The driver has asked for it to be killed${app.driver.client ? "" : "; with no master, nobody acts on that"}.`,
+    ];
   if (lease === undefined)
     return app.driver.client && !app.driver.allocation
       ? ["Dynamic allocation is off, so it stays for as long as its application."]
@@ -114,6 +122,11 @@ function describeLease(context: Context, id: string): string[] {
   const { reason, setting, until } = lease;
   if (setting === null) return [`Dynamic allocation keeps it, because ${reason}.`];
   if (until === Infinity) return [`Dynamic allocation never releases it, because ${reason}, and ${setting} is unset.`];
+  if (app.imported)
+    return [
+      `Unless it gets a task, it times out by ${formatDuration(until)}: ${reason} (${setting}).`,
+      ALLOCATION_NOTE,
+    ];
   if (until <= cluster.network.now)
     return ["It has timed out, but dynamic allocation still wants this many executors."];
   return [`Dynamic allocation releases it at ${formatDuration(until)}: ${reason} (${setting}).`];
@@ -126,7 +139,7 @@ function whyExecutor(context: Context, id: string, events: readonly ClusterEvent
   const summary: string[] = [];
   if (gone)
     summary.push(
-      `${id} is not running: at ${formatDuration(gone.time)} it ${gone.why}.`,
+      `${id} is not running: at ${formatDuration(gone.time)} it ${gone.why.replace(/\.$/, "")}.`,
       ...(listed ? ["The driver still lists its block manager."] : []),
     );
   else if (id === DRIVER) summary.push("The driver runs for as long as its application.");
@@ -159,7 +172,7 @@ function whyExecutor(context: Context, id: string, events: readonly ClusterEvent
       summary.push(`${wait}${times > 1 ? ` (${times} at once)` : ""}.`);
     }
   }
-  const lease = leaseOf(context, id);
+  const lease = currentLease(context, id);
   const history = events.filter(({ what }) => what.node === id && what.type !== "SparkListenerBlockUpdated");
   return {
     executor: id,
@@ -181,6 +194,10 @@ export const why = defineCommand({
   effect: "view",
   run({ subject: id }, context) {
     const { cluster, app } = context;
+    if (cluster.workers.has(id) || cluster.masters.has(id))
+      throw new BlockctlError("not-found", `why takes a block or an executor. For ${id}, see: events --all`, {
+        word: id,
+      });
     const events = cluster.journal.since(0).filter((event) => event.app === app.name);
     const found = isBlockId(id) ? whyBlock(context, id, events) : whyExecutor(context, id, events);
     return { ...found, history: found.history.map(eventRow), historyCut: cluster.journal.forgotten > 0 };

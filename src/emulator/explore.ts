@@ -1,7 +1,7 @@
 // Reruns a script under seeded lags, and reduces a failure to the few lags that cause it.
 import type { Envelope } from "../cluster/rpc/envelope.ts";
 import type { Call } from "../commands/command.ts";
-import { SIGNATURE } from "../commands/files.ts";
+import { SIGNATURE, sealed } from "../commands/files.ts";
 import { BlockctlError } from "../protocol/errors.ts";
 import { seededRandom } from "../protocol/jvm.ts";
 import { Emulator } from "./emulator.ts";
@@ -124,7 +124,7 @@ function reduce(calls: readonly Call[], seed: number, maxLagMs: number, failure:
     error: run(calls, only(kept))?.error ?? failure.error,
     lateMessages: lags.length,
     lags: kept.map(lagLine),
-    script,
+    script: sealed(script),
   };
 }
 

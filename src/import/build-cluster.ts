@@ -62,6 +62,11 @@ export function buildCluster(recorded: Recorded, nodeOf: NodeOf | undefined): Cl
 
   addEvictions(cluster, app, recorded);
   addJobs(app, recorded);
+  // An executor whose tasks are no longer kept counts as idle since the import, which is the latest it can be.
+  for (const { executor, endMs } of recorded.tasks) {
+    const data = app.driver.backend.executors.get(executor);
+    if (data && endMs !== null) data.idleSince = endMs;
+  }
   const evidence = addBlocks(app, recorded);
   addMapOutputs(cluster, app, recorded, hostOf);
   app.workload = plainSection(
@@ -107,7 +112,9 @@ function addEvictions({ network, journal }: Cluster, { driver }: Application, re
   for (const { timeMs, executor: node, block, size, toDisk } of recorded.evictions) {
     network.now = timeMs;
     const text = `evicted ${block} (${formatSize(size)}) ${toDisk ? "to disk" : "and dropped it"}, as the log shows`;
-    journal.record(driver.env, { type: "imported", node, block, text });
+    network.because("the application's own work", () =>
+      journal.record(driver.env, { type: "imported", node, block, text }),
+    );
   }
   network.now = recorded.timeMs;
 }
@@ -141,11 +148,10 @@ function addBlocks(app: Application, { executors, facts, unknownSizes }: Recorde
       evidence.set(block, observed ? "observed" : unknownSizes.has(block) ? "unsized" : "inferred");
     }
     info.remainingMem = remainingMem ?? info.remainingMem;
-    if (blocks.size > 0)
-      manager.note(
-        "imported",
-        `held ${count(blocks.size, "block")}, with ${formatSize(manager.state.onHeap.storageUsed + manager.state.offHeap.storageUsed)} in memory`,
-      );
+    const used = [...blocks.keys()].some((block) => unknownSizes.has(block))
+      ? "an unknown amount"
+      : formatSize(manager.state.onHeap.storageUsed + manager.state.offHeap.storageUsed);
+    if (blocks.size > 0) manager.note("imported", `held ${count(blocks.size, "block")}, with ${used} in memory`);
   }
   return evidence;
 }

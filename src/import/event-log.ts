@@ -109,7 +109,7 @@ function describe(app: LoggedApp, captured: Captured, notes: string[]): Recorded
     );
     if (unknownSizes.size > 0)
       notes.push(
-        `No task read ${count(unknownSizes.size, "block")} alone, so ${unknownSizes.size === 1 ? "its size is" : "their sizes are"} unknown.`,
+        `The size of ${count(unknownSizes.size, "block")} is unknown, because a size shows only when a task reads that block alone.`,
       );
   }
   if (captured.evictionCount > 0)

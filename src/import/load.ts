@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { BlockctlError, fileError } from "../protocol/errors.ts";
@@ -34,6 +34,8 @@ export async function loadRecorded({ source, app, moment, headers, timeoutMs, pr
     readEventLog(await findLogFiles(path, name, app, scratch), moment, progress);
   try {
     if (!/^https?:\/\//i.test(source)) {
+      if (/^[\w.-]+:\d+(\/|$)/.test(source) && !existsSync(source))
+        throw fileError(`There is no file ${source}. For a driver or a History Server, write http://${source}`);
       const recorded = await readLog(source, source);
       if (app !== undefined && recorded.facts.app !== app)
         throw new BlockctlError("not-found", `${source} is the log of ${recorded.facts.app}, not of ${app}.`);

@@ -116,3 +116,19 @@ test("events do not each carry the whole of a long command", () => {
   const { cause } = cluster.run("events").events.at(-1);
   expect(cause).toMatch(/^put-block rdd_1_0 rdd_1_2 .{1,200}…$/);
 });
+
+test.each([
+  ["decommission e1 e2", 4],
+  ["decommission e1", 0],
+  ["pause e1", 2],
+  ["partition e1 driver", 2],
+])("what-if %s runs on until it has lost what it will", (command, lostBlocks) => {
+  const cluster = clusterAfter("register-executor e1 e2 --memory 100m", "put-block rdd_1_{0..3} --size 10m");
+  expect(cluster.run(`what-if ${command}`)).toMatchObject({ lostBlocks });
+  expect(now(cluster)).toBe(0);
+});
+
+test("why says when nobody acts on the driver's request to kill an executor", () => {
+  const lines = ["set spark.dynamicAllocation.enabled true", "register-executor e1", "advance 1h", "why e1"];
+  expect(shownBy(...lines)).toContain("with no master, nobody acts on that");
+});

@@ -199,3 +199,36 @@ test.each(["table", "plain"])("wide characters keep the columns of a %s in line"
   expect(new Set(rows.map((row) => stringWidth(row.slice(0, row.indexOf("Active")))))).toHaveLength(1);
   expect(rows).toHaveLength(3);
 });
+
+test("at 80 columns, the views keep to a line for each row", () => {
+  const folder = workspace();
+  folder.ok("register-executor e1 e2 --memory 8m");
+  folder.ok("put-block rdd_1_0 rdd_1_1 --size 3m --level MEMORY_AND_DISK_2");
+  for (const [view, row] of [
+    ["executors", /e1 .*8\.0 MiB/],
+    ["rdds", /1 .*Memory.* MiB/],
+  ]) {
+    const text = folder.ok(view, { env: { COLUMNS: "80" } });
+    expect(text).toMatch(row);
+    expect(widest(text)).toBeLessThanOrEqual(80);
+  }
+});
+
+test("--trace shows the messages of what-if", () => {
+  const folder = workspace();
+  folder.ok("register-executor e1");
+  expect(folder.ok("what-if kill-executor e1 --trace")).toContain("RemoveExecutor(");
+});
+
+test("export replaces its own script only while that is unedited", () => {
+  const folder = workspace();
+  folder.ok("register-executor e1");
+  folder.ok("export a.blk");
+  folder.ok("export a.blk");
+  const edited = `${folder.read("a.blk")}check\n`;
+  folder.write("a.blk", edited);
+  expect(folder.run("export a.blk")).toMatchObject({ code: 4, err: expect.stringContaining("edited") });
+  expect(folder.read("a.blk")).toBe(edited);
+  folder.ok("export a.blk --force");
+  expect(folder.read("a.blk")).not.toContain("check\n");
+});

@@ -279,3 +279,13 @@ describe("an imported cluster is an ordinary one", () => {
     expect(space.executors()).toEqual(["e1"]);
   });
 });
+
+test("why says what would keep an imported executor under dynamic allocation", async () => {
+  const { cluster } = await load(logOf("dynamic-allocation"), "--at job:0");
+  expect(cluster.run("why 0")).toMatchObject({
+    keptBecause: expect.stringMatching(/idle|cached blocks/),
+    keptUntilMs: expect.any(Number),
+    summary: expect.arrayContaining([expect.stringContaining("does not run on an import")]),
+  });
+  expect(cluster.run("what-if advance 1h").notes).toContainEqual(expect.stringContaining("does not run on an import"));
+});

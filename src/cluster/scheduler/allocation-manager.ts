@@ -1,12 +1,10 @@
-import { isRdd } from "../../protocol/block-id.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { attempt, type Procedure, RpcFailure } from "../../protocol/future.ts";
-import { SETTINGS } from "../../protocol/settings.ts";
-import { useDisk } from "../../protocol/storage-level.ts";
 import { count } from "../../protocol/text.ts";
 import { formatDuration } from "../../protocol/units.ts";
 import type { AppClient } from "../deploy/app-client.ts";
 import type { Driver } from "../driver.ts";
+import { leaseOf } from "./lease.ts";
 import type { ExecutorData } from "./scheduler-backend.ts";
 
 const REVIEW_TIMER = "dynamic allocation";
@@ -30,14 +28,6 @@ export const newAllocation = (target: number): AllocationState => ({
   reviewAt: Infinity,
 });
 
-/** What keeps an executor, and until when. */
-export interface Lease {
-  readonly reason: string;
-  /** The setting that sets the time, if it is idle. */
-  readonly setting: string | null;
-  readonly until: number;
-}
-
 /** Spark's ExecutorAllocationManager and ExecutorMonitor. Of its reviews every 100 ms, only those that can matter run. */
 export class AllocationManager {
   constructor(
@@ -58,50 +48,6 @@ export class AllocationManager {
     if (tick >= this.state.reviewAt) return;
     this.state.reviewAt = tick;
     env.setTimerAt(REVIEW_TIMER, tick);
-  }
-
-  /** ExecutorMonitor's deadline: the longest of the timeouts that apply, counted from when it fell idle. */
-  leaseOf(id: string, executor: ExecutorData): Lease {
-    const { platform, directory, dag, mapOutputs, state } = this.driver;
-    const { conf } = platform;
-    if (executor.freeCores < executor.totalCores)
-      return { reason: "it is running tasks, or starting", setting: null, until: Infinity };
-    const shuffles =
-      conf.shuffleTracking && !state.shuffleService
-        ? [...executor.shuffleIds].filter((shuffle) => mapOutputs.state.shuffleStatuses.has(shuffle))
-        : [];
-    const inUse = shuffles.find((shuffle) =>
-      [...dag.jobs].some(({ stages }) => [...stages].some(({ writes }) => writes?.id === shuffle)),
-    );
-    if (inUse !== undefined)
-      return { reason: `a running job uses its output of shuffle ${inUse}`, setting: null, until: Infinity };
-    let cached: string | undefined;
-    for (const [block, { storageLevel }] of directory.infos.get(id)?.blocks.read ?? []) {
-      // The shuffle service goes on serving a disk block after its executor has gone.
-      if (!isRdd(block) || (directory.state.serviceServesRdds && useDisk(storageLevel))) continue;
-      cached = block;
-      break;
-    }
-    const lease = (reason: string, setting: { key: string }, timeoutMs = Infinity): Lease => ({
-      reason,
-      setting: setting.key,
-      until: executor.idleSince + timeoutMs,
-    });
-    return [
-      lease("it is idle", SETTINGS.idleTimeoutMs, conf.idleTimeoutMs),
-      ...(cached === undefined
-        ? []
-        : [lease(`it holds cached blocks, such as ${cached}`, SETTINGS.cachedIdleTimeoutMs, conf.cachedIdleTimeoutMs)]),
-      ...(shuffles.length === 0
-        ? []
-        : [
-            lease(
-              `it holds output of shuffle ${shuffles[0]}`,
-              SETTINGS.shuffleTrackingTimeoutMs,
-              conf.shuffleTrackingTimeoutMs,
-            ),
-          ]),
-    ].reduce((longest, each) => (each.until > longest.until ? each : longest));
   }
 
   /** A new leader knows only the first total, and nothing of what was asked while there was none. */
@@ -131,7 +77,7 @@ export class AllocationManager {
     state.reviewAt = Infinity;
     const leases = [...backend.executors]
       .filter(([id]) => backend.isActive(id))
-      .map(([id, executor]) => ({ id, idleMs: now - executor.idleSince, ...this.leaseOf(id, executor) }));
+      .map(([id, executor]) => ({ id, idleMs: now - executor.idleSince, ...leaseOf(this.driver, id, executor) }));
     const expired = leases.filter(({ until }) => until <= now);
     if (expired.length > 0 || this.driver.state.jobLog.nextStageId > 0) state.initializing = false;
     if (tasks.queuedTasks === 0) [state.addAt, state.toAdd] = [Infinity, 1];
