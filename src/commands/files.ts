@@ -5,6 +5,7 @@ import {
   openSync,
   readFileSync,
   readSync,
+  realpathSync,
   renameSync,
   rmSync,
   statSync,
@@ -64,14 +65,17 @@ export function checkReplaceable(path: string, force: boolean): void {
 
 export function writeOutput(path: string, text: string, force: boolean): void {
   checkReplaceable(path, force);
-  const temporary = `${path}.${process.pid}.tmp`;
   try {
+    const stats = statSync(path, { throwIfNoEntry: false });
     // A device such as /dev/stdout must be written to, not replaced.
-    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(path, text);
+    if (stats?.isFile() === false) return writeFileSync(path, text);
+    // Renaming onto a link would replace the link.
+    const target = stats ? realpathSync(path) : path;
+    const temporary = `${target}.${process.pid}.tmp`;
     mkdirSync(dirname(path), { recursive: true });
     try {
-      writeFileSync(temporary, text);
-      renameSync(temporary, path);
+      writeFileSync(temporary, text, { mode: stats?.mode });
+      renameSync(temporary, target);
     } finally {
       rmSync(temporary, { force: true });
     }
@@ -85,15 +89,30 @@ const MAX_TEXT_BYTES = 256 * 1024 * 1024;
 /** Stands for standard input, as a path and in messages. */
 export const STDIN = "<stdin>";
 
+/** Stops once past the limit, since a pipe has no size and may never end. */
+function readBounded(path: string): Buffer {
+  const file = path === STDIN ? 0 : openSync(path, "r");
+  try {
+    const chunks: Buffer[] = [];
+    const chunk = Buffer.allocUnsafe(64 * 1024);
+    let length = 0;
+    for (let read; (read = readSync(file, chunk)) > 0; chunks.push(Buffer.from(chunk.subarray(0, read))))
+      if ((length += read) > MAX_TEXT_BYTES) throw fileError(`${path} is larger than the limit of 256 MiB.`);
+    return Buffer.concat(chunks);
+  } finally {
+    if (path !== STDIN) closeSync(file);
+  }
+}
+
 export function readText(path: string): string {
   let bytes: Buffer;
   try {
-    bytes = readFileSync(path === STDIN ? 0 : path);
+    bytes = readBounded(path);
   } catch (error) {
     throw fileFailure("read", path, error);
   }
-  if (bytes.length > MAX_TEXT_BYTES) throw fileError(`${path} is larger than the limit of 256 MiB.`);
-  if (!isUtf8(bytes) || bytes.includes(0))
-    throw fileError(`${path} is not UTF-8 text. If it is UTF-16 or another encoding, save it as UTF-8.`);
+  const notText = `${path} is not UTF-8 text. If it is UTF-16 or another encoding, save it as UTF-8.`;
+  if (!isUtf8(bytes)) throw fileError(notText);
+  if (bytes.includes(0)) throw fileError(notText, `It has a NUL character at byte ${bytes.indexOf(0) + 1}.`);
   return new TextDecoder().decode(bytes);
 }

@@ -156,3 +156,19 @@ test.skipIf(!existsSync("/dev/full"))("output that cannot be written is an error
   });
   expect(space.executors()).toEqual(["e1"]);
 });
+
+test("an output file keeps its permissions and a link to it", () => {
+  const space = workspace({ real: "" });
+  chmodSync(space.path("real"), 0o600);
+  symlinkSync("real", space.path("link"));
+  space.ok("export link");
+  expect(space.read("real")).toContain("Written by blockctl");
+  expect(statSync(space.path("real")).mode & 0o777).toBe(0o600);
+});
+
+test("a stray NUL in a script is named", () => {
+  expect(workspace({ "a.blk": "blocks\0" }).run("run a.blk")).toMatchObject({
+    code: 4,
+    err: expect.stringContaining("NUL character at byte 7"),
+  });
+});

@@ -70,6 +70,14 @@ test("the ranges in a shell's arguments count together", () => {
   expect(refusal({}, `put-block --size 1 ${"rdd_1_{0..999998} ".repeat(100)}`)).toMatch(/^2 .*at most 1000000 words/);
 });
 
+test("a script that never ends is refused", () => {
+  expect(workspace().bash("yes blocks | blockctl")).toEqual({
+    code: 4,
+    out: "",
+    err: expect.stringContaining("limit of 256 MiB"),
+  });
+});
+
 test("a log's line that unpacks to more than the limit is refused", () => {
   const log = Buffer.concat(Array(300).fill(gzipSync("a".repeat(MiB))));
   expect(refusal({ log }, "import log")).toMatch(/^4 .*line 1, is longer than the limit of 128 MiB/);
