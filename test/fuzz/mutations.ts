@@ -1,4 +1,4 @@
-// To hunt for bugs: PROPERTY_RUNS=50000 PROPERTY_SEED=7 npx vitest run test/fuzz --testTimeout 0
+// To hunt for bugs: PROPERTY_RUNS=1500 PROPERTY_SEED=7 npx vitest run test/fuzz --testTimeout 0
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { BlockctlError } from "../../src/protocol/errors.ts";

@@ -45,7 +45,9 @@ test("words come back from the line that they were joined into", () => {
     fc.constantFrom("e1", "e2", "e3", "e4"),
   );
   fc.assert(
-    fc.property(fc.array(word), (words) => expect(splitWords(joinWords(words))).toEqual(words)),
+    fc.property(fc.array(word), (words) => {
+      expect(splitWords(joinWords(words))).toEqual(words);
+    }),
     settings,
   );
 });
