@@ -52,7 +52,7 @@ export async function executeSaved(
   try {
     if (mayChange(call)) state.update(work);
     else if (NEED_NO_CLUSTER.has(call.command.name)) work(new Emulator());
-    else work(state.open());
+    else state.view(work);
   } catch (error) {
     const known = error instanceof BlockctlError;
     // Output about a change that was not saved would be untrue.
