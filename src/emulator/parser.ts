@@ -97,14 +97,23 @@ export const withoutSecrets = (source: string): string =>
 
 const NO_OPTIONS: CommonOptions = {};
 
-/** `text` is the line itself when that is already in its plainest form. */
-export function parseCall(words: readonly string[], origin: Origin, text?: string, depth = 0): Call {
+/**
+ * `text` is the line itself when that is already in its plainest form. `preset` has the values of flags that have been
+ * parsed before, and are not among the words.
+ */
+export function parseCall(
+  words: readonly string[],
+  origin: Origin,
+  text?: string,
+  depth = 0,
+  preset?: Call["args"],
+): Call {
   const first = words[0] ?? "";
   if (first === "blockctl" && words.length > 1) return parseInner(commandFirst(words.slice(1)), origin, depth);
   if (first.length > 1 && first.startsWith("!"))
     return parseInner(["!", first.slice(1), ...words.slice(1)], origin, depth);
   const { command, positionals, flags, required, defaults } = grammarOf(first);
-  const args: Record<string, unknown> = { ...defaults };
+  const args: Record<string, unknown> = { ...(preset ?? defaults) };
   let options = NO_OPTIONS;
   // The words that only choose how to show the result, and secrets, stay out of the history.
   let hidden: number[] | undefined;

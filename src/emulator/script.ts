@@ -4,7 +4,8 @@ import { readText } from "../commands/files.ts";
 import type { Progress } from "../import/log-reader.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
-import { checkLength, type Extent, expandArguments, MAX_LINE, measure, plainWords, splitWords } from "./words.ts";
+import { PlainLines } from "./plain-lines.ts";
+import { checkLength, type Extent, isQuit, expandArguments, MAX_LINE, measure, plainWords, splitWords } from "./words.ts";
 
 const MAX_NESTING = 32;
 const MAX_SOURCED = 2000;
@@ -13,9 +14,6 @@ const MAX_SCRIPT_WORDS = 2_000_000;
 const MAX_SCRIPT_CHARACTERS = 256 * 1024 * 1024;
 
 const QUIT_LINE = /^\s*(?:quit|exit)\s*(?:#|$)/;
-
-export const isQuit = (words: readonly string[]): boolean =>
-  words.length === 1 && (words[0] === "quit" || words[0] === "exit");
 
 /** What a script and those that it sources have come to so far. */
 interface Totals extends Extent {
@@ -42,17 +40,20 @@ export function parseScript(text: string, file: string, within: readonly string[
   const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n", file === "" ? undefined : MAX_LINES + 2);
   if (file !== "") checkSize(lines, file, totals);
   const origin = { file, line: 0, source: "", include: (path: string) => readScript(path, within, totals) };
+  const plainLines = new PlainLines();
   let comments: string[] | undefined;
   for (let index = 0; index < lines.length; index++) {
     origin.line = index + 1;
     origin.source = lines[index] as string;
     try {
-      const plain = plainWords(origin.source);
-      if (!plain) [origin.source, index] = joinContinued(lines, index);
-      const words = plain ?? splitWords(origin.source);
-      if (isQuit(words)) break;
-      if (words.length > 0) {
-        const call = parseCall(words, origin, plain ? origin.source : undefined);
+      let call = plainLines.parse(origin);
+      if (call === undefined) {
+        [origin.source, index] = joinContinued(lines, index);
+        const words = splitWords(origin.source);
+        if (isQuit(words)) break;
+        if (words.length > 0) call = parseCall(words, origin);
+      }
+      if (call) {
         call.comments = comments;
         comments = undefined;
         calls.push(call);

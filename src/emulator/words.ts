@@ -192,3 +192,7 @@ function rangeAt(words: readonly string[], at: number): { text: string; length: 
   }
   return undefined;
 }
+
+export const isQuit = (words: readonly string[]): boolean =>
+  words.length === 1 && (words[0] === "quit" || words[0] === "exit");
+
