@@ -15,19 +15,20 @@ interface Column {
   readonly right: boolean;
   readonly cells: string[];
   readonly width: number;
+  /** Whether every cell is SIMPLE, which spares a long table from measuring each. */
+  readonly simple: boolean;
 }
 
 /** Text that is safe as it is, and takes one column for each character: ASCII and the bars. */
 const SIMPLE = /^[ -~·…█-▏]*$/;
 
-const cleaned = (text: string): string => (SIMPLE.test(text) ? text : printable(text).replace(/[\n\t]/g, " "));
+const widthOf = (text: string, simple: boolean): number => (simple ? text.length : stringWidth(text));
 
-const widthOf = (text: string): number => (SIMPLE.test(text) ? text.length : stringWidth(text));
+const widest = (cells: readonly string[], simple: boolean): number =>
+  cells.reduce((most, cell) => Math.max(most, widthOf(cell, simple)), 0);
 
-const widest = (cells: readonly string[]): number => cells.reduce((most, cell) => Math.max(most, widthOf(cell)), 0);
-
-function aligned({ width, right }: Column, text: string): string {
-  const length = width + text.length - widthOf(text);
+function aligned({ width, right, simple }: Column, text: string): string {
+  const length = width + text.length - widthOf(text, simple);
   return right ? text.padStart(length) : text.padEnd(length);
 }
 
@@ -38,8 +39,10 @@ export function drawTable(table: Table, sink: Sink, format: Format, limit = Infi
     table.columns.flatMap(({ header, right = false, wide, tight }, index): Column[] => {
       if ((wide && format !== "wide") || (narrow && tight === "drop")) return [];
       const shorten = narrow && typeof tight === "function" ? tight : String;
-      const cells = rows.map((row) => shorten(cleaned(row[index] ?? "")));
-      return [{ header, right, cells, width: Math.max(widest(cells), header.length) }];
+      const given = rows.map((row) => shorten(row[index] ?? ""));
+      const simple = given.every((cell, row) => cell === given[row - 1] || SIMPLE.test(cell));
+      const cells = simple ? given : given.map((cell) => printable(cell).replace(/[\n\t]/g, " "));
+      return [{ header, right, cells, simple, width: Math.max(widest(cells, simple), header.length) }];
     });
   const fits = (shown: readonly Column[]): boolean =>
     shown.reduce((sum, column) => sum + column.width + 2, -2) <= sink.columns;
@@ -62,7 +65,7 @@ export function drawTable(table: Table, sink: Sink, format: Format, limit = Infi
 function stacked(column: Column): Column {
   const at = column.header.lastIndexOf(" ");
   if (at < 0 || column.header.length < column.width) return column;
-  const cellWidth = widest(column.cells);
+  const cellWidth = widest(column.cells, column.simple);
   if (cellWidth === column.width) return column;
   const [above, header] = [column.header.slice(0, at), column.header.slice(at + 1)];
   return { ...column, above, header, width: Math.max(cellWidth, above.length, header.length) };

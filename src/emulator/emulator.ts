@@ -135,21 +135,19 @@ export class Emulator implements Session {
   }
 
   asOneStep(work: () => void): void {
-    const { steps } = this.history;
-    const before = steps.slice();
-    const kept = (): number => {
-      const index = steps.findIndex((step, at) => step !== before[at]);
-      return index < 0 ? steps.length : index;
-    };
+    const before = this.history.steps.slice();
     try {
       work();
     } catch (error) {
+      const { steps } = this.history;
       steps.length = 0;
       for (const step of before) steps.push(step);
       this.rewind(steps.length);
       throw error;
     }
-    for (const step of steps.slice(kept() + 1)) step.joined = true;
+    const { steps } = this.history;
+    const firstNew = steps.findIndex((step, at) => step !== before[at]);
+    if (firstNew >= 0) for (const step of steps.slice(firstNew + 1)) step.joined = true;
   }
 
   undo(): string[] {
@@ -230,10 +228,9 @@ export class Emulator implements Session {
     this.last = { ...last, recorded: true };
   }
 
-  /** Only the text is kept: a million calls would take more memory than their blocks. */
   private record(text: string): void {
     if (this.replaying) return;
-    this.history.steps.push({ script: { text }, joined: false, after: undefined });
+    this.history.add(text);
     this.recorded = true;
     this.revision++;
   }

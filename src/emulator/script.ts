@@ -5,7 +5,16 @@ import type { Progress } from "../import/log-reader.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
 import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
 import { PlainLines } from "./plain-lines.ts";
-import { checkLength, type Extent, isQuit, expandArguments, MAX_LINE, measure, plainWords, splitWords } from "./words.ts";
+import {
+  checkLength,
+  type Extent,
+  expandArguments,
+  isQuit,
+  MAX_LINE,
+  measure,
+  plainWords,
+  splitWords,
+} from "./words.ts";
 
 const MAX_NESTING = 32;
 const MAX_SOURCED = 2000;

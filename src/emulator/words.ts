@@ -195,4 +195,3 @@ function rangeAt(words: readonly string[], at: number): { text: string; length: 
 
 export const isQuit = (words: readonly string[]): boolean =>
   words.length === 1 && (words[0] === "quit" || words[0] === "exit");
-

@@ -7,7 +7,7 @@ const MOST_RUNS = 5;
 const TASKS_FOR_REPEATS = 20_000;
 
 const CURVE_POINTS = 12;
-const TASKS_FOR_CURVE = 200_000;
+const TASKS_FOR_CURVE = 180_000;
 
 /** The search stops when its bounds are this close, as a share of the answer. */
 const PRECISION = 0.005;
@@ -83,10 +83,11 @@ export class Replayer {
     // What was in use at the peak is nearly always close, so the search widens from there.
     let [low, high] = [0, rounded(Math.max(MiB, best.first.peakMemory * 1.05))];
     while (!fits(high) && high < UNLIMITED) [low, high] = [high, rounded(high * 1.3)];
+    // A run that suffers stops early, so guessing low is cheaper than halving.
     for (
       let guess = rounded(high * 0.9);
       high - low > Math.max(2 * KiB, high * PRECISION);
-      guess = rounded((low + high) / 2)
+      guess = rounded(low + (high - low) / 3)
     ) {
       if (guess <= low) continue;
       if (fits(guess)) high = guess;

@@ -187,9 +187,15 @@ const BULK = new RegExp(
   "g",
 );
 
-/** Cuts out the unused two thirds of a task's line before it is parsed. Only valid JSON matches, so damage stays in. */
-export const withoutBulk = (line: string): string =>
-  line.length > 1000 && line.length < 100_000 ? line.replace(BULK, "") : line;
+const TASK_START = new RegExp(
+  String.raw`^\{"Event":"SparkListenerTaskStart",(?:${PAIR},)*"Task Info":\{(?:${PAIR},)*"Accumulables":\[\]\}\}$`,
+);
+
+/** Cuts the unused two thirds out of a task's lines before they are parsed. Only valid JSON matches, so damage stays in. */
+export function withoutBulk(line: string): string {
+  if (line.length <= 1000) return TASK_START.test(line) ? '{"Event":""}' : line;
+  return line.length < 100_000 ? line.replace(BULK, "") : line;
+}
 
 const executorOf = (manager: unknown): string =>
   name(object(manager, "Block Manager ID")["Executor ID"], "Executor ID");

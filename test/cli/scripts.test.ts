@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { createCluster } from "../../src/emulator/library.ts";
 import { joinWords, splitWords } from "../../src/emulator/words.ts";
 import { records } from "../reference/answers.mjs";
 import { lines, workspace } from "../support/cli.ts";
@@ -88,4 +89,24 @@ describe("bash", () => {
     expect(lines(...splitWords(line))).toBe(words(line));
     expect(words(joinWords(splitWords(line)))).toBe(words(line));
   });
+});
+
+test("a repeated list of flags means what it would on its own", () => {
+  const script = [
+    "register-executor e1 e2 --memory 64m",
+    "put-block rdd_1_0 --on e1 --size 1m",
+    "put-block rdd_1_1 rdd_1_2 --on e1 --size 1m",
+    "put-block --size 2m rdd_2_0",
+    "put-block rdd_2_1 --size 2m rdd_2_0",
+    "get-block rdd_1_0 --on e2",
+    "heartbeat e1",
+    "get-block rdd_1_1 --on e2",
+    "put-block rdd_3_0 --on e1 e2 --size 1m",
+    "put-block rdd_3_1 rdd_3_2 --on e1 e2 --size 1m",
+    "state",
+  ];
+  const alone = createCluster();
+  expect(createCluster().script(script.join("\n"))).toEqual(script.map((line) => alone.run(line)));
+  expect(() => alone.script("put-block rdd_4_0 --size 1m\nget-block rdd_4_0 --size 1m")).toThrow("no flag");
+  expect(() => alone.script("put-block rdd_4_0 --size 1m\nput-block --size 1m")).toThrow("needs BLOCK");
 });
