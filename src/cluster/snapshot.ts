@@ -11,9 +11,9 @@ export interface Snapshot {
   readonly sections: readonly Chunk[];
 }
 
-interface Codec<T> {
-  pack(value: T): unknown;
-  unpack(packed: never): T;
+interface Codec<T, Packed = unknown> {
+  pack(value: T): Packed;
+  unpack(packed: Packed): T;
   copy?(value: T): T;
 }
 
@@ -56,7 +56,7 @@ export class Section<T> {
   }
 
   private decode(chunk: Chunk): T {
-    const value = (decoded.get(chunk) as T | undefined) ?? this.codec.unpack(JSON.parse(chunk.text) as never);
+    const value = (decoded.get(chunk) as T | undefined) ?? this.codec.unpack(JSON.parse(chunk.text));
     this.isShared = this.codec.copy !== undefined;
     if (this.isShared) decoded.set(chunk, value);
     return value;
@@ -68,10 +68,7 @@ export class Section<T> {
 }
 
 /** Declares a kind of section and returns its constructor. The name is part of the saved format. */
-export function sectionKind<T, Packed>(
-  kind: string,
-  codec: { pack(value: T): Packed; unpack(packed: Packed): T; copy?(value: T): T },
-): (value: T) => Section<T> {
+export function sectionKind<T, Packed>(kind: string, codec: Codec<T, Packed>): (value: T) => Section<T> {
   CODECS.set(kind, codec);
   return (value) => new Section(kind, value);
 }

@@ -4,10 +4,9 @@ import { isBlockId, parseBlockId } from "../protocol/block-id.ts";
 import { DRIVER, FALLBACK_ID, INVALID_EXECUTOR_ID, SHUFFLE_SERVICE_PORT } from "../protocol/block-manager-id.ts";
 import { DISCONNECTED, messageNames, PROTOCOLS } from "../protocol/catalogue.ts";
 import { usageError } from "../protocol/errors.ts";
-import { oneOf } from "../protocol/settings.ts";
 import { isValid, LEVELS, parseLevel, type StorageLevel } from "../protocol/storage-level.ts";
 import { didYouMean, quoted } from "../protocol/text.ts";
-import { parseDuration, parseInteger, parseSize } from "../protocol/units.ts";
+import { oneOf, parseDuration, parseInteger, parseSize } from "../protocol/units.ts";
 import type { Call, Kind } from "./command.ts";
 import { nodeNames } from "./context.ts";
 

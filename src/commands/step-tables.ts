@@ -11,7 +11,7 @@ import { left, right, shortLevel, table } from "./columns.ts";
 import type { Output, Table } from "./command.ts";
 import { total } from "./evidence.ts";
 import { names, sortedBy } from "./queries.ts";
-import { type BlockRow, believed, copiesOf, executorRow, executorsTable } from "./storage-rows.ts";
+import { type BlockRow, believed, copiesOf, executorRow, executorsTable, levelOfCopies } from "./storage-rows.ts";
 import { listedBlocks } from "./views.ts";
 
 /** These repeat what another event of the same step says. */
@@ -107,12 +107,7 @@ function blockSummaries(
     copies.length === 0
       ? ""
       : believed(total(copies.map((copy) => copy[of])), total(copies.map((copy) => (copy.store ?? copy)[of])));
-  // A replica's level says 1x, so the copy that names the most replicas speaks for the block.
-  const level = (copies: BlockRow[]): string => {
-    const described =
-      copies.map((copy) => copy.level).sort((a, b) => compareNatural(b.slice(-14), a.slice(-14)))[0] ?? "";
-    return compact ? shortLevel(described) : described;
-  };
+  const level = (copies: BlockRow[]): string => (compact ? shortLevel(levelOfCopies(copies)) : levelOfCopies(copies));
   return table(rows, [
     left("Block", (it) => it.name),
     left("Storage Level", (it) => level(it.copies)),

@@ -49,6 +49,10 @@ export function copiesOf(app: Application, block: BlockId): BlockRow[] {
   return rows.length > 1 ? rows.sort((a, b) => compareNatural(a.executor, b.executor)) : rows;
 }
 
+/** A replica's level says 1x, so the copy that names the most replicas speaks for the rest. */
+export const levelOfCopies = (copies: readonly BlockRow[]): string =>
+  copies.reduce((most, { level }) => (level.slice(-14) > most.slice(-14) ? level : most), "");
+
 /** The driver's figure, and beside it the real one if they differ. */
 export const believed = (driver: number | null, real: number | null | undefined): string =>
   real === undefined || real === driver ? sizeText(driver) : `${sizeText(driver)} (really ${sizeText(real)})`;

@@ -14,7 +14,7 @@ import { anyNumber, defineCommand, type Output, optional, type Table, toggle } f
 import { knownTotal, statusOf, total } from "./evidence.ts";
 import * as kind from "./kinds.ts";
 import { names, sortedBy } from "./queries.ts";
-import { blocksTable, copiesOf, executorRow, executorsTable, storedSizes } from "./storage-rows.ts";
+import { blocksTable, copiesOf, executorRow, executorsTable, levelOfCopies, storedSizes } from "./storage-rows.ts";
 
 /** Every block in the driver's table, in natural order. */
 export function listedBlocks({ driver: { directory } }: Application): BlockId[] {
@@ -90,13 +90,10 @@ export function rddRows(app: Application) {
       const blocks = [...directory.locations.group(rdd).keys()];
       const copies = blocks.flatMap((block) => copiesOf(app, block));
       const defined = graph.rdds.get(rdd);
-      // A replica's level says 1x, so the copy that names the most replicas speaks for the RDD.
-      const reported = (): string =>
-        copies.reduce((most, { level }) => (level.slice(-14) > most.slice(-14) ? level : most), "");
       return {
         rdd,
         name: defined?.name ?? null,
-        level: defined?.level ? describeLevel(defined.level) : reported(),
+        level: defined?.level ? describeLevel(defined.level) : levelOfCopies(copies),
         cachedPartitions: blocks.length,
         partitions: defined?.partitions ?? null,
         memory: total(copies.map(({ memory }) => memory)),

@@ -2,7 +2,7 @@ import { Changes, readableSize } from "../cluster/changes.ts";
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import { isRdd } from "../protocol/block-id.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
-import { SETTINGS } from "../protocol/settings.ts";
+import { executorTimeoutOf, SETTINGS } from "../protocol/settings.ts";
 import { compareNatural, count, some } from "../protocol/text.ts";
 import { formatDuration, MINUTE } from "../protocol/units.ts";
 import { bytes, left, right, table } from "./columns.ts";
@@ -54,7 +54,7 @@ const LONGEST_DECOMMISSIONING = 20 * MINUTE;
 /** These commands end before what they set off has lost anything, so the copy runs on until it has. */
 function followThrough({ network, conf, apps }: Cluster, { command }: Call): void {
   if (command.name === "pause" || command.name === "partition")
-    network.advanceTo(network.now + (conf.executorTimeoutMs ?? conf.networkTimeoutMs) + 2 * conf.expiryCheckMs);
+    network.advanceTo(network.now + executorTimeoutOf(conf) + 2 * conf.expiryCheckMs);
   if (!command.name.startsWith("decommission")) return;
   const limit = network.now + LONGEST_DECOMMISSIONING;
   for (const { executors } of apps.values())

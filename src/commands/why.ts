@@ -7,6 +7,7 @@ import { isUnsized } from "../cluster/workload.ts";
 import { type BlockId, isBlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { BlockctlError } from "../protocol/errors.ts";
+import { executorTimeoutOf } from "../protocol/settings.ts";
 import { count, some } from "../protocol/text.ts";
 import { formatDuration, formatSize } from "../protocol/units.ts";
 import { defineCommand, type Kind, required } from "./command.ts";
@@ -146,7 +147,7 @@ function whyExecutor(context: Context, id: string, events: readonly ClusterEvent
   else {
     const { env, state } = context.executor(id);
     const lastSeenMs = app.driver.backend.executors.get(id)?.lastSeenMs ?? null;
-    const timeoutMs = cluster.conf.executorTimeoutMs ?? cluster.conf.networkTimeoutMs;
+    const timeoutMs = executorTimeoutOf(cluster.conf);
     summary.push(
       `${id} is ${env.state.paused ? "paused" : "running"} on ${env.host}${listed ? "" : ", but the driver does not list its block manager"}.`,
     );

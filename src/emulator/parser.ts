@@ -23,8 +23,6 @@ export interface Slot {
   /** Undefined for a positional argument. */
   readonly flag: string | undefined;
   readonly common: boolean;
-  /** A flag's values so far. A long script repeats a few, which are then checked and stored once. */
-  readonly seen: Map<string, unknown>;
 }
 
 export interface Grammar {
@@ -67,7 +65,6 @@ export function grammarOf(name: string): Grammar {
       param,
       flag: isFlag ? flagName(key) : undefined,
       common,
-      seen: new Map(),
     }));
   const [positionals, own] = [slots(command.args, false), slots(command.flags, true)];
   const initial = ({ kind: of, fallback }: Param): unknown =>
@@ -160,7 +157,7 @@ export function parseCall(
     if (of !== undefined && value === undefined && !words[at + 1]?.startsWith("--")) value = words[++at];
     if (of !== undefined && value === undefined)
       throw usageError(`${slot.flag} needs a value: ${of.placeholder}.`, word);
-    const parsed = of === undefined || readFlag(slot, value as string, origin);
+    const parsed = of === undefined || read(of, value as string, origin);
     if (slot.common) options = { ...options, [slot.key]: parsed };
     else if (!many && args[slot.key] !== defaults[slot.key] && args[slot.key] !== parsed)
       throw usageError(`${slot.flag} is given twice, with different values.`, word);
@@ -219,17 +216,6 @@ function store(args: Record<string, unknown>, { key, param }: Slot, value: unkno
 
 const pathOf = (word: string, { file }: Origin): string =>
   isAbsolute(word) || word.includes(":/") ? word : join(dirname(file), word);
-
-const MOST_SEEN = 20_000;
-
-function readFlag({ param, seen }: Slot, word: string, origin: Origin): unknown {
-  let value = seen.get(word);
-  if (value !== undefined) return value;
-  const of = param.kind as Kind<unknown>;
-  value = read(of, word, origin);
-  if (typeof value !== "object" && of !== kind.file && !of.secret && seen.size < MOST_SEEN) seen.set(word, value);
-  return value;
-}
 
 function read(of: Kind<unknown>, word: string, origin: Origin): unknown {
   if (of === kind.commandName) return grammarOf(word).command.name;

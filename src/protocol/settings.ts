@@ -1,6 +1,6 @@
 import { usageError } from "./errors.ts";
-import { didYouMean, quoted } from "./text.ts";
-import { KiB, MiB, parseBoolean, parseDuration, parseInteger, parseSize, SECOND } from "./units.ts";
+import { quoted } from "./text.ts";
+import { KiB, MiB, oneOf, parseBoolean, parseDuration, parseInteger, parseSize, SECOND } from "./units.ts";
 import { parseVersion } from "./versions.ts";
 
 interface Setting<T> {
@@ -47,14 +47,6 @@ const decimal =
   (text: string): number => {
     if (/^\d*\.?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw usageError(`${quoted(text)} is not a number from ${min} to ${max}.`, text);
-  };
-
-export const oneOf =
-  <const T extends string>(...choices: T[]) =>
-  (text: string): T => {
-    const found = choices.find((choice) => choice.toLowerCase() === text.toLowerCase());
-    if (found !== undefined) return found;
-    throw usageError(`${quoted(text)} is not one of ${choices.join(", ")}.${didYouMean(text, choices)}`, text);
   };
 
 const policy = (text: string) =>
@@ -395,6 +387,10 @@ type Settings = typeof SETTINGS;
 
 /** Parsed settings; sizes are bytes and durations milliseconds. */
 export type Conf = { -readonly [Name in keyof Settings]: ReturnType<Settings[Name]["parse"]> };
+
+/** Left unset, these two follow spark.network.timeout. */
+export const askTimeoutOf = (conf: Conf): number => conf.askTimeoutMs ?? conf.networkTimeoutMs;
+export const executorTimeoutOf = (conf: Conf): number => conf.executorTimeoutMs ?? conf.networkTimeoutMs;
 
 const BY_KEY = new Map(Object.entries(SETTINGS).map(([name, each]) => [each.key, { name, ...each }]));
 

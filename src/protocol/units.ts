@@ -1,5 +1,5 @@
 import { usageError } from "./errors.ts";
-import { quoted } from "./text.ts";
+import { didYouMean, quoted } from "./text.ts";
 
 export const KiB = 1024;
 export const MiB = KiB * 1024;
@@ -84,6 +84,14 @@ export function parseBoolean(text: string): boolean {
   if (/^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
   throw usageError(`${quoted(text)} is neither true nor false.`, text);
 }
+
+export const oneOf =
+  <const T extends string>(...choices: T[]) =>
+  (text: string): T => {
+    const found = choices.find((choice) => choice.toLowerCase() === text.toLowerCase());
+    if (found !== undefined) return found;
+    throw usageError(`${quoted(text)} is not one of ${choices.join(", ")}.${didYouMean(text, choices)}`, text);
+  };
 
 const numberAdvice = (text: string): string =>
   /\d,\d/.test(text) ? " A comma could mark decimals or thousands: use a point, or leave it out." : "";

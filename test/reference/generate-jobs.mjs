@@ -2,6 +2,7 @@
 // generate-jobs.mjs DIR COUNT SEED: writes COUNT random job scripts to DIR, for `MAIN=Jobs ./run`.
 // Each has 3-8 RDDs of 2-8 partitions and 4-10 jobs. See jobs.md.
 import { mkdirSync, writeFileSync } from "node:fs";
+import { mix } from "./mix.mjs";
 
 const MEMORY = ["MEMORY_ONLY", "MEMORY_ONLY", "MEMORY_ONLY_SER"];
 const ANY = [...MEMORY, "MEMORY_AND_DISK", "MEMORY_AND_DISK", "MEMORY_AND_DISK_SER", "DISK_ONLY"];
@@ -154,12 +155,6 @@ function script(shape, seed) {
   if (random() < 0.2) lines.unshift(`set spark.storage.unrollMemoryThreshold ${pick([65536, 262144, 2097152])}`);
   if (random() < 0.1) lines.unshift(`set spark.memory.storageFraction ${pick([0.25, 0.75])}`);
   return lines.join("\n") + "\n";
-}
-
-function mix(x) {
-  x = Math.imul(x ^ (x >>> 16), 0x21f0aaad);
-  x = Math.imul(x ^ (x >>> 15), 0x735a2d97);
-  return (x ^ (x >>> 15)) >>> 0;
 }
 
 const [dir, count, seed] = process.argv.slice(2);

@@ -3,6 +3,7 @@
 // A script may only name executors that are running, so the generator follows the master's placement.
 // Standalone.scala stops at a command that names anything else. See standalone.md.
 import { mkdirSync, writeFileSync } from "node:fs";
+import { mix } from "./mix.mjs";
 
 const POLICIES = {
   CORES_FREE_DESC: (a, b) => POLICIES.CORES_FREE_ASC(b, a),
@@ -200,12 +201,6 @@ function script({ limited, retries, steps: weights }, seed) {
   }
   show();
   return lines.join("\n") + "\n";
-}
-
-function mix(x) {
-  x = Math.imul(x ^ (x >>> 16), 0x21f0aaad);
-  x = Math.imul(x ^ (x >>> 15), 0x735a2d97);
-  return (x ^ (x >>> 15)) >>> 0;
 }
 
 const [dir, count, seed] = process.argv.slice(2);

@@ -2,6 +2,7 @@
 // generate.mjs DIR COUNT SEED: writes COUNT random scripts of each profile to DIR.
 // A profile avoids the mixes in which Spark's own outcome depends on thread timing or hash order.
 import { mkdirSync, writeFileSync } from "node:fs";
+import { mix } from "./mix.mjs";
 
 const PLAIN = ["MEMORY_ONLY", "MEMORY_ONLY_SER", "MEMORY_AND_DISK", "MEMORY_AND_DISK_SER", "DISK_ONLY", "OFF_HEAP"];
 const TWICE = ["MEMORY_ONLY_2", "MEMORY_ONLY_SER_2", "MEMORY_AND_DISK_2", "MEMORY_AND_DISK_SER_2", "DISK_ONLY_2"];
@@ -149,12 +150,6 @@ function script(profile, seed) {
   }
   say("state");
   return lines.join("\n") + "\n";
-}
-
-function mix(x) {
-  x = Math.imul(x ^ (x >>> 16), 0x21f0aaad);
-  x = Math.imul(x ^ (x >>> 15), 0x735a2d97);
-  return (x ^ (x >>> 15)) >>> 0;
 }
 
 const [dir, count, seed] = process.argv.slice(2);

@@ -2,6 +2,7 @@ import { attempt, Future, type Procedure, RpcFailure } from "../../protocol/futu
 import { seededRandom } from "../../protocol/jvm.ts";
 import { type Body, refTo } from "../../protocol/message.ts";
 import { type ExecutorDescription, master, worker } from "../../protocol/messages/deploy.ts";
+import { askTimeoutOf } from "../../protocol/settings.ts";
 import { SECOND } from "../../protocol/units.ts";
 import type { Platform, Process } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
@@ -198,7 +199,7 @@ export class Worker implements Process {
       if (!(reply instanceof RpcFailure)) return;
       if (attempts === MAX_SYNC_ATTEMPTS)
         return platform.exit(this, 1, "it could not tell any master of an executor's state");
-      if (reply.kind !== "timeout") yield* env.sleep(platform.conf.askTimeoutMs ?? platform.conf.networkTimeoutMs);
+      if (reply.kind !== "timeout") yield* env.sleep(askTimeoutOf(platform.conf));
     }
   }
 

@@ -8,6 +8,7 @@ import {
   type Reply,
   type RequestName,
 } from "../../protocol/message.ts";
+import { askTimeoutOf } from "../../protocol/settings.ts";
 import { SECOND } from "../../protocol/units.ts";
 import { Alarm } from "./alarm.ts";
 import { Envelope, Request } from "./envelope.ts";
@@ -126,7 +127,7 @@ export class RpcEnv {
     to: EndpointRef<P>,
     name: Name,
     body: Body<P, Name>,
-    timeoutMs = this.network.conf.askTimeoutMs ?? this.network.conf.networkTimeoutMs,
+    timeoutMs = askTimeoutOf(this.network.conf),
     bytes = 0,
   ): Future<Reply<P, Name>> {
     const found = this.network.processes.get(to.address);

@@ -1,6 +1,7 @@
 import { refTo } from "../../protocol/message.ts";
 import { driverEndpoint, heartbeatReceiver } from "../../protocol/messages/scheduler.ts";
 import { blockManagerMasterHeartbeat } from "../../protocol/messages/storage.ts";
+import { executorTimeoutOf } from "../../protocol/settings.ts";
 import { formatDuration } from "../../protocol/units.ts";
 import type { Driver } from "../driver.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
@@ -35,7 +36,7 @@ const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
         .map(responseFor);
     },
     ExpireDeadHosts({ env, backend, platform }) {
-      const timeoutMs = platform.conf.executorTimeoutMs ?? platform.conf.networkTimeoutMs;
+      const timeoutMs = executorTimeoutOf(platform.conf);
       for (const [executorId, executor] of backend.executors) {
         const silentMs = env.network.now - (executor.lastSeenMs ?? Infinity);
         if (silentMs <= timeoutMs) continue;
