@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import type { Call } from "../commands/command.ts";
 import { STDIN } from "../commands/files.ts";
 import { Emulator } from "../emulator/emulator.ts";
-import { needsLoading, readScript } from "../emulator/script.ts";
+import { needsLoading, checkFile } from "../emulator/script.ts";
 import { joinWords } from "../emulator/words.ts";
 import { BlockctlError } from "../protocol/errors.ts";
 import { MiB } from "../protocol/units.ts";
@@ -13,27 +13,31 @@ import { load } from "./progress.ts";
 import { StateFile } from "./state-file.ts";
 import type { Stream } from "./stream.ts";
 
-/**
- * Runs calls in synchronous batches, which end only where a command must first load its input.
- * It empties the list as it goes, which frees a long script's memory for its blocks.
- */
-export async function runCalls(calls: Call[], err: Stream, execute: (call: Call) => void): Promise<void> {
-  for (calls.reverse(); calls.length > 0; ) {
-    await load(calls.at(-1) as Call, err);
+/** Runs calls in synchronous batches, which end only where a command must first load its input. Returns their number. */
+export async function runCalls(calls: Iterable<Call>, err: Stream, execute: (call: Call) => void): Promise<number> {
+  const iterator = calls[Symbol.iterator]();
+  let count = 0;
+  let next = iterator.next();
+  while (!next.done) {
+    await load(next.value, err);
     interruptible(() => {
-      do execute(calls.pop() as Call);
-      while (calls.length > 0 && !needsLoading(calls.at(-1) as Call));
+      do {
+        execute(next.value as Call);
+        count++;
+        next = iterator.next();
+      } while (!next.done && !needsLoading(next.value));
     });
   }
+  return count;
 }
 
 const LARGE_SCRIPT_BYTES = 16 * MiB;
 
 /** Left alone, V8 lets a large heap grow fourfold between collections, which costs a million blocks 300 MiB more. */
-async function readLarge(file: string): Promise<Call[]> {
+async function readLarge(file: string): Promise<Iterable<Call>> {
   if (existsSync(file) && statSync(file).size > LARGE_SCRIPT_BYTES)
     (await import("node:v8")).setFlagsFromString("--no-allocation-site-pretenuring --heap-growing-percent=50");
-  return interruptible(() => readScript(file));
+  return interruptible(() => checkFile(file));
 }
 
 export async function runScript(file: string, keepGoing: boolean, { options, out, err }: Invocation): Promise<number> {
@@ -44,9 +48,8 @@ export async function runScript(file: string, keepGoing: boolean, { options, out
   const emulator = new Emulator();
   const presenter = new Presenter(out, err, options, true);
   emulator.observer = presenter;
-  if (calls.length === 0) presenter.note(`${file === "-" ? STDIN : file} has no commands.`);
   let exitCode = 0;
-  await runCalls(calls, err, (call) => {
+  const count = await runCalls(calls, err, (call) => {
     try {
       emulator.execute(call);
       if (out.isTerminal) out.flush();
@@ -55,6 +58,7 @@ export async function runScript(file: string, keepGoing: boolean, { options, out
       exitCode = Math.max(exitCode, reportFailure(error, out, err));
     }
   });
+  if (count === 0) presenter.note(`${file === "-" ? STDIN : file} has no commands.`);
   state?.update((saved) => saved.continueFrom(emulator));
   if (out.isTerminal && !options.quiet && formatOf(options) !== "json" && file !== "-") {
     const kept = joinWords(["--state", options.state ?? "cluster.state"]);

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import {
   closeSync,
+  fstatSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -93,12 +94,13 @@ export const STDIN = "<stdin>";
 function readBounded(path: string): Buffer {
   const file = path === STDIN ? 0 : openSync(path, "r");
   try {
-    const chunks: Buffer[] = [];
-    const chunk = Buffer.allocUnsafe(64 * 1024);
+    let bytes = Buffer.allocUnsafe(Math.min(fstatSync(file).size, MAX_TEXT_BYTES) + 4096);
     let length = 0;
-    for (let read; (read = readSync(file, chunk)) > 0; chunks.push(Buffer.from(chunk.subarray(0, read))))
+    for (let read; (read = readSync(file, bytes.subarray(length))) > 0; ) {
       if ((length += read) > MAX_TEXT_BYTES) throw fileError(`${path} is larger than the limit of 256 MiB.`);
-    return Buffer.concat(chunks);
+      if (length === bytes.length) bytes = Buffer.concat([bytes], 2 * length);
+    }
+    return bytes.subarray(0, length);
   } finally {
     if (path !== STDIN) closeSync(file);
   }

@@ -94,23 +94,19 @@ export const withoutSecrets = (source: string): string =>
 
 const NO_OPTIONS: CommonOptions = {};
 
-/**
- * `text` is the line itself when that is already in its plainest form. `preset` has the values of flags that have been
- * parsed before, and are not among the words.
- */
+/** `text` is the line itself when that is already in its plainest form. */
 export function parseCall(
   words: readonly string[],
   origin: Origin,
   text?: string,
   depth = 0,
-  preset?: Call["args"],
 ): Call {
   const first = words[0] ?? "";
   if (first === "blockctl" && words.length > 1) return parseInner(commandFirst(words.slice(1)), origin, depth);
   if (first.length > 1 && first.startsWith("!"))
     return parseInner(["!", first.slice(1), ...words.slice(1)], origin, depth);
   const { command, positionals, flags, required, defaults } = grammarOf(first);
-  const args: Record<string, unknown> = { ...(preset ?? defaults) };
+  const args: Record<string, unknown> = { ...defaults };
   let options = NO_OPTIONS;
   // The words that only choose how to show the result, and secrets, stay out of the history.
   let hidden: number[] | undefined;
@@ -217,9 +213,13 @@ function store(args: Record<string, unknown>, { key, param }: Slot, value: unkno
 const pathOf = (word: string, { file }: Origin): string =>
   isAbsolute(word) || word.includes(":/") ? word : join(dirname(file), word);
 
+/** Whether the parser reads this kind itself, because the word alone is not enough. */
+export const needsParser = (of: Kind<unknown> | undefined): boolean =>
+  of === kind.commandName || of === kind.command || of === kind.file || of === kind.script;
+
 function read(of: Kind<unknown>, word: string, origin: Origin): unknown {
+  if (!needsParser(of)) return of.parse(word);
   if (of === kind.commandName) return grammarOf(word).command.name;
-  if (of !== kind.file && of !== kind.script) return of.parse(word);
   if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
   const path = pathOf(word, origin);
   return of === kind.script ? origin.include(path) : path;

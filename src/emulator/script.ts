@@ -3,8 +3,8 @@ import type { Call } from "../commands/command.ts";
 import { readText } from "../commands/files.ts";
 import type { Progress } from "../import/log-reader.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
+import { LineShape, LineShapes } from "./line-shapes.ts";
 import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
-import { PlainLines } from "./plain-lines.ts";
 import {
   checkLength,
   type Extent,
@@ -33,45 +33,57 @@ interface Totals extends Extent {
 const noTotals = (): Totals => ({ scripts: 0, lines: 0, words: 0, characters: 0 });
 
 /** `within` lists the scripts that are being read already. */
-export function readScript(path: string, within: readonly string[] = [], totals = noTotals()): Call[] {
+export function checkFile(path: string, within: readonly string[] = [], totals = noTotals()): Iterable<Call> {
   if (within.includes(resolve(path))) throw usageError(`${path} is already being read, so this would never end.`);
   if (within.length > MAX_NESTING) throw usageError(`Scripts can source each other at most ${MAX_NESTING} deep.`);
   if (totals.scripts++ > MAX_SOURCED) throw usageError(`A script can source at most ${MAX_SOURCED} others in all.`);
-  return parseScript(readText(path), path, [...within, resolve(path)], totals);
+  return checkText(readText(path), path, [...within, resolve(path)], totals);
 }
+
+export const readScript = (path: string): Call[] => [...checkFile(path)];
+
+export const parseScript = (text: string, file: string): Call[] => [...checkText(text, file, [], noTotals())];
 
 /**
  * Checks every line, so that a mistake near the end stops the script before any of it has run.
  * Text with no file is the history, which may have grown past the limits of one script.
  */
-export function parseScript(text: string, file: string, within: readonly string[] = [], totals = noTotals()): Call[] {
-  const calls: Call[] = [];
+function checkText(text: string, file: string, within: readonly string[], totals: Totals): Iterable<Call> {
   const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n", file === "" ? undefined : MAX_LINES + 2);
   if (file !== "") checkSize(lines, file, totals);
-  const origin = { file, line: 0, source: "", include: (path: string) => readScript(path, within, totals) };
-  const plainLines = new PlainLines();
+  const origin = { file, line: 0, source: "", include: (path: string) => [...checkFile(path, within, totals)] };
+  const checked = new Array<Call | LineShape | undefined>(lines.length);
+  const shapes = new LineShapes();
   let comments: string[] | undefined;
   for (let index = 0; index < lines.length; index++) {
     origin.line = index + 1;
     origin.source = lines[index] as string;
     try {
-      let call = plainLines.parse(origin);
-      if (call === undefined) {
-        [origin.source, index] = joinContinued(lines, index);
-        const words = splitWords(origin.source);
-        if (isQuit(words)) break;
-        if (words.length > 0) call = parseCall(words, origin);
-      }
-      if (call) {
+      if (comments === undefined && (checked[index] = shapes.match(origin.source))) continue;
+      const plain = plainWords(origin.source);
+      if (plain === undefined) [origin.source, index] = joinContinued(lines, index);
+      const words = plain ?? splitWords(origin.source);
+      if (isQuit(words)) break;
+      if (words.length > 0) {
+        const call = (checked[index] = parseCall(words, origin, plain && origin.source));
+        if (plain) shapes.learn(plain, call);
         call.comments = comments;
         comments = undefined;
-        calls.push(call);
       } else if (origin.source.trim() !== "") (comments ??= []).push(origin.source.trim());
     } catch (error) {
       throw locate(error, origin);
     }
   }
-  return calls;
+  return callsOf(checked, lines);
+}
+
+/** Most calls are made only when their turn comes, which leaves a long script's memory to its blocks. */
+function* callsOf(checked: (Call | LineShape | undefined)[], lines: readonly string[]): Generator<Call> {
+  for (let index = 0; index < checked.length; index++) {
+    const entry = checked[index];
+    checked[index] = undefined;
+    if (entry) yield entry instanceof LineShape ? entry.callOf(lines[index] as string, index + 1) : entry;
+  }
 }
 
 /** Refuses what is too large before the work of parsing it starts. */

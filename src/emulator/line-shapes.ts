@@ -1,0 +1,78 @@
+// A long script repeats a few shapes of line, which differ only in their first argument. Each shape is parsed once.
+import type { Call, Kind } from "../commands/command.ts";
+import { grammarOf, isFlag, needsParser, type Slot } from "./parser.ts";
+import { isPlainWord } from "./words.ts";
+
+const MOST_ENDINGS = 50_000;
+
+/** A parsed line with a gap for its first argument. */
+export class LineShape {
+  private readonly kind: Kind<unknown>;
+
+  constructor(
+    private readonly model: Call,
+    private readonly slot: Slot,
+  ) {
+    this.kind = slot.param.kind as Kind<unknown>;
+  }
+
+  get name(): string {
+    return this.model.command.name;
+  }
+
+  /** Throws what the parser would. */
+  check(word: string): void {
+    const value = this.kind.parse(word);
+    this.model.command.check?.(this.argsWith(value) as never);
+  }
+
+  /** The call for a line that has passed `check`. */
+  callOf(source: string, line: number): Call {
+    const { command, options, file } = this.model;
+    const start = command.name.length + 1;
+    const args = this.argsWith(this.kind.parse(source.slice(start, endOfWord(source, start))));
+    return { command, args, options, text: source, file, line, source, comments: undefined, loaded: undefined };
+  }
+
+  private argsWith(value: unknown): Call["args"] {
+    const args = { ...this.model.args };
+    args[this.slot.key] = this.slot.param.many ? [value] : value;
+    return args;
+  }
+}
+
+function endOfWord(source: string, start: number): number {
+  const space = source.indexOf(" ", start);
+  return space < 0 ? source.length : space;
+}
+
+/** The shapes that one script has shown so far. */
+export class LineShapes {
+  /** By the text after the first argument. */
+  private readonly byEnding = new Map<string, LineShape[]>();
+
+  /** Checks a line of a known shape, and returns that shape. */
+  match(source: string): LineShape | undefined {
+    const start = source.indexOf(" ") + 1;
+    const end = endOfWord(source, start);
+    const shapes = this.byEnding.get(source.slice(end));
+    if (shapes === undefined) return undefined;
+    const [name, word] = [source.slice(0, start - 1), source.slice(start, end)];
+    const shape = shapes.find((each) => each.name === name);
+    if (start === 0 || shape === undefined || isFlag(word) || !isPlainWord(word)) return undefined;
+    shape.check(word);
+    return shape;
+  }
+
+  /** `words` are the plain words that `call` was parsed from. */
+  learn([name, word]: readonly string[], call: Call): void {
+    const { command, args, text, source } = call;
+    if (name !== command.name || word === undefined || isFlag(word) || text !== source) return;
+    if (command.effect === "session" || command.load || this.byEnding.size >= MOST_ENDINGS) return;
+    const slot = grammarOf(name).positionals[0] as Slot;
+    if (needsParser(slot.param.kind) || (slot.param.many && (args[slot.key] as unknown[]).length > 1)) return;
+    const ending = source.slice(name.length + 1 + word.length);
+    const others = this.byEnding.get(ending)?.filter((each) => each.name !== name) ?? [];
+    this.byEnding.set(ending, [...others, new LineShape(call, slot)]);
+  }
+}
