@@ -1,5 +1,5 @@
 import { Changes } from "../cluster/changes.ts";
-import type { Call, CommonOptions, Format, Output } from "../commands/command.ts";
+import type { Call, Command, CommonOptions, Format, Output } from "../commands/command.ts";
 import { Context } from "../commands/context.ts";
 import { narrate, stepTables } from "../commands/step-tables.ts";
 import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../commands/trace.ts";
@@ -27,8 +27,8 @@ export const errorJson = ({ code, message, details }: BlockctlError) => ({
 /** Shows each line as it runs: as JSON, or as a story with tables. */
 export class Presenter implements Observer {
   private depth = 0;
-  /** The last frozen result, and the end of its JSON line. */
-  private shared: { result: object; tail: string } | undefined;
+  /** The last frozen result, and its JSON line after the line number. */
+  private shared: { command: Command; result: object; tail: string } | undefined;
 
   constructor(
     private readonly out: Sink,
@@ -64,20 +64,31 @@ export class Presenter implements Observer {
   }
 
   private asJson(call: Call, run: () => object): object {
-    const head = `{"line":${call.line},"command":"${call.command.name}"${this.depth > 1 ? `,"file":${JSON.stringify(call.file)}` : ""}`;
     try {
       const result = run();
-      const tail = result === this.shared?.result ? this.shared.tail : `,"result":${JSON.stringify(result)}}`;
-      if (tail !== this.shared?.tail && Object.isFrozen(result)) this.shared = { result, tail };
-      this.out.line(head + tail);
+      this.out.line(`{"line":${call.line}${this.tailOf(call, result)}`);
       return result;
     } catch (error) {
       if (error instanceof BlockctlError) {
-        this.out.line(`${head},"error":${JSON.stringify(errorJson(error))}}`);
+        this.out.line(`{"line":${call.line}${this.jsonTail(call, "error", errorJson(error))}`);
         error.shownAsJson = true;
       }
       throw error;
     }
+  }
+
+  private tailOf(call: Call, result: object): string {
+    const { command } = call;
+    if (this.depth === 1 && result === this.shared?.result && command === this.shared.command) return this.shared.tail;
+    const tail = this.jsonTail(call, "result", result);
+    if (this.depth === 1 && Object.isFrozen(result)) this.shared = { command, result, tail };
+    return tail;
+  }
+
+  /** `join` gives one flat string, where `+` would leave pieces to gather again for every line that shares it. */
+  private jsonTail({ command, file }: Call, key: string, value: object): string {
+    const source = this.depth > 1 ? `,"file":${JSON.stringify(file)}` : "";
+    return [',"command":"', command.name, '"', source, ',"', key, '":', JSON.stringify(value), "}"].join("");
   }
 
   private asText(call: Call, run: () => object, emulator: Emulator, options: CommonOptions): object {

@@ -42,12 +42,14 @@ export type Happening =
     }
   | { type: NoteType; node: string; block?: BlockId; text: string };
 
-export interface ClusterEvent {
+export type EventType = Happening["type"];
+
+export interface ClusterEvent<Type extends EventType = EventType> {
   readonly time: number;
   readonly app: string | null;
   /** The command, timer or loss that led to it. */
   readonly cause: string;
-  readonly what: Happening;
+  readonly what: Happening & { type: Type };
   /** Its block is an imported one, whose size here is only a stand-in. */
   readonly unsized?: true;
 }

@@ -1,5 +1,5 @@
 import type { BlockId } from "../protocol/block-id.ts";
-import type { ClusterEvent, Happening } from "./events.ts";
+import type { ClusterEvent, EventType, Happening } from "./events.ts";
 import type { RpcEnv } from "./rpc/rpc-env.ts";
 import { type Section, sectionKind } from "./snapshot.ts";
 
@@ -50,7 +50,7 @@ export class Journal {
   }
 
   /** The events after the first `mark`, or those of one type, as far as they are still kept. */
-  since(mark: number, type?: Happening["type"]): ClusterEvent[] {
+  since<Type extends EventType>(mark: number, type?: Type): ClusterEvent<Type>[] {
     const events: ClusterEvent[] = [];
     const { forgotten, total } = this;
     for (let index = Math.max(mark - forgotten, 0); index < total - forgotten; index++) {
@@ -62,7 +62,7 @@ export class Journal {
           : event,
       );
     }
-    return events;
+    return events as ClusterEvent<Type>[];
   }
 
   beforeChange(env: RpcEnv, block: BlockId): void {

@@ -2,7 +2,7 @@
 import type { Driver } from "../cluster/driver.ts";
 import { describeEvent, PUT } from "../cluster/events.ts";
 import type { Executor } from "../cluster/executor.ts";
-import type { BlockManager } from "../cluster/storage/block-manager.ts";
+import { type BlockManager, type PutOutcome, STORED } from "../cluster/storage/block-manager.ts";
 import { closeRead, openRead } from "../cluster/storage/block-reader.ts";
 import { BlockInfo } from "../cluster/storage/block-table.ts";
 import { putShuffleBlock } from "../cluster/storage/shuffle-files.ts";
@@ -39,42 +39,32 @@ interface Eviction {
 /** Frozen, so that a long script can share it and print it from a cache. */
 const UNEVENTFUL = Object.freeze({ stored: true, refused: 0, underReplicated: 0, evictions: Object.freeze([]) });
 
-function* putAll(
-  context: Context,
-  blocks: readonly BlockId[],
-  holders: readonly (Executor | Driver)[],
-  put: (manager: BlockManager, block: BlockId) => ReturnType<BlockManager["put"]>,
-  byPartition: boolean,
-): Procedure<PutResult> {
-  const result: PutResult & { evictions: Eviction[] } = { stored: true, refused: 0, underReplicated: 0, evictions: [] };
-  for (let index = 0; index < blocks.length; index++) {
-    const block = blocks[index] as BlockId;
-    // From here on it is the user's block, not the import's.
-    if (context.app.imported && context.driver.directory.locations.of(block).length === 0)
-      context.app.imported.blocks.write.delete(block);
-    // A range must come out as its blocks would on separate lines.
+function putResult(outcomes: readonly PutOutcome[], context: Context): PutResult {
+  const evicted = context.events("evicted");
+  if (evicted.length === 0 && outcomes.every((outcome) => outcome === STORED)) return UNEVENTFUL;
+  const refused = outcomes.filter(({ stored }) => !stored).length;
+  const first = outcomes.find(({ refusal, underReplicated }) => refusal ?? underReplicated);
+  const result: PutResult = {
+    stored: refused === 0,
+    refused,
+    underReplicated: outcomes.filter(({ underReplicated }) => underReplicated).length,
+    evictions: evicted.map((event) => {
+      const { block, node, size, toDisk } = event.what;
+      return { block, executor: node, size, toDisk, reason: describeEvent(event) };
+    }),
+  };
+  if (first) result.reason = first.refusal?.reason ?? first.underReplicated;
+  return result;
+}
+
+/** A range must come out as its blocks would on separate lines. */
+function* inTurn(total: number, put: (index: number) => Future<PutOutcome>, context: Context): Procedure<PutResult> {
+  const outcomes: PutOutcome[] = [];
+  for (let index = 0; index < total; index++) {
     if (index > 0) yield* context.cluster.network.idle();
-    const { env, blockManager } = holders[
-      (byPartition && !isBroadcast(block) ? partitionOf(block) : index) % holders.length
-    ] as Executor | Driver;
-    const { stored, refusal, underReplicated } = yield* env.spawn("putting a block", put(blockManager, block));
-    if (!stored) result.refused++;
-    if (underReplicated) result.underReplicated++;
-    if (refusal || underReplicated) result.reason ??= refusal?.reason ?? underReplicated;
+    outcomes.push(yield* put(index));
   }
-  result.stored = result.refused === 0;
-  for (const event of context.events("evicted")) {
-    const { what } = event;
-    if (what.type === "evicted")
-      result.evictions.push({
-        block: what.block,
-        executor: what.node,
-        size: what.size,
-        toDisk: what.toDisk,
-        reason: describeEvent(event),
-      });
-  }
-  return result.stored && result.reason === undefined && result.evictions.length === 0 ? UNEVENTFUL : result;
+  return putResult(outcomes, context);
 }
 
 function everyExecutor({ app }: Context): Executor[] {
@@ -113,13 +103,25 @@ export const putBlock = defineCommand({
   effect: "change",
   run({ blocks, size, on, level, records = 0 }, context) {
     const holders = on ? on.map((id) => context.holder(id)) : everyExecutor(context);
-    if (context.app.imported?.unsizedPartitions)
+    const { imported } = context.app;
+    if (imported?.unsizedPartitions)
       context.session.note("Some imported blocks have an unknown size, so there may be less room than this assumes.");
-    const put = (manager: BlockManager, block: BlockId) =>
-      isShuffle(block)
-        ? putShuffleBlock(manager, block, size)
-        : manager.put(new BlockInfo(block, level, size, size, records, PUT));
-    return putAll(context, blocks, holders, put, on === undefined);
+    const put = (index: number): Future<PutOutcome> => {
+      const block = blocks[index] as BlockId;
+      // From here on it is the user's block, not the import's.
+      if (imported && context.driver.directory.locations.of(block).length === 0) imported.blocks.write.delete(block);
+      const turn = on || isBroadcast(block) ? index : partitionOf(block);
+      const { env, blockManager } = holders[turn % holders.length] as Executor | Driver;
+      return env.spawn(
+        "putting a block",
+        isShuffle(block)
+          ? putShuffleBlock(blockManager, block, size)
+          : blockManager.put(new BlockInfo(block, level, size, size, records, PUT)),
+      );
+    };
+    return blocks.length === 1
+      ? put(0).map((outcome) => putResult([outcome], context))
+      : inTurn(blocks.length, put, context);
   },
   show({ refused, underReplicated }, { blocks }, { eventCount }) {
     if (blocks.length > 1)

@@ -1,6 +1,6 @@
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import type { Driver } from "../cluster/driver.ts";
-import type { ClusterEvent } from "../cluster/events.ts";
+import type { ClusterEvent, EventType } from "../cluster/events.ts";
 import type { Executor } from "../cluster/executor.ts";
 import type { RpcEnv } from "../cluster/rpc/rpc-env.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
@@ -98,7 +98,7 @@ export class Context<Loaded = unknown> {
   }
 
   /** What has happened since the command began, as far as the journal still has it. */
-  events(type?: ClusterEvent["what"]["type"]): ClusterEvent[] {
+  events<Type extends EventType>(type?: Type): ClusterEvent<Type>[] {
     return this.cluster.journal.since(this.mark, type);
   }
 

@@ -227,7 +227,7 @@ const locationRows = (app: Application) =>
 const locationsTable = (rows: ReturnType<typeof locationRows>, empty?: string): Output =>
   table(rows, [left("Block", (it) => it.block), left("Locations", (it) => it.at.join(", "))], empty);
 
-const statusRows = (app: Application, statuses: ReadonlyMap<BlockId, BlockStatus>) =>
+const statusRows = (app: Application, statuses: Iterable<[BlockId, BlockStatus]>) =>
   sortedBy(
     Array.from(statuses, ([block, status]) => ({ block: block as string, ...statusOf(app, block, status) })),
     (it) => it.block,

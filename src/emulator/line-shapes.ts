@@ -12,6 +12,7 @@ export class LineShape {
   constructor(
     private readonly model: Call,
     private readonly slot: Slot,
+    private readonly ending: string,
   ) {
     this.kind = slot.param.kind as Kind<unknown>;
   }
@@ -29,8 +30,7 @@ export class LineShape {
   /** The call for a line that has passed `check`. */
   callOf(source: string, line: number): Call {
     const { command, options, file } = this.model;
-    const start = command.name.length + 1;
-    const args = this.argsWith(this.kind.parse(source.slice(start, endOfWord(source, start))));
+    const args = this.argsWith(this.kind.parse(source.slice(command.name.length + 1, source.length - this.ending.length)));
     return { command, args, options, text: source, file, line, source, comments: undefined, loaded: undefined };
   }
 
@@ -41,10 +41,6 @@ export class LineShape {
   }
 }
 
-function endOfWord(source: string, start: number): number {
-  const space = source.indexOf(" ", start);
-  return space < 0 ? source.length : space;
-}
 
 /** The shapes that one script has shown so far. */
 export class LineShapes {
@@ -54,7 +50,8 @@ export class LineShapes {
   /** Checks a line of a known shape, and returns that shape. */
   match(source: string): LineShape | undefined {
     const start = source.indexOf(" ") + 1;
-    const end = endOfWord(source, start);
+    const space = source.indexOf(" ", start);
+    const end = space < 0 ? source.length : space;
     const shapes = this.byEnding.get(source.slice(end));
     if (shapes === undefined) return undefined;
     const [name, word] = [source.slice(0, start - 1), source.slice(start, end)];
@@ -73,6 +70,6 @@ export class LineShapes {
     if (needsParser(slot.param.kind) || (slot.param.many && (args[slot.key] as unknown[]).length > 1)) return;
     const ending = source.slice(name.length + 1 + word.length);
     const others = this.byEnding.get(ending)?.filter((each) => each.name !== name) ?? [];
-    this.byEnding.set(ending, [...others, new LineShape(call, slot)]);
+    this.byEnding.set(ending, [...others, new LineShape(call, slot, ending)]);
   }
 }

@@ -2,14 +2,15 @@ import type { BlockId } from "../../protocol/block-id.ts";
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
 import { type BlockStatus, isValid, type StorageLevel, useDisk, useMemory } from "../../protocol/storage-level.ts";
 import { type Section, sectionKind } from "../snapshot.ts";
+import { BlockMap } from "./block-map.ts";
 
-export type Statuses = Map<BlockId, BlockStatus>;
+export type Statuses = BlockMap<BlockStatus>;
 
 export const statusTable = sectionKind<Statuses, [BlockId, StorageLevel, number, number][]>("statuses", {
   pack: (statuses) =>
     Array.from(statuses, ([block, { storageLevel, memSize, diskSize }]) => [block, storageLevel, memSize, diskSize]),
   unpack(rows) {
-    const statuses: Statuses = new Map();
+    const statuses: Statuses = new BlockMap();
     for (const [block, storageLevel, memSize, diskSize] of rows)
       statuses.set(block, { storageLevel, memSize, diskSize });
     return statuses;
@@ -45,7 +46,7 @@ export const newInfo = (
   remainingMem: maxOnHeapMem + maxOffHeapMem,
   lastSeenMs: now,
   decommissioning: false,
-  blocks: statusTable(new Map()),
+  blocks: statusTable(new BlockMap()),
   blockCount: 0,
   diskUsed: 0,
 });

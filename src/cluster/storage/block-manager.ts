@@ -73,7 +73,7 @@ export interface PutOutcome {
   readonly underReplicated: string | undefined;
 }
 
-const STORED: PutOutcome = { stored: true, refusal: undefined, underReplicated: undefined };
+export const STORED: PutOutcome = { stored: true, refusal: undefined, underReplicated: undefined };
 
 /** Stores and removes one process's blocks, and tells the driver. Reading is in block-reader.ts. */
 export class BlockManager {
@@ -186,9 +186,10 @@ export class BlockManager {
     const { id: block, level } = info;
     try {
       const exact = asBytes && !isDeserialized(level);
-      const refusal = useMemory(level)
-        ? yield* exact ? this.memory.putBytes(info) : this.memory.unroll(info)
-        : undefined;
+      const refusal =
+        useMemory(level) && !this.memory.putIfRoom(info, exact)
+          ? yield* exact ? this.memory.putBytes(info) : this.memory.unroll(info)
+          : undefined;
       if (refusal && !useDisk(level)) {
         this.note("refused", `refused ${block} (${formatSize(info.size)}): ${refusal.reason}`, block);
         this.locks.remove(info);

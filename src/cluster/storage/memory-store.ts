@@ -22,6 +22,16 @@ export class MemoryStore {
     this.monitor = new Monitor(manager.env);
   }
 
+  /** Spares the usual block a procedure. Does nothing, and returns false, if any of its reservations would evict. */
+  putIfRoom(info: BlockInfo, exact: boolean): boolean {
+    let peak = exact ? info.size : this.manager.platform.conf.unrollThreshold;
+    for (let next; !exact && (next = this.nextReservation(info, peak)) > peak; ) peak = next;
+    const pool = this.poolOf(info.level);
+    if (pool.storageUsed + peak > maxStorage(pool) || !this.take(info, peak)) return false;
+    this.admit(info, peak);
+    return true;
+  }
+
   /** MemoryStore.putIterator: reserves a little, then more as the records come. Evictions stay if a later step fails. */
   *unroll(info: BlockInfo): Procedure<Refusal | undefined> {
     let reserved = 0;
@@ -39,8 +49,7 @@ export class MemoryStore {
       this.release(info.level, reserved);
       throw error;
     }
-    this.release(info.level, reserved - info.size);
-    this.manager.table.orderOf(info.level).append(info);
+    this.admit(info, reserved);
     return undefined;
   }
 
@@ -49,7 +58,7 @@ export class MemoryStore {
     if (!this.take(info, info.size) && !(yield* this.evictAndTake(info, info.size))) {
       return { reason: this.explainRefusal(info, info.size, 0, false), heldBytes: 0 };
     }
-    this.manager.table.orderOf(info.level).append(info);
+    this.admit(info, info.size);
     return undefined;
   }
 
@@ -82,6 +91,11 @@ export class MemoryStore {
     const granted = Math.min(bytes, Math.max(0, ceiling - pool.executionUsed), executionFree(pool));
     pool.executionUsed += granted;
     return granted;
+  }
+
+  private admit(info: BlockInfo, reserved: number): void {
+    this.release(info.level, reserved - info.size);
+    this.manager.table.orderOf(info.level).append(info);
   }
 
   private poolOf(level: StorageLevel): MemoryPool {

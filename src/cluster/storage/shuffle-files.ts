@@ -14,7 +14,7 @@ import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
 import { LEVELS } from "../../protocol/storage-level.ts";
 import { compareNatural, count } from "../../protocol/text.ts";
 import { formatSize } from "../../protocol/units.ts";
-import type { BlockManager, PutOutcome } from "./block-manager.ts";
+import { type BlockManager, type PutOutcome, STORED } from "./block-manager.ts";
 
 export const isIndexFile = (block: BlockId): boolean => block.endsWith(".index");
 
@@ -49,7 +49,7 @@ export function* putShuffleBlock(manager: BlockManager, block: BlockId, size: nu
       size: total,
     });
   }
-  return { stored: true, refusal: undefined, underReplicated: undefined };
+  return STORED;
 }
 
 /** The data files of the outputs that are whole, in the order in which Spark migrates them. */
