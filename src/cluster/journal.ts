@@ -6,15 +6,22 @@ import { type Section, sectionKind } from "./snapshot.ts";
 const PAGE_EVENTS = 250;
 const KEPT_PAGES = 20;
 
-const eventPage = sectionKind<ClusterEvent[], ClusterEvent[]>("events", {
-  pack: (events) => events,
-  unpack: (events) => events,
+/** The fields of its events, one after another. Most events are never read, and so never become objects. */
+type Page = ClusterEvent["time" | "app" | "cause" | "what"][];
+const FIELDS = 4;
+
+const eventAt = (page: Page, at: number) =>
+  ({ time: page[at], app: page[at + 1], cause: page[at + 2], what: page[at + 3] }) as ClusterEvent;
+
+const eventPage = sectionKind<Page, ClusterEvent[]>("events", {
+  pack: (page) => Array.from({ length: page.length / FIELDS }, (_, index) => eventAt(page, index * FIELDS)),
+  unpack: (events) => events.flatMap(({ time, app, cause, what }) => [time, app, cause, what]),
 });
 
 export interface JournalState {
   /** How many events there have ever been. */
   total: number;
-  pages: Section<ClusterEvent[]>[];
+  pages: Section<Page>[];
 }
 
 export const emptyJournal = (): JournalState => ({ total: 0, pages: [] });
@@ -46,7 +53,7 @@ export class Journal {
     const { pages } = this.state;
     this.tap?.(what);
     if (this.state.total++ % PAGE_EVENTS === 0 && pages.push(eventPage([])) > KEPT_PAGES) pages.shift();
-    pages[pages.length - 1]?.write.push({ time: network.now, app, cause: network.cause, what });
+    pages[pages.length - 1]?.write.push(network.now, app, network.cause, what);
   }
 
   /** The events after the first `mark`, or those of one type, as far as they are still kept. */
@@ -54,7 +61,8 @@ export class Journal {
     const events: ClusterEvent[] = [];
     const { forgotten, total } = this;
     for (let index = Math.max(mark - forgotten, 0); index < total - forgotten; index++) {
-      const event = this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read[index % PAGE_EVENTS] as ClusterEvent;
+      const page = this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read as Page;
+      const event = eventAt(page, (index % PAGE_EVENTS) * FIELDS);
       if (type !== undefined && event.what.type !== type) continue;
       events.push(
         event.what.block !== undefined && this.isUnsized(event.app, event.what.block)

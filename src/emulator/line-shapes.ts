@@ -4,6 +4,7 @@ import { grammarOf, isFlag, needsParser, type Slot } from "./parser.ts";
 import { isPlainWord } from "./words.ts";
 
 const MOST_ENDINGS = 50_000;
+const NONE: readonly LineShape[] = [];
 
 /** A parsed line with a gap for its first argument. */
 export class LineShape {
@@ -12,14 +13,12 @@ export class LineShape {
   constructor(
     private readonly model: Call,
     private readonly slot: Slot,
+    readonly beginning: string,
     private readonly ending: string,
   ) {
     this.kind = slot.param.kind as Kind<unknown>;
   }
 
-  get name(): string {
-    return this.model.command.name;
-  }
 
   /** Throws what the parser would. */
   check(word: string): void {
@@ -30,7 +29,7 @@ export class LineShape {
   /** The call for a line that has passed `check`. */
   callOf(source: string, line: number): Call {
     const { command, options, file } = this.model;
-    const args = this.argsWith(this.kind.parse(source.slice(command.name.length + 1, source.length - this.ending.length)));
+    const args = this.argsWith(this.kind.parse(source.slice(this.beginning.length, source.length - this.ending.length)));
     return { command, args, options, text: source, file, line, source, comments: undefined, loaded: undefined };
   }
 
@@ -52,13 +51,13 @@ export class LineShapes {
     const start = source.indexOf(" ") + 1;
     const space = source.indexOf(" ", start);
     const end = space < 0 ? source.length : space;
-    const shapes = this.byEnding.get(source.slice(end));
-    if (shapes === undefined) return undefined;
-    const [name, word] = [source.slice(0, start - 1), source.slice(start, end)];
-    const shape = shapes.find((each) => each.name === name);
-    if (start === 0 || shape === undefined || isFlag(word) || !isPlainWord(word)) return undefined;
-    shape.check(word);
-    return shape;
+    const word = source.slice(start, end);
+    for (const shape of this.byEnding.get(source.slice(end)) ?? NONE) {
+      if (source.slice(0, start) !== shape.beginning || isFlag(word) || !isPlainWord(word)) continue;
+      shape.check(word);
+      return shape;
+    }
+    return undefined;
   }
 
   /** `words` are the plain words that `call` was parsed from. */
@@ -68,8 +67,8 @@ export class LineShapes {
     if (command.effect === "session" || command.load || this.byEnding.size >= MOST_ENDINGS) return;
     const slot = grammarOf(name).positionals[0] as Slot;
     if (needsParser(slot.param.kind) || (slot.param.many && (args[slot.key] as unknown[]).length > 1)) return;
-    const ending = source.slice(name.length + 1 + word.length);
-    const others = this.byEnding.get(ending)?.filter((each) => each.name !== name) ?? [];
-    this.byEnding.set(ending, [...others, new LineShape(call, slot, ending)]);
+    const [beginning, ending] = [source.slice(0, name.length + 1), source.slice(name.length + 1 + word.length)];
+    const others = this.byEnding.get(ending)?.filter((each) => each.beginning !== beginning) ?? [];
+    this.byEnding.set(ending, [...others, new LineShape(call, slot, beginning, ending)]);
   }
 }

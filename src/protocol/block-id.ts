@@ -59,7 +59,7 @@ export const partitionOf = (id: BlockId): number => numberAt(id, id.indexOf("_",
 
 /** Rises with the RDD and then the partition. Other blocks all rank lowest. */
 export function rankOf(id: BlockId): number {
-  if (!isRdd(id)) return -1;
+  if (!isRdd(id)) return -Infinity;
   let rdd = 0;
   let number = 0;
   for (let at = 4; at < id.length; at++) {
@@ -70,7 +70,7 @@ export function rankOf(id: BlockId): number {
       number = 0;
     }
   }
-  return rdd * 1e9 + number;
+  return rdd + number / 1e9;
 }
 
 /** One number for all blocks of an RDD (its id) or of a broadcast (negative), which are removed together. */

@@ -17,6 +17,8 @@ export interface Waiter {
   wake(): void;
 }
 
+const both = (...waiters: Waiter[]): Waiter => ({ wake: () => waiters.forEach((each) => each.wake()) });
+
 /** Unlike a promise it calls back synchronously, so the network's queue alone decides the order of events. */
 export class Future<T> {
   done = false;
@@ -46,10 +48,8 @@ export class Future<T> {
   }
 
   whenDone(waiter: Waiter): void {
-    const earlier = this.waiter;
     if (this.done) waiter.wake();
-    else if (earlier === undefined) this.waiter = waiter;
-    else this.waiter = { wake: () => [earlier, waiter].forEach((each) => each.wake()) };
+    else this.waiter = this.waiter ? both(this.waiter, waiter) : waiter;
   }
 
   /** If `convert` gives a future, the result waits for that too. */

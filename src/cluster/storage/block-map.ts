@@ -9,7 +9,7 @@ export class BlockMap<T> implements Iterable<[BlockId, T]> {
   private readonly hashed = new Map<BlockId, T>();
   /** Ids and their values, in turn. */
   private readonly waiting: (BlockId | T)[] = [];
-  private highest = -1;
+  private highest = -Infinity;
 
   get size(): number {
     return this.hashed.size + this.waiting.length / 2;
