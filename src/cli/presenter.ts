@@ -1,5 +1,5 @@
 import { Changes } from "../cluster/changes.ts";
-import type { Call, Command, CommonOptions, Format, Output } from "../commands/command.ts";
+import type { Call, CommonOptions, Format, Output } from "../commands/command.ts";
 import { Context } from "../commands/context.ts";
 import { narrate, stepTables } from "../commands/step-tables.ts";
 import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../commands/trace.ts";
@@ -28,7 +28,7 @@ export const errorJson = ({ code, message, details }: BlockctlError) => ({
 export class Presenter implements Observer {
   private depth = 0;
   /** The last frozen result, and its JSON line after the line number. */
-  private shared: { command: Command; result: object; tail: string } | undefined;
+  private shared: { command: string; file: string | undefined; result: object; tail: string } | undefined;
 
   constructor(
     private readonly out: Sink,
@@ -64,31 +64,27 @@ export class Presenter implements Observer {
   }
 
   private asJson(call: Call, run: () => object): object {
+    const { line } = call;
+    const command = call.command.name;
+    const file = this.depth > 1 ? call.file : undefined;
     try {
       const result = run();
-      this.out.line(`{"line":${call.line}${this.tailOf(call, result)}`);
+      const { shared } = this;
+      if (result === shared?.result && command === shared.command && file === shared.file)
+        this.out.line(`{"line":${line}${shared.tail}`);
+      else {
+        const text = JSON.stringify({ line, command, file, result });
+        if (Object.isFrozen(result)) this.shared = { command, file, result, tail: text.slice(text.indexOf(",")) };
+        this.out.line(text);
+      }
       return result;
     } catch (error) {
       if (error instanceof BlockctlError) {
-        this.out.line(`{"line":${call.line}${this.jsonTail(call, "error", errorJson(error))}`);
+        this.out.line(JSON.stringify({ line, command, file, error: errorJson(error) }));
         error.shownAsJson = true;
       }
       throw error;
     }
-  }
-
-  private tailOf(call: Call, result: object): string {
-    const { command } = call;
-    if (this.depth === 1 && result === this.shared?.result && command === this.shared.command) return this.shared.tail;
-    const tail = this.jsonTail(call, "result", result);
-    if (this.depth === 1 && Object.isFrozen(result)) this.shared = { command, result, tail };
-    return tail;
-  }
-
-  /** `join` gives one flat string, where `+` would leave pieces to gather again for every line that shares it. */
-  private jsonTail({ command, file }: Call, key: string, value: object): string {
-    const source = this.depth > 1 ? `,"file":${JSON.stringify(file)}` : "";
-    return [',"command":"', command.name, '"', source, ',"', key, '":', JSON.stringify(value), "}"].join("");
   }
 
   private asText(call: Call, run: () => object, emulator: Emulator, options: CommonOptions): object {

@@ -62,8 +62,9 @@ export class Journal {
     const { forgotten, total } = this;
     for (let index = Math.max(mark - forgotten, 0); index < total - forgotten; index++) {
       const page = this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read as Page;
-      const event = eventAt(page, (index % PAGE_EVENTS) * FIELDS);
-      if (type !== undefined && event.what.type !== type) continue;
+      const at = (index % PAGE_EVENTS) * FIELDS;
+      if (type !== undefined && (page[at + 3] as Happening).type !== type) continue;
+      const event = eventAt(page, at);
       events.push(
         event.what.block !== undefined && this.isUnsized(event.app, event.what.block)
           ? { ...event, unsized: true }

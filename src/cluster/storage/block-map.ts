@@ -1,15 +1,18 @@
 import { type BlockId, rankOf } from "../../protocol/block-id.ts";
 
 /**
- * A Map of one block manager's blocks. Spark numbers RDDs and partitions upward, so a new block usually outranks all
+ * A Map by block id. Spark numbers RDDs and partitions upward, so a new block usually outranks all
  * before it, which proves it new. It then waits in a list until something is looked up, because a probe into one of
  * thousands of hash tables misses the processor's cache.
  */
 export class BlockMap<T> implements Iterable<[BlockId, T]> {
-  private readonly hashed = new Map<BlockId, T>();
   /** Ids and their values, in turn. */
   private readonly waiting: (BlockId | T)[] = [];
-  private highest = -Infinity;
+
+  constructor(
+    private readonly hashed = new Map<BlockId, T>(),
+    private highest = -Infinity,
+  ) {}
 
   get size(): number {
     return this.hashed.size + this.waiting.length / 2;
@@ -35,10 +38,6 @@ export class BlockMap<T> implements Iterable<[BlockId, T]> {
     return this.all().delete(block);
   }
 
-  clear(): void {
-    this.all().clear();
-  }
-
   keys(): MapIterator<BlockId> {
     return this.all().keys();
   }
@@ -51,7 +50,11 @@ export class BlockMap<T> implements Iterable<[BlockId, T]> {
     return this.all().entries();
   }
 
-  private all(): Map<BlockId, T> {
+  copy(): BlockMap<T> {
+    return new BlockMap(new Map(this.all()), this.highest);
+  }
+
+  all(): Map<BlockId, T> {
     const { hashed, waiting } = this;
     for (let at = 0; at < waiting.length; at += 2) hashed.set(waiting[at] as BlockId, waiting[at + 1] as T);
     while (waiting.length > 0) waiting.pop();
