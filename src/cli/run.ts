@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import type { Call } from "../commands/command.ts";
 import { STDIN } from "../commands/files.ts";
 import { Emulator } from "../emulator/emulator.ts";
-import { needsLoading, checkFile } from "../emulator/script.ts";
+import { checkFile, needsLoading } from "../emulator/script.ts";
 import { joinWords } from "../emulator/words.ts";
 import { BlockctlError } from "../protocol/errors.ts";
 import { MiB } from "../protocol/units.ts";

@@ -19,7 +19,6 @@ export class LineShape {
     this.kind = slot.param.kind as Kind<unknown>;
   }
 
-
   /** Throws what the parser would. */
   check(word: string): void {
     const value = this.kind.parse(word);
@@ -29,7 +28,9 @@ export class LineShape {
   /** The call for a line that has passed `check`. */
   callOf(source: string, line: number): Call {
     const { command, options, file } = this.model;
-    const args = this.argsWith(this.kind.parse(source.slice(this.beginning.length, source.length - this.ending.length)));
+    const args = this.argsWith(
+      this.kind.parse(source.slice(this.beginning.length, source.length - this.ending.length)),
+    );
     return { command, args, options, text: source, file, line, source, comments: undefined, loaded: undefined };
   }
 
@@ -39,7 +40,6 @@ export class LineShape {
     return args;
   }
 }
-
 
 /** The shapes that one script has shown so far. */
 export class LineShapes {

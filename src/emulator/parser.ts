@@ -95,12 +95,7 @@ export const withoutSecrets = (source: string): string =>
 const NO_OPTIONS: CommonOptions = {};
 
 /** `text` is the line itself when that is already in its plainest form. */
-export function parseCall(
-  words: readonly string[],
-  origin: Origin,
-  text?: string,
-  depth = 0,
-): Call {
+export function parseCall(words: readonly string[], origin: Origin, text?: string, depth = 0): Call {
   const first = words[0] ?? "";
   if (first === "blockctl" && words.length > 1) return parseInner(commandFirst(words.slice(1)), origin, depth);
   if (first.length > 1 && first.startsWith("!"))

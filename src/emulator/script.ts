@@ -30,6 +30,9 @@ interface Totals extends Extent {
   lines: number;
 }
 
+/** What a line has turned out to be. */
+type Checked = Call | LineShape | undefined;
+
 const noTotals = (): Totals => ({ scripts: 0, lines: 0, words: 0, characters: 0 });
 
 /** `within` lists the scripts that are being read already. */
@@ -52,7 +55,7 @@ function checkText(text: string, file: string, within: readonly string[], totals
   const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n", file === "" ? undefined : MAX_LINES + 2);
   if (file !== "") checkSize(lines, file, totals);
   const origin = { file, line: 0, source: "", include: (path: string) => [...checkFile(path, within, totals)] };
-  const checked = new Array<Call | LineShape | undefined>(lines.length);
+  const checked = lines.map((): Checked => undefined);
   const shapes = new LineShapes();
   let comments: string[] | undefined;
   for (let index = 0; index < lines.length; index++) {
@@ -78,7 +81,7 @@ function checkText(text: string, file: string, within: readonly string[], totals
 }
 
 /** Most calls are made only when their turn comes, which leaves a long script's memory to its blocks. */
-function* callsOf(checked: (Call | LineShape | undefined)[], lines: readonly string[]): Generator<Call> {
+function* callsOf(checked: Checked[], lines: readonly string[]): Generator<Call> {
   for (let index = 0; index < checked.length; index++) {
     const entry = checked[index];
     checked[index] = undefined;

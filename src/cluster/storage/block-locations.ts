@@ -66,7 +66,8 @@ export class BlockLocations {
     const group = section.write;
     const known = group.get(block);
     if (known === undefined) group.set(block, this.only(at));
-    else if (!known.some((each) => sameManager(each, at))) group.set(block, inSetOrder(known.toSpliced(known.length, 0, at)));
+    else if (!known.some((each) => sameManager(each, at)))
+      group.set(block, inSetOrder(known.toSpliced(known.length, 0, at)));
   }
 
   /** Returns the locations that are left. */
