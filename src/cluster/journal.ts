@@ -16,6 +16,7 @@ const eventAt = (page: Page, at: number) =>
 const eventPage = sectionKind<Page, ClusterEvent[]>("events", {
   pack: (page) => Array.from({ length: page.length / FIELDS }, (_, index) => eventAt(page, index * FIELDS)),
   unpack: (events) => events.flatMap(({ time, app, cause, what }) => [time, app, cause, what]),
+  copy: (page) => page.slice(),
 });
 
 export interface JournalState {

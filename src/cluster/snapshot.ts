@@ -17,7 +17,7 @@ interface Codec<T, Packed = unknown> {
   copy?(value: T): T;
 }
 
-/** Forks of one snapshot share each decoded section that can be copied, until they change it. */
+/** From its second reading, forks of one snapshot share each section that can be copied, until they change it. */
 let decoded = new WeakMap<Chunk, unknown>();
 
 const CODECS = new Map<string, Codec<unknown>>();
@@ -57,8 +57,8 @@ export class Section<T> {
 
   private decode(chunk: Chunk): T {
     const value = (decoded.get(chunk) as T | undefined) ?? this.codec.unpack(JSON.parse(chunk.text));
-    this.isShared = this.codec.copy !== undefined;
-    if (this.isShared) decoded.set(chunk, value);
+    this.isShared = decoded.has(chunk);
+    if (this.codec.copy) decoded.set(chunk, this.isShared ? value : undefined);
     return value;
   }
 

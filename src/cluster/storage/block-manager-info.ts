@@ -15,6 +15,7 @@ export const statusTable = sectionKind<Statuses, [BlockId, StorageLevel, number,
       statuses.set(block, { storageLevel, memSize, diskSize });
     return statuses;
   },
+  copy: (statuses) => statuses.copy(),
 });
 
 /** The driver's record of one block manager, built only from what that block manager reports. */

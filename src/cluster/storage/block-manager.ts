@@ -252,7 +252,7 @@ export class BlockManager {
 
   /** BlockManager.getStatus. Reading the size of a block in memory counts as a use. */
   status(block: BlockId): BlockStatus | null {
-    const info = this.state.blocks.read.entries.get(block);
+    const info = this.state.blocks.read.entries.has(block) ? this.table.entries.get(block) : undefined;
     return info ? { ...this.currentStatus(info), storageLevel: info.level } : null;
   }
 

@@ -158,27 +158,28 @@ type Row = [
   rank: number,
 ];
 
-export const blockTable = sectionKind<BlockTable, Row[]>("store", {
-  pack(table) {
-    // Ranks count from 1 again, so that equal stores are saved as equal bytes.
-    for (const order of [table.onHeap, table.offHeap]) {
-      let rank = 0;
-      for (let info = order.oldest; info; info = info.newer) info.usedAt = ++rank;
-    }
-    return Array.from(
-      table.entries.values(),
-      (it): Row => [it.id, it.level, it.size, it.diskSize, it.records, it.origin, it.moves, it.copies, it.usedAt],
-    );
-  },
-  unpack(rows) {
-    const table = new BlockTable();
-    const byRank: [BlockInfo[], BlockInfo[]] = [[], []];
-    for (const [id, level, size, diskSize, records, origin, moves, copies, rank] of rows) {
-      const info = new BlockInfo(id, level, size, diskSize, records, origin, moves, copies);
-      table.add(info);
-      if (rank > 0) byRank[useOffHeap(level) ? 1 : 0][rank - 1] = info;
-    }
-    for (const info of byRank.flat()) table.orderOf(info.level).append(info);
-    return table;
-  },
-});
+function pack(table: BlockTable): Row[] {
+  // Ranks count from 1 again, so that equal stores are saved as equal bytes.
+  for (const order of [table.onHeap, table.offHeap]) {
+    let rank = 0;
+    for (let info = order.oldest; info; info = info.newer) info.usedAt = ++rank;
+  }
+  const rows: Row[] = [];
+  for (const it of table.entries.values())
+    rows.push([it.id, it.level, it.size, it.diskSize, it.records, it.origin, it.moves, it.copies, it.usedAt]);
+  return rows;
+}
+
+function unpack(rows: Row[]): BlockTable {
+  const table = new BlockTable();
+  const byRank: [BlockInfo[], BlockInfo[]] = [[], []];
+  for (const [id, level, size, diskSize, records, origin, moves, copies, rank] of rows) {
+    const info = new BlockInfo(id, level, size, diskSize, records, origin, moves, copies);
+    table.add(info);
+    if (rank > 0) byRank[useOffHeap(level) ? 1 : 0][rank - 1] = info;
+  }
+  for (const ranked of byRank) for (const info of ranked) if (info) table.orderOf(info.level).append(info);
+  return table;
+}
+
+export const blockTable = sectionKind("store", { pack, unpack, copy: (table: BlockTable) => unpack(pack(table)) });

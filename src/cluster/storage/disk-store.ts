@@ -4,6 +4,7 @@ import { type Section, sectionKind } from "../snapshot.ts";
 const fileTable = sectionKind("files", {
   pack: (files: Map<BlockId, number>) => [...files],
   unpack: (files) => new Map(files),
+  copy: (files) => new Map(files),
 });
 
 /** A block manager's folder. It belongs to the host, so it can outlive the process and be read by others there. */
