@@ -90,6 +90,18 @@ test("a fork and its original go their own ways", () => {
   expect(cluster.run("get-locations rdd_1_0").at).toEqual(["e1", "e2"]);
 });
 
+test("what one fork does to a table reaches no other, however many have read it", () => {
+  const cluster = createCluster();
+  cluster.script("register-executor e1 --memory 8m\nput-block rdd_1_{0..1} --size 3m --level MEMORY_AND_DISK");
+  const evicted = (copy) => copy.run("put-block rdd_2_0 --size 3m").evictions.map(({ block }) => block);
+  for (let round = 0; round < 3; round++) {
+    const [reader, other] = [cluster.fork(), cluster.fork()];
+    reader.run("get-block-status rdd_1_0 --ask-executors");
+    expect(other.run("state")).toEqual(cluster.run("state"));
+    expect([evicted(reader), evicted(other)]).toEqual([["rdd_1_1"], ["rdd_1_0"]]);
+  }
+});
+
 test("runAsync imports an event log, and rejects when there is none", async () => {
   const cluster = createCluster();
   const { rdds } = await cluster.runAsync(`import '${LOG}'`);

@@ -111,6 +111,7 @@ export class Presenter implements Observer {
       changes?.stop();
     }
     if (telling && cluster === emulator.cluster) tell();
+    if (!options.quiet) this.show(call.command.story?.(result) ?? [], options);
     const background = call.options.noWait && (effect === "change" || effect === "query");
     this.show(
       background

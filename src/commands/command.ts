@@ -105,6 +105,8 @@ export interface Command<Name extends string = string, Args = never, Result exte
   ): Promise<Loaded>;
   /** Throws a BlockctlError only before it has changed anything. Once it has waited, it fails with an RpcFailure. */
   run(args: Args, context: Context<Loaded>): Result | Procedure<Result> | Future<Result>;
+  /** What it did where the journal cannot see. --quiet leaves it out. */
+  story?(result: Result): string[];
   show?(result: Result, args: Args, context: Context): Output[];
 }
 

@@ -225,6 +225,7 @@ export const whatIf = defineCommand({
     const unreleased = command.command.name === "advance" && latestApp?.imported && conf.dynamicAllocation;
     return Object.assign(tried, { notes: [...lossCaveats(latestApp), ...(unreleased ? [ALLOCATION_NOTE] : [])] });
   },
+  story: (result) => ("cases" in result ? [] : result.story),
   show(result, { each }) {
     if ("cases" in result) return showSurvey(result, each ?? "");
     const { withDecommissioning, notes = [] } = result;
@@ -235,13 +236,7 @@ export const whatIf = defineCommand({
           ...showTried(withDecommissioning),
         ]
       : [];
-    return [
-      ...result.story,
-      ...showTried(result),
-      ...switchedOn,
-      ...notes,
-      "That was a copy; the cluster is unchanged.",
-    ];
+    return [...showTried(result), ...switchedOn, ...notes, "That was a copy; the cluster is unchanged."];
   },
 });
 

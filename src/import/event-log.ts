@@ -156,7 +156,7 @@ function describe(app: LoggedApp, captured: Captured, notes: string[]): Recorded
       durationMs: app.now,
       finished: app.finished,
       blockUpdatesLogged,
-      executionMemoryLogged: app.executionMemoryLogged,
+      executionMemoryLogged: app.jobs.executionMemoryLogged,
       peak:
         blockUpdatesLogged || unsizedPartitions === 0 || app.peak.bytes > 0
           ? { bytes: app.peak.bytes, timeMs: app.peak.timeMs }

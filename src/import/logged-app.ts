@@ -1,4 +1,4 @@
-import { emptyJobLog, type JobSummary, logJob, logTask, type TaskRecord } from "../cluster/scheduler/job-log.ts";
+import type { JobSummary, TaskRecord } from "../cluster/scheduler/job-log.ts";
 import type { RddShape, WorkloadStep } from "../cluster/workload.ts";
 import { isBlockId, isRdd, ownerOf, partitionOf, rddBlockId } from "../protocol/block-id.ts";
 import { DRIVER, FALLBACK_ID } from "../protocol/block-manager-id.ts";
@@ -6,14 +6,9 @@ import { readConf, SETTINGS } from "../protocol/settings.ts";
 import { LEVELS, useDisk, useMemory } from "../protocol/storage-level.ts";
 import { estimatesOf } from "./estimates.ts";
 import type { BlockUpdate, LogEvent, StageInfo, TaskEnd } from "./log-events.ts";
-import { LoggedGraph, type LoggedShuffle } from "./logged-graph.ts";
-import {
-  type LoggedExecutor,
-  type LoggedOutput,
-  type LoggedStage,
-  LoggedTasks,
-  leftGracefully,
-} from "./logged-tasks.ts";
+import { LoggedGraph } from "./logged-graph.ts";
+import { LoggedJobs } from "./logged-jobs.ts";
+import { type LoggedExecutor, type LoggedOutput, LoggedTasks, leftGracefully } from "./logged-tasks.ts";
 import type { Moment } from "./moment.ts";
 import { type GuessedBlock, InferredPlacement, ObservedPlacement, type Placement } from "./placement.ts";
 import type { Holdings, RecordedEviction } from "./recorded.ts";
@@ -21,14 +16,8 @@ import { keepSettings } from "./recorded-settings.ts";
 import { StorageHistory } from "./storage-history.ts";
 import { SizeBook, type Slice } from "./task-reads.ts";
 
-interface RunningJob {
-  readonly summary: JobSummary;
-  readonly step: WorkloadStep & { step: "job" };
-  readonly stages: Map<number, LoggedShuffle | undefined>;
-  readonly ran: Set<number>;
-  /** The partitions of its result that have finished. */
-  readonly done: Set<number>;
-}
+/** Why an executor went, when dynamic allocation found it idle. */
+const RELEASED = "Executor killed by driver";
 
 /** The part of an application that is copied when the chosen moment comes. */
 export interface Captured {
@@ -59,13 +48,13 @@ export class LoggedApp {
   events = 0;
   taskCount = 0;
   blockUpdatesLogged = false;
-  executionMemoryLogged = false;
   peak = { bytes: 0, timeMs: 0, event: 0 };
   captured: Captured | undefined;
   readonly workload: WorkloadStep[] = [];
   readonly graph = new LoggedGraph((shape) => this.workload.push({ step: "shape", shape }));
   readonly book: SizeBook;
   readonly tasks: LoggedTasks;
+  readonly jobs: LoggedJobs;
   /** Every executor there has been, in order of arrival. */
   readonly everyExecutor: LoggedExecutor[] = [];
   readonly history = new StorageHistory();
@@ -75,10 +64,6 @@ export class LoggedApp {
   private readonly cores = new Map<string, number>();
   private readonly observed = new ObservedPlacement();
   private readonly inferred: InferredPlacement | undefined;
-  private readonly jobLog = emptyJobLog();
-  private readonly jobs = new Map<number, RunningJob>();
-  private lastJob: RunningJob | undefined;
-  private readonly stages = new Map<number, Map<number, LoggedStage & { job: RunningJob }>>();
   private outputsByTask: Map<number, [shuffle: number, partition: number]> | undefined;
 
   constructor(
@@ -87,6 +72,7 @@ export class LoggedApp {
   ) {
     this.book = first?.book ?? new SizeBook();
     this.tasks = new LoggedTasks(this.book);
+    this.jobs = new LoggedJobs(this.graph, this.tasks, this.workload);
     this.epoch = first?.epoch;
     if (first && !first.blockUpdatesLogged)
       this.inferred = new InferredPlacement(first.allSettings, first.settings.manager === "local");
@@ -159,13 +145,14 @@ export class LoggedApp {
         this.workload.push({ step: "unpersist", rdd: event.rdd });
         return this.placement.unpersist(event.rdd);
       case "job-start":
-        return this.jobStarted(event.job, event.stages);
+        return this.jobs.start(event.job, event.stages, this.now);
       case "job-end":
-        return this.jobEnded(event.job, event.succeeded);
+        this.jobs.end(event.job, event.succeeded, this.now);
+        return this.moment.kind === "job" && this.moment.id === event.job ? this.capture() : undefined;
       case "stage-start":
         return this.stageStarted(event.stage);
       case "stage-end":
-        for (const attempt of this.stages.get(event.stage)?.values() ?? []) this.tasks.endStage(attempt);
+        this.jobs.endStage(event.stage);
         this.sample();
         return this.moment.kind === "stage" && this.moment.id === event.stage ? this.capture() : undefined;
     }
@@ -187,7 +174,7 @@ export class LoggedApp {
     this.executors.set(id, executor);
     this.everyExecutor.push(executor);
     this.placement.add(executor, this.now);
-    this.workload.push({ step: "add", executor, afterTasks: this.tasksIntoJob() });
+    this.workload.push({ step: "add", executor, afterTasks: this.jobs.tasksIntoLatest });
     this.sample();
   }
 
@@ -202,14 +189,16 @@ export class LoggedApp {
         reason: reason ?? this.first?.everyExecutor[this.everyExecutor.indexOf(executor)]?.gone?.reason ?? null,
       };
       this.placement.remove(id, leftGracefully(executor));
-      this.workload.push({ step: "lose", id, afterTasks: this.tasksIntoJob(), graceful: leftGracefully(executor) });
+      this.workload.push({
+        step: "lose",
+        id,
+        afterTasks: this.jobs.tasksIntoLatest,
+        graceful: leftGracefully(executor),
+      });
       this.sample();
     }
     executor.gone.reason ??= reason;
-  }
-
-  private tasksIntoJob(): number | null {
-    return this.lastJob?.summary.status === "RUNNING" ? this.lastJob.summary.tasks : null;
+    if (reason?.startsWith(RELEASED)) this.jobs.released(id);
   }
 
   private blockUpdated(update: BlockUpdate): void {
@@ -253,99 +242,20 @@ export class LoggedApp {
     if (outputs?.[partition] && executor) outputs[partition] = { ...outputs[partition], executor };
   }
 
-  private jobStarted(id: number, stages: readonly StageInfo[]): void {
-    const written = this.graph.addJob(stages);
-    const parents = new Set(stages.flatMap((stage) => stage.parents));
-    const rdd =
-      stages
-        .filter((stage) => !parents.has(stage.id))
-        .sort((a, b) => a.id - b.id)
-        .at(-1)?.rdds[0]?.id ?? -1;
-    this.jobLog.nextJobId = id;
-    const step: RunningJob["step"] = { step: "job", rdd, partitions: null, writes: null };
-    this.lastJob = {
-      summary: logJob(this.jobLog, rdd, this.now),
-      step,
-      stages: new Map(stages.map((stage) => [stage.id, written.get(stage.id)])),
-      ran: new Set(),
-      done: new Set(),
-    };
-    this.jobs.set(id, this.lastJob);
-    if (rdd >= 0) this.workload.push(step);
-  }
-
-  private jobEnded(id: number, succeeded: boolean): void {
-    const job = this.jobs.get(id);
-    if (job) {
-      const { summary, step, stages, ran, done } = job;
-      Object.assign(summary, {
-        status: succeeded ? "SUCCEEDED" : "FAILED",
-        durationMs: this.now - summary.submittedMs,
-        stagesRun: ran.size,
-        stagesSkipped: stages.size - ran.size,
-      });
-      if (step.writes === null && done.size < (this.graph.rdds.get(step.rdd)?.partitions ?? 0))
-        step.partitions = [...done].sort((a, b) => a - b);
-      this.jobs.delete(id);
-      for (const stage of stages.keys())
-        if (![...this.jobs.values()].some((other) => other.stages.has(stage))) this.stages.delete(stage);
-    }
-    if (this.moment.kind === "job" && this.moment.id === id) this.capture();
-  }
-
   private stageStarted(info: StageInfo): void {
-    const job = [...this.jobs.values()].find(({ stages }) => stages.has(info.id));
-    const top = this.graph.rdds.get(info.rdds[0]?.id ?? -1);
-    if (job === undefined || top === undefined) return;
+    if (!this.jobs.startStage(info)) return;
     // What this stage will find missing is taken to be gone already, so that it keeps no other block out.
     this.inferred?.drop(
       (this.first?.tasks.misses.get(info.id) ?? []).map(({ rdd, partition }) => rddBlockId(rdd.id, partition)),
-    );
-    const attempts = this.stages.get(info.id) ?? new Map<number, LoggedStage & { job: RunningJob }>();
-    this.stages.set(
-      info.id,
-      attempts.set(info.attempt, { ...this.tasks.beginStage(info, top, job.stages.get(info.id), job.done), job }),
     );
   }
 
   private taskEnded(task: TaskEnd): void {
     for (const update of task.updates) if (isRdd(update.block) || this.blockUpdatesLogged) this.blockUpdated(update);
-    const stage = this.stages.get(task.stage)?.get(task.attempt);
-    const executor = this.executors.get(task.executor);
     // Spark reports a task as Resubmitted when its output is lost, long after it ended.
     if (task.outcome === "Resubmitted") return;
     this.taskCount++;
-    // A killed task can end after its job has.
-    if (stage === undefined) return;
-    const { job } = stage;
-    const partition = task.partition >= 0 ? task.partition : (stage.partitions?.[task.index] ?? task.index);
-    const succeeded = task.outcome === "Success";
-    const startMs = task.launchTime - (this.epoch ?? 0);
-    logTask(this.jobLog, {
-      task: task.id,
-      executor: task.executor,
-      job: job.summary.job,
-      stage: `${task.stage}.${task.attempt}`,
-      partition,
-      locality: task.locality,
-      startMs,
-      endMs: startMs + task.durationMs,
-      status: succeeded ? "FINISHED" : "FAILED",
-    });
-    job.ran.add(task.stage);
-    job.summary.tasks++;
-    this.executionMemoryLogged ||= task.executionBytes >= 0;
-    if (!succeeded) job.summary.failedTasks++;
-    if (task.outcome === "FetchFailed") this.tasks.noteFetchFailure(stage);
-    if (!succeeded || executor === undefined || partition >= stage.top.partitions) return;
-    if (task.isMap && stage.writes === undefined) {
-      stage.writes = this.graph.unreadShuffle(stage.top);
-      job.stages.set(task.stage, stage.writes);
-      job.step.writes = stage.writes.id;
-    }
-    if (!task.isMap) job.done.add(partition);
-    const { reading, again } = this.tasks.succeeded(stage, partition, task, executor);
-    job.summary.recomputedPartitions += again;
+    const reading = this.jobs.endTask(task, this.executors.get(task.executor), this.epoch ?? 0);
     if (reading)
       this.inferred?.task(task.executor, this.now, reading.reads.map(this.guess), reading.computes.map(this.guess));
   }
@@ -397,8 +307,8 @@ export class LoggedApp {
           outputs.map((output) => (tasks.isAvailable(output) ? output : undefined)),
         ]),
       ),
-      jobs: structuredClone(this.jobLog.jobs.read),
-      tasks: this.jobLog.tasks.read.slice(),
+      jobs: structuredClone(this.jobs.log.jobs.read),
+      tasks: this.jobs.log.tasks.read.slice(),
       cachedBytes: placement.cachedBytes,
     };
   }

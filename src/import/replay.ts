@@ -164,6 +164,8 @@ export class Replay {
       else network.tick(Infinity);
     }
     this.count(job);
+    // The stand-in's one task is none of the application's.
+    if (writes !== null && job.summary.status === "SUCCEEDED") this.outcome.tasks--;
   }
 
   /** A job with no executor gets the next that the log has, or a new one. */

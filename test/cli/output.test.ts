@@ -46,6 +46,12 @@ describe("formats", () => {
     expect(out).toMatch(/^rdd_1_0 +e2 /m);
   });
 
+  test("--quiet leaves out what happened on what-if's copy, but not what is lost", () => {
+    const space = withBlock();
+    expect(space.ok("what-if kill-executor e1")).toContain("forgot its block manager");
+    expect(space.ok("what-if kill-executor e1 -q")).toMatch(/^(Nothing is lost|Lost).*\n[^]*That was a copy/);
+  });
+
   test("-o plain drops the borders, -o wide adds columns, and --limit counts what it leaves out", () => {
     const space = withBlock();
     expect(space.ok("executors -o plain")).toMatch(/^Executor +Address[^│]*$/);

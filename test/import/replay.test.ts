@@ -42,6 +42,27 @@ test("replay repeats the logged losses unless told not to, and compares itself w
   expect(cluster.run("replay --no-losses").recomputedPartitions).toBe(0);
 });
 
+test("replay runs as many tasks as the log when adaptive execution makes jobs of map stages", async () => {
+  const { cluster } = await load(logOf("default-dataframe-parquet"));
+  const ended = (await eventsIn("default-dataframe-parquet")).filter(({ Event }) => Event === "SparkListenerTaskEnd");
+  expect(cluster.run("replay").tasks).toBe(ended.length);
+});
+
+test.each([
+  ["Executor killed by driver.", true],
+  ["Command exited with code 137", false],
+])("an idle executor that goes in a job with %j is spared its tasks: %s", async (reason, spared) => {
+  const events = await eventsIn("default-rdd-chained");
+  const indexOf = (name) => events.findIndex(({ Event }) => Event === `SparkListener${name}`);
+  const added = events.findLast(({ Event }) => Event === "SparkListenerBlockManagerAdded");
+  const idle = { ...added, "Block Manager ID": { "Executor ID": "idle", Host: "spare", Port: 1 } };
+  const removed = { Event: "SparkListenerExecutorRemoved", "Executor ID": "idle", "Removed Reason": reason };
+  const logged = (await loadEvents(events)).cluster.run("replay").tasks;
+  events.splice(indexOf("JobStart") + 1, 0, { ...removed, Timestamp: events[indexOf("JobStart")]["Submission Time"] });
+  events.splice(indexOf("JobStart"), 0, idle);
+  expect((await loadEvents(events)).cluster.run("replay").tasks === logged).toBe(spared);
+});
+
 test("a log from before unified memory is imported, but not replayed", async () => {
   const events = await eventsIn("shuffle");
   events[0]["Spark Version"] = "1.5.2";
