@@ -31,12 +31,17 @@ export async function runCalls(calls: Iterable<Call>, err: Stream, execute: (cal
   return count;
 }
 
-const LARGE_SCRIPT_BYTES = 16 * MiB;
+/** V8's defaults suit a program that must never pause. A script, from these sizes on, only has to end soon. */
+const TUNING = [
+  // Marking in steps slows every write. Pretenuring takes the journal's events for long-lived.
+  { bytes: MiB, flags: "--no-incremental-marking --no-allocation-site-pretenuring" },
+  // A large heap would grow fourfold between collections.
+  { bytes: 16 * MiB, flags: "--heap-growing-percent=50" },
+];
 
-/** Left alone, V8 lets a large heap grow fourfold between collections, which costs a million blocks 300 MiB more. */
 async function readLarge(file: string): Promise<Iterable<Call>> {
-  if (existsSync(file) && statSync(file).size > LARGE_SCRIPT_BYTES)
-    (await import("node:v8")).setFlagsFromString("--no-allocation-site-pretenuring --heap-growing-percent=50");
+  const size = existsSync(file) ? statSync(file).size : 0;
+  for (const { bytes, flags } of TUNING) if (size > bytes) (await import("node:v8")).setFlagsFromString(flags);
   return interruptible(() => checkFile(file));
 }
 

@@ -1,9 +1,9 @@
 // A long script repeats a few shapes of line, which differ only in their first argument. Each shape is parsed once.
 import type { Call, Kind } from "../commands/command.ts";
 import { grammarOf, isFlag, needsParser, type Slot } from "./parser.ts";
-import { isPlainWord } from "./words.ts";
 
 const MOST_ENDINGS = 50_000;
+const COMMAND_AND_ARGUMENT = /[a-z-]+ \w[\w.-]*/y;
 const NONE: readonly LineShape[] = [];
 
 /** A parsed line with a gap for its first argument. */
@@ -20,18 +20,20 @@ export class LineShape {
   }
 
   /** Throws what the parser would. */
-  check(word: string): void {
-    const value = this.kind.parse(word);
+  check(source: string): void {
+    const value = this.valueIn(source);
     this.model.command.check?.(this.argsWith(value) as never);
   }
 
   /** The call for a line that has passed `check`. */
   callOf(source: string, line: number): Call {
     const { command, options, file } = this.model;
-    const args = this.argsWith(
-      this.kind.parse(source.slice(this.beginning.length, source.length - this.ending.length)),
-    );
+    const args = this.argsWith(this.valueIn(source));
     return { command, args, options, text: source, file, line, source, comments: undefined, loaded: undefined };
+  }
+
+  private valueIn(source: string): unknown {
+    return this.kind.parse(source.slice(this.beginning.length, source.length - this.ending.length));
   }
 
   private argsWith(value: unknown): Call["args"] {
@@ -48,13 +50,11 @@ export class LineShapes {
 
   /** Checks a line of a known shape, and returns that shape. */
   match(source: string): LineShape | undefined {
-    const start = source.indexOf(" ") + 1;
-    const space = source.indexOf(" ", start);
-    const end = space < 0 ? source.length : space;
-    const word = source.slice(start, end);
-    for (const shape of this.byEnding.get(source.slice(end)) ?? NONE) {
-      if (source.slice(0, start) !== shape.beginning || isFlag(word) || !isPlainWord(word)) continue;
-      shape.check(word);
+    COMMAND_AND_ARGUMENT.lastIndex = 0;
+    if (!COMMAND_AND_ARGUMENT.test(source)) return undefined;
+    for (const shape of this.byEnding.get(source.slice(COMMAND_AND_ARGUMENT.lastIndex)) ?? NONE) {
+      if (source.slice(0, shape.beginning.length) !== shape.beginning) continue;
+      shape.check(source);
       return shape;
     }
     return undefined;

@@ -23,8 +23,6 @@ export function plainWords(line: string): string[] | undefined {
   return words;
 }
 
-export const isPlainWord = (word: string): boolean => PLAIN_WORD.test(word);
-
 /** What a pair of braces stands for. Its size is known before any of it is made. */
 interface Choice {
   readonly count: number;
@@ -167,7 +165,7 @@ function expandAll(patterns: readonly Pattern[]): string[] {
   return all;
 }
 
-const quote = (word: string): string => (isPlainWord(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const quote = (word: string): string => (PLAIN_WORD.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** The reverse of splitWords. A run such as e1 e2 e3 e4, which a shell made of a range, becomes the range again. */
 export function joinWords(words: readonly string[]): string {
