@@ -19,6 +19,7 @@ export class BlockMap<T> implements Iterable<[BlockId, T]> {
   }
 
   get(block: BlockId): T | undefined {
+    if (this.waiting.length === 0) return this.hashed.get(block);
     return rankOf(block) > this.highest ? undefined : this.all().get(block);
   }
 
