@@ -35,6 +35,8 @@ export async function runCalls(calls: Iterable<Call>, err: Stream, execute: (cal
 const TUNING = [
   // Marking in steps slows every write. Pretenuring takes the journal's events for long-lived.
   { bytes: MiB, flags: "--no-incremental-marking --no-allocation-site-pretenuring" },
+  // With less to inline, the compiler has finished while most of the script is still to run.
+  { bytes: MiB, flags: "--max-inlined-bytecode-size-cumulative=400" },
   // A large heap would grow fourfold between collections.
   { bytes: 16 * MiB, flags: "--heap-growing-percent=50" },
 ];
