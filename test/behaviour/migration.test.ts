@@ -1,0 +1,48 @@
+import { describe, expect, test } from "vitest";
+import { clusterAfter, mapOutputPlaces } from "../support/cluster.ts";
+
+const SIX_OUTPUTS = ["register-executor e{1..4}", "put-block shuffle_0_{0..5}_0 --on e1 --size 1m"];
+
+describe("threads", () => {
+  test.each([
+    [1, [6]],
+    [2, [3, 3]],
+    [8, [2, 2, 2]],
+  ])("with at most %i, three peers take shares of %j", (threads, shares) => {
+    const cluster = clusterAfter(
+      `set spark.storage.decommission.shuffleBlocks.maxThreads ${threads}`,
+      ...SIX_OUTPUTS,
+      "decommission e1 --deadline 5m --bandwidth 1m",
+    );
+    const places = mapOutputPlaces(cluster);
+    const taken = ["e2", "e3", "e4"].map((peer) => places.filter((at) => at === peer).length);
+    expect(taken.filter((share) => share > 0)).toEqual(shares);
+  });
+
+  test("a peer that does not answer holds up only the output that it was sent", () => {
+    const cluster = clusterAfter(...SIX_OUTPUTS, "hold UploadBlockStream --times 1", "decommission e1 --no-wait");
+    cluster.run("advance 10s");
+    expect(mapOutputPlaces(cluster).filter((at) => at === "e1")).toHaveLength(1);
+  });
+});
+
+describe("a peer that is itself leaving", () => {
+  const PEERS = ["e2", "e3", "e4", "e5", "e6", "e7"];
+
+  // Peers are tried in a shuffled order. Whatever it is, some of these cases meet more than three that are leaving.
+  test("costs a map output none of its three attempts", () => {
+    const placeWhenOnly = (staying) =>
+      mapOutputPlaces(
+        clusterAfter(
+          "register-executor e{1..7}",
+          "put-block shuffle_0_0_0 --on e1 --size 1m",
+          // Replicating makes e1 fetch its list of peers, which it keeps for a minute.
+          "put-block rdd_1_0 --on e1 --size 1m --level MEMORY_ONLY_2",
+          "remove-rdd 1",
+          `decommission ${PEERS.filter((peer) => peer !== staying).join(" ")}`,
+          "decommission e1",
+        ),
+      );
+    expect(PEERS.flatMap(placeWhenOnly)).toEqual(PEERS);
+  });
+});
