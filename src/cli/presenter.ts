@@ -27,8 +27,6 @@ export const errorJson = ({ code, message, details }: BlockctlError) => ({
 /** Shows each line as it runs: as JSON, or as a story with tables. */
 export class Presenter implements Observer {
   private depth = 0;
-  /** The last frozen result, and its JSON line after the line number. */
-  private shared: { command: string; file: string | undefined; result: object; tail: string } | undefined;
 
   constructor(
     private readonly out: Sink,
@@ -69,14 +67,7 @@ export class Presenter implements Observer {
     const file = this.depth > 1 ? call.file : undefined;
     try {
       const result = run();
-      const { shared } = this;
-      if (result === shared?.result && command === shared.command && file === shared.file)
-        this.out.line(`{"line":${line}${shared.tail}`);
-      else {
-        const text = JSON.stringify({ line, command, file, result });
-        if (Object.isFrozen(result)) this.shared = { command, file, result, tail: text.slice(text.indexOf(",")) };
-        this.out.line(text);
-      }
+      this.out.line(JSON.stringify({ line, command, file, result }));
       return result;
     } catch (error) {
       if (error instanceof BlockctlError) {

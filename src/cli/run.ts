@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import type { Call } from "../commands/command.ts";
 import { STDIN } from "../commands/files.ts";
 import { Emulator } from "../emulator/emulator.ts";
-import { checkFile, needsLoading } from "../emulator/script.ts";
+import { needsLoading, streamScript } from "../emulator/script.ts";
 import { joinWords } from "../emulator/words.ts";
 import { BlockctlError } from "../protocol/errors.ts";
 import { MiB } from "../protocol/units.ts";
@@ -31,20 +31,13 @@ export async function runCalls(calls: Iterable<Call>, err: Stream, execute: (cal
   return count;
 }
 
-/** V8's defaults suit a program that must never pause. A script, from these sizes on, only has to end soon. */
-const TUNING = [
-  // Marking in steps slows every write. Pretenuring takes the journal's events for long-lived.
-  { bytes: MiB, flags: "--no-incremental-marking --no-allocation-site-pretenuring" },
-  // With less to inline, the compiler has finished while most of the script is still to run.
-  { bytes: MiB, flags: "--max-inlined-bytecode-size-cumulative=400" },
-  // A large heap would grow fourfold between collections.
-  { bytes: 16 * MiB, flags: "--heap-growing-percent=50" },
-];
+/** From this size a script can fill a heap, which V8 would let grow fourfold between collections. */
+const HUGE_SCRIPT_BYTES = 16 * MiB;
 
 async function readLarge(file: string): Promise<Iterable<Call>> {
   const size = existsSync(file) ? statSync(file).size : 0;
-  for (const { bytes, flags } of TUNING) if (size > bytes) (await import("node:v8")).setFlagsFromString(flags);
-  return interruptible(() => checkFile(file));
+  if (size > HUGE_SCRIPT_BYTES) (await import("node:v8")).setFlagsFromString("--heap-growing-percent=50");
+  return interruptible(() => streamScript(file));
 }
 
 export async function runScript(file: string, keepGoing: boolean, { options, out, err }: Invocation): Promise<number> {

@@ -6,16 +6,11 @@ import { type Section, sectionKind } from "./snapshot.ts";
 const PAGE_EVENTS = 250;
 const KEPT_PAGES = 20;
 
-/** The fields of its events, one after another. Most events are never read, and so never become objects. */
-type Page = ClusterEvent["time" | "app" | "cause" | "what"][];
-const FIELDS = 4;
+type Page = ClusterEvent[];
 
-const eventAt = (page: Page, at: number) =>
-  ({ time: page[at], app: page[at + 1], cause: page[at + 2], what: page[at + 3] }) as ClusterEvent;
-
-const eventPage = sectionKind<Page, ClusterEvent[]>("events", {
-  pack: (page) => Array.from({ length: page.length / FIELDS }, (_, index) => eventAt(page, index * FIELDS)),
-  unpack: (events) => events.flatMap(({ time, app, cause, what }) => [time, app, cause, what]),
+const eventPage = sectionKind<Page, Page>("events", {
+  pack: (page) => page,
+  unpack: (page) => page,
   copy: (page) => page.slice(),
 });
 
@@ -54,7 +49,7 @@ export class Journal {
     const { pages } = this.state;
     this.tap?.(what);
     if (this.state.total++ % PAGE_EVENTS === 0 && pages.push(eventPage([])) > KEPT_PAGES) pages.shift();
-    pages[pages.length - 1]?.write.push(network.now, app, network.cause, what);
+    pages[pages.length - 1]?.write.push({ time: network.now, app, cause: network.cause, what });
   }
 
   /** The events after the first `mark`, or those of one type, as far as they are still kept. */
@@ -63,9 +58,8 @@ export class Journal {
     const { forgotten, total } = this;
     for (let index = Math.max(mark - forgotten, 0); index < total - forgotten; index++) {
       const page = this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read as Page;
-      const at = (index % PAGE_EVENTS) * FIELDS;
-      if (type !== undefined && (page[at + 3] as Happening).type !== type) continue;
-      const event = eventAt(page, at);
+      const event = page[index % PAGE_EVENTS] as ClusterEvent;
+      if (type !== undefined && event.what.type !== type) continue;
       events.push(
         event.what.block !== undefined && this.isUnsized(event.app, event.what.block)
           ? { ...event, unsized: true }

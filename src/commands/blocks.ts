@@ -2,7 +2,7 @@
 import type { Driver } from "../cluster/driver.ts";
 import { describeEvent, PUT } from "../cluster/events.ts";
 import type { Executor } from "../cluster/executor.ts";
-import { type BlockManager, type PutOutcome, STORED } from "../cluster/storage/block-manager.ts";
+import { type BlockManager, type PutOutcome } from "../cluster/storage/block-manager.ts";
 import { closeRead, openRead } from "../cluster/storage/block-reader.ts";
 import { BlockInfo } from "../cluster/storage/block-table.ts";
 import { putShuffleBlock } from "../cluster/storage/shuffle-files.ts";
@@ -36,12 +36,8 @@ interface Eviction {
   reason: string;
 }
 
-/** Frozen, so that a long script can share it and print it from a cache. */
-const UNEVENTFUL = Object.freeze({ stored: true, refused: 0, underReplicated: 0, evictions: Object.freeze([]) });
-
 function putResult(outcomes: readonly PutOutcome[], context: Context): PutResult {
   const evicted = context.events("evicted");
-  if (evicted.length === 0 && outcomes.every((outcome) => outcome === STORED)) return UNEVENTFUL;
   const refused = outcomes.filter(({ stored }) => !stored).length;
   const first = outcomes.find(({ refusal, underReplicated }) => refusal ?? underReplicated);
   const result: PutResult = {

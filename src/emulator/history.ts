@@ -21,25 +21,16 @@ const startsAfresh = (line: string): boolean => line === "reset" || line.startsW
  * restore the last snapshot, and run the steps since.
  */
 export class History {
-  /** The latest steps, as bare lines until someone looks at them. Most scripts never do. */
-  private readonly fresh: string[] = [];
-
   constructor(
     /** Commands too old to undo, kept for `export`. */
     readonly archive: Chunk[] = [],
     /** The cluster before the first step; undefined for an empty one. */
     public origin?: Snapshot,
-    private readonly taken: Step[] = [],
+    readonly steps: Step[] = [],
   ) {}
 
-  get steps(): Step[] {
-    if (this.fresh.length > 0)
-      for (const text of this.fresh.splice(0)) this.taken.push({ script: { text }, joined: false, after: undefined });
-    return this.taken;
-  }
-
   add(line: string): void {
-    this.fresh.push(line);
+    this.steps.push({ script: { text: line }, joined: false, after: undefined });
   }
 
   /** Where to start from, and what to run, to arrive at the cluster as it was after `count` steps. */

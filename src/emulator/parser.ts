@@ -209,7 +209,7 @@ const pathOf = (word: string, { file }: Origin): string =>
   isAbsolute(word) || word.includes(":/") ? word : join(dirname(file), word);
 
 /** Whether the parser reads this kind itself, because the word alone is not enough. */
-export const needsParser = (of: Kind<unknown> | undefined): boolean =>
+const needsParser = (of: Kind<unknown> | undefined): boolean =>
   of === kind.commandName || of === kind.command || of === kind.file || of === kind.script;
 
 function read(of: Kind<unknown>, word: string, origin: Origin): unknown {

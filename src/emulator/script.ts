@@ -3,7 +3,6 @@ import type { Call } from "../commands/command.ts";
 import { readText } from "../commands/files.ts";
 import type { Progress } from "../import/log-reader.ts";
 import { BlockctlError, usageError } from "../protocol/errors.ts";
-import { LineShape, LineShapes } from "./line-shapes.ts";
 import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
 import {
   checkLength,
@@ -30,46 +29,60 @@ interface Totals extends Extent {
   lines: number;
 }
 
-/** What a line has turned out to be. */
-type Checked = Call | LineShape | undefined;
+/** Where a script's text comes from, and how its calls are kept. */
+interface Reading {
+  /** The scripts that are being read already. */
+  readonly within: readonly string[];
+  readonly totals: Totals;
+  /** Whether a plain line is parsed again when its turn comes, which leaves a long script's memory to its blocks. */
+  readonly lazily: boolean;
+}
 
-const noTotals = (): Totals => ({ scripts: 0, lines: 0, words: 0, characters: 0 });
+/** A line that has passed its check: its call, or its text if that is to be parsed again. */
+type Checked = Call | string | undefined;
 
-/** `within` lists the scripts that are being read already. */
-export function checkFile(path: string, within: readonly string[] = [], totals = noTotals()): Iterable<Call> {
+const newReading = (lazily: boolean): Reading => ({
+  within: [],
+  totals: { scripts: 0, lines: 0, words: 0, characters: 0 },
+  lazily,
+});
+
+function checkFile(path: string, { within, totals, lazily }: Reading): Iterable<Call> {
   if (within.includes(resolve(path))) throw usageError(`${path} is already being read, so this would never end.`);
   if (within.length > MAX_NESTING) throw usageError(`Scripts can source each other at most ${MAX_NESTING} deep.`);
   if (totals.scripts++ > MAX_SOURCED) throw usageError(`A script can source at most ${MAX_SOURCED} others in all.`);
-  return checkText(readText(path), path, [...within, resolve(path)], totals);
+  return checkText(readText(path), path, { within: [...within, resolve(path)], totals, lazily });
 }
 
-export const readScript = (path: string): Call[] => [...checkFile(path)];
+export const streamScript = (path: string): Iterable<Call> => checkFile(path, newReading(true));
 
-export const parseScript = (text: string, file: string): Call[] => [...checkText(text, file, [], noTotals())];
+export const readScript = (path: string): Call[] => [...checkFile(path, newReading(false))];
+
+export const parseScript = (text: string, file: string): Call[] => [...checkText(text, file, newReading(false))];
 
 /**
  * Checks every line, so that a mistake near the end stops the script before any of it has run.
  * Text with no file is the history, which may have grown past the limits of one script.
  */
-function checkText(text: string, file: string, within: readonly string[], totals: Totals): Iterable<Call> {
+function checkText(text: string, file: string, reading: Reading): Iterable<Call> {
   const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n", file === "" ? undefined : MAX_LINES + 2);
-  if (file !== "") checkSize(lines, file, totals);
-  const origin = { file, line: 0, source: "", include: (path: string) => [...checkFile(path, within, totals)] };
+  if (file !== "") checkSize(lines, file, reading.totals);
+  const include = (path: string): Call[] => [...checkFile(path, { ...reading, lazily: false })];
+  const origin = { file, line: 0, source: "", include };
   const checked = lines.map((): Checked => undefined);
-  const shapes = new LineShapes();
   let comments: string[] | undefined;
   for (let index = 0; index < lines.length; index++) {
     origin.line = index + 1;
     origin.source = lines[index] as string;
     try {
-      if (comments === undefined && (checked[index] = shapes.match(origin.source))) continue;
       const plain = plainWords(origin.source);
       if (plain === undefined) [origin.source, index] = joinContinued(lines, index);
       const words = plain ?? splitWords(origin.source);
       if (isQuit(words)) break;
       if (words.length > 0) {
-        const call = (checked[index] = parseCall(words, origin, plain && origin.source));
-        if (plain) shapes.learn(plain, call);
+        const call = parseCall(words, origin, plain && origin.source);
+        const standsAlone = plain !== undefined && comments === undefined && call.command.effect !== "session";
+        checked[index] = reading.lazily && standsAlone ? origin.source : call;
         call.comments = comments;
         comments = undefined;
       } else if (origin.source.trim() !== "") (comments ??= []).push(origin.source.trim());
@@ -77,15 +90,16 @@ function checkText(text: string, file: string, within: readonly string[], totals
       throw locate(error, origin);
     }
   }
-  return callsOf(checked, lines);
+  return callsOf(checked, origin);
 }
 
-/** Most calls are made only when their turn comes, which leaves a long script's memory to its blocks. */
-function* callsOf(checked: Checked[], lines: readonly string[]): Generator<Call> {
+function* callsOf(checked: Checked[], { file, include }: Origin): Generator<Call> {
   for (let index = 0; index < checked.length; index++) {
     const entry = checked[index];
     checked[index] = undefined;
-    if (entry) yield entry instanceof LineShape ? entry.callOf(lines[index] as string, index + 1) : entry;
+    if (typeof entry === "string")
+      yield parseCall(plainWords(entry) as string[], { file, line: index + 1, source: entry, include }, entry);
+    else if (entry) yield entry;
   }
 }
 

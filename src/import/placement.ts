@@ -40,7 +40,7 @@ export class ObservedPlacement implements Placement {
   remove(id: string): void {
     for (const [block, status] of this.infos.get(id)?.blocks.read ?? [])
       if (isRdd(block)) this.cachedBytes -= bytesOf(status);
-    this.infos.get(id)?.blocks.write.all().clear();
+    this.infos.get(id)?.blocks.write.clear();
     this.infos.delete(id);
   }
 

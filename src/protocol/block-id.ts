@@ -57,22 +57,6 @@ export const ownerOf = (id: BlockId): number => numberAt(id, isRdd(id) ? 4 : isS
 /** The partition of an RDD block, or the map id of a shuffle block. */
 export const partitionOf = (id: BlockId): number => numberAt(id, id.indexOf("_", isRdd(id) ? 4 : 8) + 1);
 
-/** Rises with the RDD and then the partition. Other blocks all rank lowest. */
-export function rankOf(id: BlockId): number {
-  if (!isRdd(id)) return -Infinity;
-  let rdd = 0;
-  let number = 0;
-  for (let at = 4; at < id.length; at++) {
-    const digit = id.charCodeAt(at) - 48;
-    if (digit <= 9) number = number * 10 + digit;
-    else {
-      rdd = number;
-      number = 0;
-    }
-  }
-  return rdd + number / 1e9;
-}
-
 /** One number for all blocks of an RDD (its id) or of a broadcast (negative), which are removed together. */
 export const groupOf = (id: BlockId): number => (isRdd(id) ? numberAt(id, 4) : broadcastGroup(ownerOf(id)));
 

@@ -110,3 +110,25 @@ test("a repeated list of flags means what it would on its own", () => {
   expect(() => alone.script("put-block rdd_4_0 --size 1m\nget-block rdd_4_0 --size 1m")).toThrow("no flag");
   expect(() => alone.script("put-block rdd_4_0 --size 1m\nput-block --size 1m")).toThrow("needs BLOCK");
 });
+
+test("a comment belongs to the next line alone", () => {
+  const script = lines(
+    "register-executor e1",
+    "# first",
+    "remove-rdd 1",
+    "remove-rdd 2",
+    "# third",
+    "",
+    "remove-rdd 3",
+  );
+  const echoed = workspace({ "a.blk": script })
+    .ok("run a.blk")
+    .match(/^(#.*|blockctl> remove.*)$/gm);
+  expect(echoed).toEqual([
+    "# first",
+    "blockctl> remove-rdd 1",
+    "blockctl> remove-rdd 2",
+    "# third",
+    "blockctl> remove-rdd 3",
+  ]);
+});

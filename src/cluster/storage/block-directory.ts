@@ -28,7 +28,6 @@ import {
   type Statuses,
   statusTable,
 } from "./block-manager-info.ts";
-import { BlockMap } from "./block-map.ts";
 
 export interface DirectoryState {
   /** Whether a disk block is also listed at its host's shuffle service. */
@@ -87,7 +86,7 @@ export class BlockDirectory {
     this.state.executorIdToLocalDirs.set(id.executorId, localDirs);
     this.available = undefined;
     if (this.state.serviceServesRdds && !this.serviceStatuses(id))
-      this.state.blockStatusByShuffleService.set(serviceKey(id), statusTable(new BlockMap()));
+      this.state.blockStatusByShuffleService.set(serviceKey(id), statusTable(new Map()));
     const text = `registered its block manager at ${id.host}:${id.port}${id.rack === null ? "" : ` in rack ${id.rack}`} with ${formatSize(maxMem(info))}`;
     this.platform.journal.record(this.env, { type: "SparkListenerBlockManagerAdded", node: id.executorId, text });
   }

@@ -2,10 +2,9 @@ import { type BlockId, groupOf } from "../../protocol/block-id.ts";
 import { type BlockManagerId, sameManager } from "../../protocol/block-manager-id.ts";
 import { bucketMask, spread } from "../../protocol/jvm.ts";
 import { type Section, sectionKind } from "../snapshot.ts";
-import { BlockMap } from "./block-map.ts";
 
 type Locations = readonly BlockManagerId[];
-type Group = BlockMap<Locations>;
+type Group = Map<BlockId, Locations>;
 
 const locationTable = sectionKind<Group, { managers: BlockManagerId[]; rows: [BlockId, ...number[]][] }>("locations", {
   pack(group) {
@@ -25,7 +24,7 @@ const locationTable = sectionKind<Group, { managers: BlockManagerId[]; rows: [Bl
     return { managers, rows };
   },
   unpack({ managers, rows }) {
-    const group: Group = new BlockMap();
+    const group: Group = new Map();
     for (const row of rows)
       group.set(
         row[0],
@@ -33,7 +32,7 @@ const locationTable = sectionKind<Group, { managers: BlockManagerId[]; rows: [Bl
       );
     return group;
   },
-  copy: (group) => group.copy(),
+  copy: (group) => new Map(group),
 });
 
 export type BlockLocationsState = Map<number, Section<Group>>;
@@ -56,18 +55,17 @@ export class BlockLocations {
   }
 
   group(id: number): ReadonlyMap<BlockId, Locations> {
-    return this.groups.get(id)?.read.all() ?? new Map();
+    return this.groups.get(id)?.read ?? new Map();
   }
 
   add(block: BlockId, at: BlockManagerId): void {
     const groupId = groupOf(block);
     let section = this.groups.get(groupId);
-    if (section === undefined) this.groups.set(groupId, (section = locationTable(new BlockMap())));
+    if (section === undefined) this.groups.set(groupId, (section = locationTable(new Map())));
     const group = section.write;
     const known = group.get(block);
     if (known === undefined) group.set(block, this.only(at));
-    else if (!known.some((each) => sameManager(each, at)))
-      group.set(block, inSetOrder(known.toSpliced(known.length, 0, at)));
+    else if (!known.some((each) => sameManager(each, at))) group.set(block, inSetOrder([...known, at]));
   }
 
   /** Returns the locations that are left. */
@@ -94,9 +92,6 @@ export class BlockLocations {
 /** The order of Scala's mutable.HashSet, from which Spark takes "the first" location and the survivor that replicates. */
 function inSetOrder(locations: BlockManagerId[]): Locations {
   const mask = bucketMask(locations.length);
-  const compare = (a: BlockManagerId, b: BlockManagerId): number =>
-    (spread(a.hashCode) & mask) - (spread(b.hashCode) & mask) || spread(a.hashCode) - spread(b.hashCode);
-  // Setting up a sort costs more than the rest of a replica's report.
-  if (locations.length > 2) return locations.sort(compare);
-  return compare(locations[0] as BlockManagerId, locations[1] as BlockManagerId) > 0 ? locations.reverse() : locations;
+  const bucketOf = ({ hashCode }: BlockManagerId): number => spread(hashCode) & mask;
+  return locations.sort((a, b) => bucketOf(a) - bucketOf(b) || spread(a.hashCode) - spread(b.hashCode));
 }

@@ -2,20 +2,19 @@ import type { BlockId } from "../../protocol/block-id.ts";
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
 import { type BlockStatus, isValid, type StorageLevel, useDisk, useMemory } from "../../protocol/storage-level.ts";
 import { type Section, sectionKind } from "../snapshot.ts";
-import { BlockMap } from "./block-map.ts";
 
-export type Statuses = BlockMap<BlockStatus>;
+export type Statuses = Map<BlockId, BlockStatus>;
 
 export const statusTable = sectionKind<Statuses, [BlockId, StorageLevel, number, number][]>("statuses", {
   pack: (statuses) =>
     Array.from(statuses, ([block, { storageLevel, memSize, diskSize }]) => [block, storageLevel, memSize, diskSize]),
   unpack(rows) {
-    const statuses: Statuses = new BlockMap();
+    const statuses: Statuses = new Map();
     for (const [block, storageLevel, memSize, diskSize] of rows)
       statuses.set(block, { storageLevel, memSize, diskSize });
     return statuses;
   },
-  copy: (statuses) => statuses.copy(),
+  copy: (statuses) => new Map(statuses),
 });
 
 /** The driver's record of one block manager, built only from what that block manager reports. */
@@ -47,7 +46,7 @@ export const newInfo = (
   remainingMem: maxOnHeapMem + maxOffHeapMem,
   lastSeenMs: now,
   decommissioning: false,
-  blocks: statusTable(new BlockMap()),
+  blocks: statusTable(new Map()),
   blockCount: 0,
   diskUsed: 0,
 });

@@ -2,7 +2,6 @@ import { type BlockId, groupOf } from "../../protocol/block-id.ts";
 import type { BlockData, BlockStory } from "../../protocol/messages/transfer.ts";
 import { replicationOf, type StorageLevel, useOffHeap } from "../../protocol/storage-level.ts";
 import { sectionKind } from "../snapshot.ts";
-import { BlockMap } from "./block-map.ts";
 
 /** The origin of the one kind of block that Spark stores without telling the driver. */
 export const UNREPORTED = "a broadcast's whole value, which is never reported";
@@ -112,7 +111,7 @@ export class EvictionOrder {
 
 /** Every block that a block manager has, in memory or on disk. */
 export class BlockTable {
-  readonly entries = new BlockMap<BlockInfo>();
+  readonly entries = new Map<BlockId, BlockInfo>();
   readonly onHeap = new EvictionOrder();
   readonly offHeap = new EvictionOrder();
   /** Made at the first removal of an RDD or broadcast. */
