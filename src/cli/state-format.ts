@@ -5,6 +5,7 @@ import { History } from "../emulator/history.ts";
 import { fileError } from "../protocol/errors.ts";
 
 export const FORMAT_VERSION = 2;
+const OLDEST_FORMAT = 2;
 const FIRST_LINE = /^blockctl state (\d+) ([0-9a-f]{8})\n/;
 export const FIRST_LINE_BYTES = 40;
 
@@ -91,7 +92,7 @@ export function stampOf(path: string, start: Buffer): string {
     throw fileError(
       `${path} was saved by a newer blockctl (format ${version}; this one reads up to ${FORMAT_VERSION}). Upgrade to open it.`,
     );
-  if (Number(version) < 1) throw damaged(path, "there is no format 0");
+  if (Number(version) < OLDEST_FORMAT) throw damaged(path, `no release wrote format ${version}`);
   return line;
 }
 

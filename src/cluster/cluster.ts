@@ -18,7 +18,6 @@ import { plainSection, restoreSnapshot, type Section, type Snapshot, takeSnapsho
 import { Disks, type DisksState } from "./storage/disk-store.ts";
 import { unifiedMemory } from "./storage/memory-pool.ts";
 import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
-import { upgrade } from "./upgrade.ts";
 import { type Imported, isUnsized, type WorkloadStep } from "./workload.ts";
 
 /** The application that `register-executor` starts when there is none. */
@@ -111,7 +110,7 @@ export class Cluster implements Platform {
   latestApp: Application | undefined = undefined;
 
   constructor(snapshot?: Snapshot) {
-    const state = snapshot ? upgrade(restoreSnapshot(snapshot) as ClusterState) : emptyState();
+    const state = snapshot ? (restoreSnapshot(snapshot) as ClusterState) : emptyState();
     this.shared = state.shared;
     this.conf = readConf(state.shared.settings);
     this.network = new Network(this.conf, state.network);
