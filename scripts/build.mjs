@@ -24,7 +24,7 @@ const common = {
 rmSync("dist", { recursive: true, force: true });
 await build({
   ...common,
-  entryPoints: { library: "src/emulator/library.ts", "decode-worker": "src/import/decode-worker.ts" },
+  entryPoints: { library: "src/session/library.ts", "decode-worker": "src/io/event-log/decode-worker.ts" },
   outdir: "dist",
   splitting: true,
   format: "esm",

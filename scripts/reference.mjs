@@ -16,7 +16,7 @@ const resultOf = (command) => JSON.parse(blockctl(command, "--json")).result;
 /** The tables that no command prints whole. Node 20 cannot import TypeScript, so they are bundled first. */
 async function loadTables() {
   const contents = `
-    export { COMMON_FLAGS, describeFlags } from "./src/commands/usage.ts";
+    export { COMMON_FLAGS, describeFlags } from "./src/commands/define/usage.ts";
     export { SETTINGS } from "./src/protocol/settings.ts";
     export { OLD_BEHAVIOURS } from "./src/protocol/versions.ts";`;
   const { outputFiles } = await build({

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { Emulator } from "../src/emulator/emulator.ts";
-import { readScript } from "../src/emulator/script.ts";
+import { readScript } from "../src/session/language/script.ts";
+import { Emulator } from "../src/session/session.ts";
 import { difference, firstDifference, scriptsIn } from "./reference/answers.mjs";
 
 const CASES = join(import.meta.dirname, "cases");

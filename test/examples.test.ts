@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
-import { Context } from "../src/commands/context.ts";
+import { Context } from "../src/commands/define/context.ts";
 import { COMMANDS } from "../src/commands/registry.ts";
-import { Emulator } from "../src/emulator/emulator.ts";
-import { explore } from "../src/emulator/explore.ts";
-import { parseScript, preload, readScript } from "../src/emulator/script.ts";
+import { explore } from "../src/session/explore.ts";
+import { parseScript, preload, readScript } from "../src/session/language/script.ts";
+import { Emulator } from "../src/session/session.ts";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const pathOf = (name) => join(ROOT, "examples", name);

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import type { Cluster } from "../cluster/cluster.ts";
-import type { Kind } from "../commands/command.ts";
-import * as kind from "../commands/kinds.ts";
+import type { Kind } from "../commands/define/command.ts";
+import * as kind from "../commands/define/kinds.ts";
+import { flagUsage } from "../commands/define/usage.ts";
 import { COMMANDS } from "../commands/registry.ts";
-import { flagUsage } from "../commands/usage.ts";
-import { grammarOf, isFlag, type Slot } from "../emulator/parser.ts";
+import { grammarOf, isFlag, type Slot } from "../session/language/parser.ts";
 
 const MOST_CANDIDATES = 200;
 

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { readText } from "../commands/files.ts";
-import { aligned } from "../commands/usage.ts";
-import { usageError } from "../protocol/errors.ts";
-import { didYouMean, quoted } from "../protocol/text.ts";
+import { aligned } from "../commands/define/usage.ts";
+import { readText } from "../io/files.ts";
+import { usageError } from "../support/errors.ts";
+import { didYouMean, quoted } from "../support/text.ts";
 import type { Invocation } from "./invocation.ts";
 import { formatOf } from "./presenter.ts";
 import { runScript } from "./run.ts";

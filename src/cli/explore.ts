@@ -1,11 +1,11 @@
 import { basename } from "node:path";
-import type { Call } from "../commands/command.ts";
-import { writeOutput } from "../commands/files.ts";
-import { explore } from "../emulator/explore.ts";
-import { nestedCalls, preload, readScript } from "../emulator/script.ts";
-import { joinWords } from "../emulator/words.ts";
-import { count, printable } from "../protocol/text.ts";
-import { formatDuration } from "../protocol/units.ts";
+import type { Call } from "../commands/define/command.ts";
+import { writeOutput } from "../io/files.ts";
+import { explore } from "../session/explore.ts";
+import { nestedCalls, preload, readScript } from "../session/language/script.ts";
+import { joinWords } from "../session/language/words.ts";
+import { count, printable } from "../support/text.ts";
+import { formatDuration } from "../support/units.ts";
 import { describeFailure, interruptible } from "./failure.ts";
 import type { Invocation, Shard } from "./invocation.ts";
 import { errorJson, formatOf } from "./presenter.ts";

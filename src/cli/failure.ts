@@ -1,6 +1,6 @@
 import { runInNewContext } from "node:vm";
-import { BlockctlError, type Place } from "../protocol/errors.ts";
-import { printable } from "../protocol/text.ts";
+import { BlockctlError, type Place } from "../support/errors.ts";
+import { printable } from "../support/text.ts";
 import { errorJson } from "./presenter.ts";
 import { type Sink } from "./stream.ts";
 import { wrap } from "./tables.ts";

@@ -1,7 +1,7 @@
-import type { CommonOptions } from "../commands/command.ts";
-import { usageError } from "../protocol/errors.ts";
-import { parseInteger } from "../protocol/units.ts";
-import { DEFAULT_STATE, StateFile } from "./state-file.ts";
+import type { CommonOptions } from "../commands/define/command.ts";
+import { DEFAULT_STATE, StateFile } from "../session/saved/file.ts";
+import { usageError } from "../support/errors.ts";
+import { parseInteger } from "../support/units.ts";
 import type { Stream } from "./stream.ts";
 
 /** The options of the program as a whole. */

@@ -1,6 +1,6 @@
 import builder, { type Builder } from "junit-report-builder";
-import { SIGNATURE } from "../commands/files.ts";
-import { printable } from "../protocol/text.ts";
+import { SIGNATURE } from "../io/files.ts";
+import { printable } from "../support/text.ts";
 import { describeFailure } from "./failure.ts";
 import { Transcript } from "./stream.ts";
 import type { TestedFile } from "./test-runner.ts";

@@ -1,12 +1,12 @@
-import { Changes } from "../cluster/changes.ts";
-import type { Call, CommonOptions, Format, Output } from "../commands/command.ts";
-import { Context } from "../commands/context.ts";
-import { narrate, stepTables } from "../commands/step-tables.ts";
-import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../commands/trace.ts";
-import type { Emulator, Observer } from "../emulator/emulator.ts";
-import { BlockctlError } from "../protocol/errors.ts";
-import { printable } from "../protocol/text.ts";
-import { formatDuration } from "../protocol/units.ts";
+import { Changes } from "../cluster/placement.ts";
+import type { Call, CommonOptions, Format, Output } from "../commands/define/command.ts";
+import { Context } from "../commands/define/context.ts";
+import type { Emulator, Observer } from "../session/session.ts";
+import { BlockctlError } from "../support/errors.ts";
+import { printable } from "../support/text.ts";
+import { formatDuration } from "../support/units.ts";
+import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../views/messages.ts";
+import { narrate, stepTables } from "../views/step.ts";
 import { type Sink } from "./stream.ts";
 import { drawTable, wrap } from "./tables.ts";
 

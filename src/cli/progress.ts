@@ -1,5 +1,5 @@
-import type { Call } from "../commands/command.ts";
-import { needsLoading, preload } from "../emulator/script.ts";
+import type { Call } from "../commands/define/command.ts";
+import { needsLoading, preload } from "../session/language/script.ts";
 import type { Stream } from "./stream.ts";
 
 /** A quick import shows no bar at all. */

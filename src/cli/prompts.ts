@@ -1,10 +1,10 @@
 import type { Cluster } from "../cluster/cluster.ts";
-import type { Call } from "../commands/command.ts";
-import { MissingArgument, type Slot } from "../emulator/parser.ts";
-import { parseArguments } from "../emulator/script.ts";
-import { joinWords, splitWords } from "../emulator/words.ts";
-import { BlockctlError } from "../protocol/errors.ts";
-import { printable } from "../protocol/text.ts";
+import type { Call } from "../commands/define/command.ts";
+import { MissingArgument, type Slot } from "../session/language/parser.ts";
+import { parseArguments } from "../session/language/script.ts";
+import { joinWords, splitWords } from "../session/language/words.ts";
+import { BlockctlError } from "../support/errors.ts";
+import { printable } from "../support/text.ts";
 import { interrupted } from "./failure.ts";
 import { type Stream } from "./stream.ts";
 

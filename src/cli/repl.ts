@@ -1,12 +1,13 @@
 import { basename } from "node:path";
 import { createInterface, type Interface } from "node:readline";
-import type { Call } from "../commands/command.ts";
-import { MissingArgument } from "../emulator/parser.ts";
-import { parseWords } from "../emulator/script.ts";
-import { isQuit, splitWords } from "../emulator/words.ts";
-import { usageError } from "../protocol/errors.ts";
-import { count, printable } from "../protocol/text.ts";
-import { formatDuration } from "../protocol/units.ts";
+import type { Call } from "../commands/define/command.ts";
+import { MissingArgument } from "../session/language/parser.ts";
+import { parseWords } from "../session/language/script.ts";
+import { isQuit, splitWords } from "../session/language/words.ts";
+import { DEFAULT_STATE, type StateFile } from "../session/saved/file.ts";
+import { usageError } from "../support/errors.ts";
+import { count, printable } from "../support/text.ts";
+import { formatDuration } from "../support/units.ts";
 import { complete, hint } from "./completion.ts";
 import { interrupted, reportFailure } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
@@ -14,7 +15,6 @@ import { formatOf } from "./presenter.ts";
 import { load } from "./progress.ts";
 import { HISTORY_LINES, loadHistory, remember } from "./repl-history.ts";
 import { executeSaved, mayPrompt } from "./shell.ts";
-import { DEFAULT_STATE, type StateFile } from "./state-file.ts";
 import { wrap } from "./tables.ts";
 
 const wordsIn = (text: string): string[] => text.split(/\s+/).filter(Boolean);

@@ -1,16 +1,16 @@
 import { existsSync, statSync } from "node:fs";
-import type { Call } from "../commands/command.ts";
-import { STDIN } from "../commands/files.ts";
-import { Emulator } from "../emulator/emulator.ts";
-import { needsLoading, streamScript } from "../emulator/script.ts";
-import { joinWords } from "../emulator/words.ts";
-import { BlockctlError } from "../protocol/errors.ts";
-import { MiB } from "../protocol/units.ts";
+import type { Call } from "../commands/define/command.ts";
+import { STDIN } from "../io/files.ts";
+import { needsLoading, streamScript } from "../session/language/script.ts";
+import { joinWords } from "../session/language/words.ts";
+import { StateFile } from "../session/saved/file.ts";
+import { Emulator } from "../session/session.ts";
+import { BlockctlError } from "../support/errors.ts";
+import { MiB } from "../support/units.ts";
 import { interruptible, reportFailure } from "./failure.ts";
 import type { Invocation } from "./invocation.ts";
 import { formatOf, Presenter } from "./presenter.ts";
 import { load } from "./progress.ts";
-import { StateFile } from "./state-file.ts";
 import type { Stream } from "./stream.ts";
 
 /** Runs calls in synchronous batches, which end only where a command must first load its input. Returns their number. */

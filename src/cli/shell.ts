@@ -1,15 +1,15 @@
 // One command on the saved cluster, from a shell or from the prompt.
 import { isatty } from "node:tty";
-import type { Call } from "../commands/command.ts";
-import { Emulator } from "../emulator/emulator.ts";
-import { MissingArgument } from "../emulator/parser.ts";
-import { mayChange, parseArguments } from "../emulator/script.ts";
-import { BlockctlError } from "../protocol/errors.ts";
+import type { Call } from "../commands/define/command.ts";
+import { MissingArgument } from "../session/language/parser.ts";
+import { mayChange, parseArguments } from "../session/language/script.ts";
+import type { StateFile } from "../session/saved/file.ts";
+import { Emulator } from "../session/session.ts";
+import { BlockctlError } from "../support/errors.ts";
 import { interruptible } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
 import { formatOf, Presenter } from "./presenter.ts";
 import { load } from "./progress.ts";
-import type { StateFile } from "./state-file.ts";
 import type { Stream } from "./stream.ts";
 
 /** These work even when the state file does not. */

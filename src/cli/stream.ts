@@ -1,7 +1,7 @@
 import { writeSync } from "node:fs";
 import { isatty, type WriteStream } from "node:tty";
 import { Chalk, type ChalkInstance } from "chalk";
-import { fileFailure } from "../commands/files.ts";
+import { fileFailure } from "../io/files.ts";
 
 const FLUSH_AT = 64 * 1024;
 

@@ -1,7 +1,7 @@
 import CliTable from "cli-table3";
 import stringWidth from "string-width";
-import type { Format, Table } from "../commands/command.ts";
-import { count, printable } from "../protocol/text.ts";
+import type { Format, Table } from "../commands/define/command.ts";
+import { count, printable } from "../support/text.ts";
 import { type Sink } from "./stream.ts";
 
 /** A table beyond these is for a pager or grep, where borders only get in the way. */

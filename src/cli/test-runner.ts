@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Call } from "../commands/command.ts";
-import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../commands/files.ts";
-import { Emulator } from "../emulator/emulator.ts";
-import { readScript } from "../emulator/script.ts";
-import { BlockctlError, fileError } from "../protocol/errors.ts";
-import { compareNatural, count, printable } from "../protocol/text.ts";
+import type { Call } from "../commands/define/command.ts";
+import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../io/files.ts";
+import { readScript } from "../session/language/script.ts";
+import { Emulator } from "../session/session.ts";
+import { BlockctlError, fileError } from "../support/errors.ts";
+import { compareNatural, count, printable } from "../support/text.ts";
 import { describeFailure } from "./failure.ts";
 import type { Invocation, Shard } from "./invocation.ts";
 import { errorJson, formatOf, Presenter } from "./presenter.ts";

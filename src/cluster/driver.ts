@@ -1,7 +1,7 @@
 import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
 import { addressIn, type EndpointRef } from "../protocol/message.ts";
 import type { blockManagerMaster } from "../protocol/messages/storage.ts";
-import { GiB } from "../protocol/units.ts";
+import { GiB } from "../support/units.ts";
 import { AppClient, type AppClientState } from "./deploy/app-client.ts";
 import type { Platform, Process } from "./platform.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";

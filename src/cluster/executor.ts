@@ -1,11 +1,11 @@
 import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
-import { attempt, Future, type Procedure, RpcFailure } from "../protocol/future.ts";
 import { seededRandom } from "../protocol/jvm.ts";
 import { addressIn, type Body, type EndpointRef, refTo } from "../protocol/message.ts";
 import { driverEndpoint, executorBackend, heartbeatReceiver } from "../protocol/messages/scheduler.ts";
 import { blockManagerStorage } from "../protocol/messages/storage.ts";
 import { type Conf, SETTINGS } from "../protocol/settings.ts";
-import { SECOND } from "../protocol/units.ts";
+import { attempt, Future, type Procedure, RpcFailure } from "../support/future.ts";
+import { SECOND } from "../support/units.ts";
 import { HEARTBEAT_FAILURE } from "./exit-codes.ts";
 import type { Platform, Process } from "./platform.ts";
 import type { Endpoint } from "./rpc/inbox.ts";

@@ -1,7 +1,7 @@
 import type { BlockId } from "../protocol/block-id.ts";
-import type { ClusterEvent, EventType, Happening } from "./events.ts";
+import { type Section, sectionKind } from "../support/snapshot.ts";
+import type { ClusterEvent, EventType, Happening } from "./happenings.ts";
 import type { RpcEnv } from "./rpc/rpc-env.ts";
-import { type Section, sectionKind } from "./snapshot.ts";
 
 const PAGE_EVENTS = 250;
 const KEPT_PAGES = 20;

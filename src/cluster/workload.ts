@@ -1,7 +1,7 @@
 // What is kept beside an application: the steps that `replay` runs again, and for an import, how much is really known.
 import type { BlockId } from "../protocol/block-id.ts";
 import type { Rdd } from "../protocol/lineage.ts";
-import type { Section } from "./snapshot.ts";
+import type { Section } from "../support/snapshot.ts";
 
 /** The part of an RDD's definition that can change while an application runs. */
 export type RddShape = Pick<Rdd, "id" | "level" | "parents" | "shuffles" | "checkpoint">;

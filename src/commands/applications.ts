@@ -1,17 +1,18 @@
 // Submitting, resizing and stopping an application under a master.
+
+import { showLosses, watchLosses } from "../analysis/losses.ts";
 import type { AppClient } from "../cluster/deploy/app-client.ts";
 import { newDriverState } from "../cluster/driver.ts";
 import { unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
-import { BlockctlError } from "../protocol/errors.ts";
-import type { Future } from "../protocol/future.ts";
-import { count, some } from "../protocol/text.ts";
-import { formatDuration, formatSize, MiB } from "../protocol/units.ts";
-import { defineCommand, oneOrMore, optional, required } from "./command.ts";
-import { type Context } from "./context.ts";
+import { BlockctlError } from "../support/errors.ts";
+import type { Future } from "../support/future.ts";
+import { count, some } from "../support/text.ts";
+import { formatDuration, formatSize, MiB } from "../support/units.ts";
+import { defineCommand, oneOrMore, optional, required } from "./define/command.ts";
+import { type Context } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 import { checkHeap, MAX_EXECUTORS } from "./executors.ts";
-import * as kind from "./kinds.ts";
-import { showLosses, watchLosses } from "./losses.ts";
 
 import { checkHasMaster, MAX_WORKER_CORES } from "./standalone.ts";
 

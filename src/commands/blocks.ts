@@ -1,21 +1,21 @@
 // Putting, reading, replicating and removing blocks.
 import type { Driver } from "../cluster/driver.ts";
-import { describeEvent, PUT } from "../cluster/events.ts";
 import type { Executor } from "../cluster/executor.ts";
+import { describeEvent, PUT } from "../cluster/happenings.ts";
 import { type BlockManager, type PutOutcome } from "../cluster/storage/block-manager.ts";
 import { closeRead, openRead } from "../cluster/storage/block-reader.ts";
 import { BlockInfo } from "../cluster/storage/block-table.ts";
 import { putShuffleBlock } from "../cluster/storage/shuffle-files.ts";
 import { type BlockId, isBroadcast, isShuffle, partitionOf } from "../protocol/block-id.ts";
 import { DRIVER, locationName, sameManager } from "../protocol/block-manager-id.ts";
-import { BlockctlError, usageError } from "../protocol/errors.ts";
-import type { Future, Procedure } from "../protocol/future.ts";
 import { refTo } from "../protocol/message.ts";
 import { blockManagerStorage, type Eventually } from "../protocol/messages/storage.ts";
-import { count } from "../protocol/text.ts";
-import { anyNumber, defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./command.ts";
-import type { Context } from "./context.ts";
-import * as kind from "./kinds.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import type { Future, Procedure } from "../support/future.ts";
+import { count } from "../support/text.ts";
+import { anyNumber, defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
+import type { Context } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 
 export interface PutResult {
   /** True only if every block was stored. */

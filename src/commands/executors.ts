@@ -1,15 +1,15 @@
 // Starting, ending and squeezing executors.
 
+import { type LossReport, showLosses, watchLosses } from "../analysis/losses.ts";
 import type { Executor } from "../cluster/executor.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import { MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
-import { BlockctlError, usageError } from "../protocol/errors.ts";
-import { some } from "../protocol/text.ts";
-import { formatSize, MiB } from "../protocol/units.ts";
-import { defineCommand, oneOrMore, optional, required } from "./command.ts";
-import { type Context, notFound } from "./context.ts";
-import * as kind from "./kinds.ts";
-import { type LossReport, showLosses, watchLosses } from "./losses.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { some } from "../support/text.ts";
+import { formatSize, MiB } from "../support/units.ts";
+import { defineCommand, oneOrMore, optional, required } from "./define/command.ts";
+import { type Context, notFound } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 
 export const MAX_EXECUTORS = 50_000;
 

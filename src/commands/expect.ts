@@ -1,10 +1,10 @@
-import { BlockctlError, usageError } from "../protocol/errors.ts";
-import { compareNatural, didYouMean, quoted, some } from "../protocol/text.ts";
-import { formatSize, KiB, parseDuration, parseSize } from "../protocol/units.ts";
-import { defineCommand, required } from "./command.ts";
-import * as kind from "./kinds.ts";
-import { narrate } from "./step-tables.ts";
-import { formatValue } from "./trace.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { compareNatural, didYouMean, quoted, some } from "../support/text.ts";
+import { formatSize, KiB, parseDuration, parseSize } from "../support/units.ts";
+import { formatValue } from "../views/messages.ts";
+import { narrate } from "../views/step.ts";
+import { defineCommand, required } from "./define/command.ts";
+import * as kind from "./define/kinds.ts";
 
 const OPERATORS = ["==", "!=", "<", "<=", ">", ">=", "contains", "lacks", "eq", "ne", "lt", "le", "gt", "ge"] as const;
 const SPELT_OUT: Partial<Record<Operator, Operator>> = { eq: "==", ne: "!=", lt: "<", le: "<=", gt: ">", ge: ">=" };

@@ -3,17 +3,17 @@
 import type { Application } from "../cluster/cluster.ts";
 import type { Fault, NodeFilter } from "../cluster/rpc/faults.ts";
 import type { JobSummary } from "../cluster/scheduler/job-log.ts";
-import { BlockctlError, usageError } from "../protocol/errors.ts";
-import { attempt, RpcFailure } from "../protocol/future.ts";
-import { count, didYouMean } from "../protocol/text.ts";
-import { DAY, formatDuration, roundMs } from "../protocol/units.ts";
-import { left, table } from "./columns.ts";
-import { defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./command.ts";
-import { type Context, nodeNames } from "./context.ts";
-import { showJob } from "./job-views.ts";
-import * as kind from "./kinds.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { attempt, RpcFailure } from "../support/future.ts";
+import { count, didYouMean } from "../support/text.ts";
+import { DAY, formatDuration, roundMs } from "../support/units.ts";
+import { showJob } from "../views/jobs.ts";
+import { describeMessage, describeRoute, formatValue, traceEntry } from "../views/messages.ts";
+import { left, table } from "../views/output.ts";
+import { defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
+import { type Context, nodeNames } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 import { messagesInFlight, messagesTable } from "./messages.ts";
-import { describeMessage, describeRoute, formatValue, traceEntry } from "./trace.ts";
 
 /** Every heartbeat on the way is emulated, so time is not free. */
 const MAX_ADVANCE = 30 * DAY;

@@ -1,15 +1,15 @@
+import { belowPeakNote, PODS_NOTE, total } from "../analysis/evidence.ts";
+import { parseMoment } from "../analysis/inference/moment.ts";
 import type { Imported, Recomputation } from "../cluster/workload.ts";
-import { parseMoment } from "../import/moment.ts";
+import { fileFailure, readText } from "../io/files.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
-import { BlockctlError, fileError, usageError } from "../protocol/errors.ts";
-import { count } from "../protocol/text.ts";
-import { formatDuration } from "../protocol/units.ts";
-import { left, right, sizeText, table } from "./columns.ts";
-import { anyNumber, defaulted, defineCommand, type Kind, type Output, optional, required } from "./command.ts";
-import { belowPeakNote, PODS_NOTE, total } from "./evidence.ts";
-import { fileFailure, readText } from "./files.ts";
-import * as kind from "./kinds.ts";
-import { executorsTable } from "./storage-rows.ts";
+import { BlockctlError, fileError, usageError } from "../support/errors.ts";
+import { count } from "../support/text.ts";
+import { formatDuration } from "../support/units.ts";
+import { left, right, sizeText, table } from "../views/output.ts";
+import { executorsTable } from "../views/storage.ts";
+import { anyNumber, defaulted, defineCommand, type Kind, type Output, optional, required } from "./define/command.ts";
+import * as kind from "./define/kinds.ts";
 import { executorRows, rddRows, rddsTable } from "./views.ts";
 
 const SHOWN_ROWS = 10;
@@ -122,7 +122,7 @@ export const importApp = defineCommand({
   check: ({ source }) => checkSource(source),
   async load({ source, at, nodes, header: headers = [], timeout }, { app, progress }) {
     refuseRemoteStore(source);
-    const { buildCluster, loadRecorded, parsePodNodes } = await import("../import/load.ts");
+    const { buildCluster, loadRecorded, parsePodNodes } = await import("../io/load.ts");
     const nodeOf = nodes === undefined ? undefined : parsePodNodes(readText(nodes), nodes);
     try {
       const recorded = await loadRecorded({

@@ -2,7 +2,6 @@
 import type { Application } from "../cluster/cluster.ts";
 import type { Driver } from "../cluster/driver.ts";
 import { writeBroadcast } from "../cluster/task/broadcast.ts";
-import { BlockctlError, usageError } from "../protocol/errors.ts";
 import type { Rdd } from "../protocol/lineage.ts";
 import {
   currentLevel,
@@ -12,12 +11,13 @@ import {
   type StorageLevel,
   useMemory,
 } from "../protocol/storage-level.ts";
-import { count } from "../protocol/text.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { count } from "../support/text.ts";
+import { showJob } from "../views/jobs.ts";
 import { showRemoved, unpersistBlocks } from "./blocks.ts";
-import { defaulted, defineCommand, optional, required, toggle } from "./command.ts";
-import { notFound } from "./context.ts";
-import { showJob } from "./job-views.ts";
-import * as kind from "./kinds.ts";
+import { defaulted, defineCommand, optional, required, toggle } from "./define/command.ts";
+import { notFound } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 
 const MAX_PARTITIONS = 1_000_000;
 const MAX_PIECES = 100_000;

@@ -5,17 +5,17 @@ import { parseBlockId } from "../protocol/block-id.ts";
 import { type BlockManagerId, blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
 import { type CatalogueEntry, catalogue, messageNames, PROTOCOLS } from "../protocol/catalogue.ts";
 import { COMPONENTS } from "../protocol/components.ts";
-import { BlockctlError, usageError } from "../protocol/errors.ts";
-import { Future } from "../protocol/future.ts";
 import { addressIn, type FieldType, type FieldTypes, refTo } from "../protocol/message.ts";
 import { LEVELS, parseLevel } from "../protocol/storage-level.ts";
-import { didYouMean, quoted } from "../protocol/text.ts";
-import { formatDuration, parseBoolean, parseInteger, parseSize } from "../protocol/units.ts";
-import { left, right, table } from "./columns.ts";
-import { anyNumber, defineCommand, optional, required } from "./command.ts";
-import type { Context } from "./context.ts";
-import * as kind from "./kinds.ts";
-import { describeMessage, describeRoute, type TraceEntry, toJson, traceEntry } from "./trace.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { Future } from "../support/future.ts";
+import { didYouMean, quoted } from "../support/text.ts";
+import { formatDuration, parseBoolean, parseInteger, parseSize } from "../support/units.ts";
+import { describeMessage, describeRoute, type TraceEntry, toJson, traceEntry } from "../views/messages.ts";
+import { left, right, table } from "../views/output.ts";
+import { anyNumber, defineCommand, optional, required } from "./define/command.ts";
+import type { Context } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 
 const list =
   <T>(parse: (text: string, context?: Context) => T) =>

@@ -1,10 +1,11 @@
 // Questions put to the driver as messages, so faults apply to them. views.ts looks at the cluster from outside.
+
+import { knownTotal, statusOf } from "../analysis/evidence.ts";
 import { type BlockManagerId, locationName } from "../protocol/block-manager-id.ts";
-import { compareNatural } from "../protocol/text.ts";
-import { bytes, type ColumnOf, left, right, table } from "./columns.ts";
-import { defineCommand, oneOrMore, required, toggle } from "./command.ts";
-import { knownTotal, statusOf } from "./evidence.ts";
-import * as kind from "./kinds.ts";
+import { compareNatural } from "../support/text.ts";
+import { bytes, type ColumnOf, left, right, table } from "../views/output.ts";
+import { defineCommand, oneOrMore, required, toggle } from "./define/command.ts";
+import * as kind from "./define/kinds.ts";
 
 export const names = (ids: readonly BlockManagerId[]): string[] => ids.map(locationName).sort(compareNatural);
 

@@ -1,24 +1,24 @@
+import { check } from "../analysis/check.ts";
+import { decommission } from "../analysis/notice.ts";
+import { whatIf } from "../analysis/survey.ts";
+import { why } from "../analysis/why.ts";
+import { diagram } from "../views/diagram.ts";
+import * as jobViews from "../views/jobs.ts";
 import * as applications from "./applications.ts";
 import * as blocks from "./blocks.ts";
-import { check } from "./check.ts";
-import type { Command } from "./command.ts";
-import { decommission } from "./decommission.ts";
-import { diagram } from "./diagram.ts";
+import type { Command } from "./define/command.ts";
 import * as executors from "./executors.ts";
 import { expect, mustFail } from "./expect.ts";
 import * as faults from "./faults.ts";
 import { importApp } from "./import.ts";
-import * as jobViews from "./job-views.ts";
 import * as jobs from "./jobs.ts";
 import { endpoints, explain, send } from "./messages.ts";
 import * as queries from "./queries.ts";
 import { fit, replay } from "./replay.ts";
-import { report } from "./report/report.ts";
-import * as session from "./session.ts";
+import { report } from "./report.ts";
+import * as session from "./scripts.ts";
 import * as standalone from "./standalone.ts";
 import * as views from "./views.ts";
-import { whatIf } from "./what-if.ts";
-import { why } from "./why.ts";
 
 export const TOPICS = [
   {

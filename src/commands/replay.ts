@@ -1,20 +1,21 @@
 // Would the application's jobs have gone better with other memory, executors or storage level?
+
+import { RECORD_SIZES } from "../analysis/evidence.ts";
+import { type CurvePoint, Replayer } from "../analysis/fit.ts";
+import { LOCAL } from "../analysis/replay.ts";
 import type { Application } from "../cluster/cluster.ts";
 import { heapFor, MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
-import { type CurvePoint, Replayer } from "../import/fit.ts";
-import { LOCAL } from "../import/replay.ts";
-import { BlockctlError, usageError } from "../protocol/errors.ts";
-import { count } from "../protocol/text.ts";
-import { formatSize, MiB } from "../protocol/units.ts";
 import { isBefore } from "../protocol/versions.ts";
-import { bytes, left, right, table } from "./columns.ts";
-import { defineCommand, optional, toggle } from "./command.ts";
-import type { Context } from "./context.ts";
-import { RECORD_SIZES } from "./evidence.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { count } from "../support/text.ts";
+import { formatSize, MiB } from "../support/units.ts";
+import { rddLabel } from "../views/jobs.ts";
+import { bytes, left, right, table } from "../views/output.ts";
+import { defineCommand, optional, toggle } from "./define/command.ts";
+import type { Context } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 import { checkHeap, MAX_EXECUTORS } from "./executors.ts";
 import { advice } from "./import.ts";
-import { rddLabel } from "./job-views.ts";
-import * as kind from "./kinds.ts";
 
 /** With more of the cache than this of unknown size, a figure would be a guess. */
 const MOST_UNSIZED = 0.25;

@@ -1,21 +1,22 @@
 // Masters and workers, and what they know.
+
+import { showLosses, watchLosses } from "../analysis/losses.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Master } from "../cluster/deploy/master.ts";
 import type { Registration, Worker } from "../cluster/deploy/worker.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
-import { BlockctlError, usageError } from "../protocol/errors.ts";
-import type { Future, Procedure } from "../protocol/future.ts";
 import { refTo } from "../protocol/message.ts";
 import { type MasterStateResponse, master as masterProtocol } from "../protocol/messages/deploy.ts";
 import { SETTINGS } from "../protocol/settings.ts";
-import { some } from "../protocol/text.ts";
-import { formatSize, MiB } from "../protocol/units.ts";
-import { bytes, left, right, table } from "./columns.ts";
-import { defaulted, defineCommand, oneOrMore, optional } from "./command.ts";
-import { notFound } from "./context.ts";
-import * as kind from "./kinds.ts";
-import { showLosses, watchLosses } from "./losses.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import type { Future, Procedure } from "../support/future.ts";
+import { some } from "../support/text.ts";
+import { formatSize, MiB } from "../support/units.ts";
+import { bytes, left, right, table } from "../views/output.ts";
+import { defaulted, defineCommand, oneOrMore, optional } from "./define/command.ts";
+import { notFound } from "./define/context.ts";
+import * as kind from "./define/kinds.ts";
 
 const FIRST_WORKER_PORT = 7078;
 const MAX_WORKERS = 10_000;

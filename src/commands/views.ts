@@ -1,20 +1,21 @@
 // The cluster seen from outside. A view sends no message, so it works under any fault and changes nothing.
+
+import { knownTotal, statusOf, total } from "../analysis/evidence.ts";
 import type { Application } from "../cluster/cluster.ts";
-import { type ClusterEvent, describeEvent, isListenerEvent } from "../cluster/events.ts";
+import { type ClusterEvent, describeEvent, isListenerEvent } from "../cluster/happenings.ts";
 import { maxMem } from "../cluster/storage/block-manager-info.ts";
 import { isUnsized } from "../cluster/workload.ts";
 import { type BlockId, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
 import { locationName } from "../protocol/block-manager-id.ts";
-import { BlockctlError } from "../protocol/errors.ts";
 import { type BlockStatus, describeLevel } from "../protocol/storage-level.ts";
-import { compareNatural, globMatcher, some } from "../protocol/text.ts";
-import { formatDuration, roundMs } from "../protocol/units.ts";
-import { bytes, left, levelColumn, right, table, wide } from "./columns.ts";
-import { anyNumber, defineCommand, type Output, optional, type Table, toggle } from "./command.ts";
-import { knownTotal, statusOf, total } from "./evidence.ts";
-import * as kind from "./kinds.ts";
+import { BlockctlError } from "../support/errors.ts";
+import { compareNatural, globMatcher, some } from "../support/text.ts";
+import { formatDuration, roundMs } from "../support/units.ts";
+import { bytes, left, levelColumn, right, table, wide } from "../views/output.ts";
+import { blocksTable, copiesOf, executorRow, executorsTable, levelOfCopies, storedSizes } from "../views/storage.ts";
+import { anyNumber, defineCommand, type Output, optional, type Table, toggle } from "./define/command.ts";
+import * as kind from "./define/kinds.ts";
 import { names, sortedBy } from "./queries.ts";
-import { blocksTable, copiesOf, executorRow, executorsTable, levelOfCopies, storedSizes } from "./storage-rows.ts";
 
 /** Every block in the driver's table, in natural order. */
 export function listedBlocks({ driver: { directory } }: Application): BlockId[] {

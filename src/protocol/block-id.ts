@@ -1,6 +1,6 @@
-import { usageError } from "./errors.ts";
+import { usageError } from "../support/errors.ts";
+import { quoted } from "../support/text.ts";
 import { caseClassHash, stringHash } from "./jvm.ts";
-import { quoted } from "./text.ts";
 
 /** A block's name in Spark's spelling. As a string it is its own map key, JSON value and saved form. */
 export type BlockId = string & { readonly brand: "BlockId" };

@@ -1,5 +1,5 @@
 // Replica placement follows from JVM hash codes, java.util.Random and the order of hash tables, so these are exact.
-import { compareText } from "./text.ts";
+import { compareText } from "../support/text.ts";
 
 export function stringHash(text: string): number {
   let hash = 0;

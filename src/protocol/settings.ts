@@ -1,6 +1,6 @@
-import { usageError } from "./errors.ts";
-import { quoted } from "./text.ts";
-import { KiB, MiB, oneOf, parseBoolean, parseDuration, parseInteger, parseSize, SECOND } from "./units.ts";
+import { usageError } from "../support/errors.ts";
+import { quoted } from "../support/text.ts";
+import { KiB, MiB, oneOf, parseBoolean, parseDuration, parseInteger, parseSize, SECOND } from "../support/units.ts";
 import { parseVersion } from "./versions.ts";
 
 interface Setting<T> {

@@ -1,5 +1,5 @@
-import { usageError } from "./errors.ts";
-import { didYouMean, quoted } from "./text.ts";
+import { usageError } from "../support/errors.ts";
+import { didYouMean, quoted } from "../support/text.ts";
 
 /** Spark's four flags in the low bits, and the replication above them. */
 export type StorageLevel = number & { readonly brand: "StorageLevel" };

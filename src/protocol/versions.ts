@@ -1,5 +1,5 @@
-import { usageError } from "./errors.ts";
-import { quoted } from "./text.ts";
+import { usageError } from "../support/errors.ts";
+import { quoted } from "../support/text.ts";
 
 /** Each way in which older Spark behaved differently. `since` is the release that changed it, then its backports. */
 export const OLD_BEHAVIOURS = {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { explore } from "../../src/emulator/explore.ts";
-import { parseScript } from "../../src/emulator/script.ts";
+import { explore } from "../../src/session/explore.ts";
+import { parseScript } from "../../src/session/language/script.ts";
 import {
   clusterAfter,
   eventsOf,

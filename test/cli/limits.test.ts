@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { splitWords } from "../../src/emulator/words.ts";
+import { splitWords } from "../../src/session/language/words.ts";
 import { lines, workspace } from "../support/cli.ts";
 import { clusterAfter, MiB, stored } from "../support/cluster.ts";
 

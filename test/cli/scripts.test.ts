@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { createCluster } from "../../src/emulator/library.ts";
-import { joinWords, splitWords } from "../../src/emulator/words.ts";
+import { joinWords, splitWords } from "../../src/session/language/words.ts";
+import { createCluster } from "../../src/session/library.ts";
 import { records } from "../reference/answers.mjs";
 import { lines, workspace } from "../support/cli.ts";
 

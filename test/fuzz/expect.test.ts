@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Emulator } from "../../src/emulator/emulator.ts";
-import { parseLine, parseScript, parseWords } from "../../src/emulator/script.ts";
+import { parseLine, parseScript, parseWords } from "../../src/session/language/script.ts";
+import { Emulator } from "../../src/session/session.ts";
 import { position, refusalOf, settings } from "./mutations.ts";
 
 const emulator = new Emulator();

@@ -1,7 +1,7 @@
 // To hunt for bugs: PROPERTY_RUNS=1500 PROPERTY_SEED=7 npx vitest run test/fuzz --testTimeout 0
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
-import { BlockctlError } from "../../src/protocol/errors.ts";
+import { BlockctlError } from "../../src/support/errors.ts";
 
 export const settings = {
   numRuns: Number(process.env.PROPERTY_RUNS ?? 200),

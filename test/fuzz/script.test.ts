@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { describeFailure } from "../../src/cli/failure.ts";
 import { Transcript } from "../../src/cli/stream.ts";
 import { COMMANDS } from "../../src/commands/registry.ts";
-import { parseScript } from "../../src/emulator/script.ts";
-import { joinWords, splitWords } from "../../src/emulator/words.ts";
+import { parseScript } from "../../src/session/language/script.ts";
+import { joinWords, splitWords } from "../../src/session/language/words.ts";
 import { edits, editText, refusalOf, settings } from "./mutations.ts";
 
 const EXAMPLES = [...COMMANDS.values()].flatMap(({ examples }) => examples);

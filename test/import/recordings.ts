@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { inflateRawSync } from "node:zlib";
-import { createCluster } from "../../src/emulator/library.ts";
-import { decodeHere } from "../../src/import/decode.ts";
+import { decodeHere } from "../../src/io/event-log/decode.ts";
+import { createCluster } from "../../src/session/library.ts";
 import { ROOT, workspace } from "../support/cli.ts";
 
 const FOLDER = join(ROOT, "test", "recordings");

@@ -1,11 +1,11 @@
 // To hunt for bugs: PROPERTY_RUNS=5000 PROPERTY_SEED=7 npx vitest run test/properties --testTimeout 0
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decodeState, encodeState } from "../../src/cli/state-format.ts";
-import { Context } from "../../src/commands/context.ts";
-import { Emulator } from "../../src/emulator/emulator.ts";
-import { parseLine, parseScript } from "../../src/emulator/script.ts";
-import { BlockctlError } from "../../src/protocol/errors.ts";
+import { Context } from "../../src/commands/define/context.ts";
+import { parseLine, parseScript } from "../../src/session/language/script.ts";
+import { decodeState, encodeState } from "../../src/session/saved/format.ts";
+import { Emulator } from "../../src/session/session.ts";
+import { BlockctlError } from "../../src/support/errors.ts";
 import * as storage from "./commands.ts";
 import * as standalone from "./standalone-commands.ts";
 

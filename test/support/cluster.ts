@@ -1,7 +1,7 @@
-import { Context } from "../../src/commands/context.ts";
-import { Emulator } from "../../src/emulator/emulator.ts";
-import { BlockctlError, createCluster } from "../../src/emulator/library.ts";
-import { parseScript } from "../../src/emulator/script.ts";
+import { Context } from "../../src/commands/define/context.ts";
+import { parseScript } from "../../src/session/language/script.ts";
+import { BlockctlError, createCluster } from "../../src/session/library.ts";
+import { Emulator } from "../../src/session/session.ts";
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;

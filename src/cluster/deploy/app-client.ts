@@ -1,8 +1,8 @@
-import { Future, RpcFailure } from "../../protocol/future.ts";
 import { type Body, refTo } from "../../protocol/message.ts";
 import { appClient, master } from "../../protocol/messages/deploy.ts";
 import { driverEndpoint } from "../../protocol/messages/scheduler.ts";
-import { SECOND } from "../../protocol/units.ts";
+import { Future, RpcFailure } from "../../support/future.ts";
+import { SECOND } from "../../support/units.ts";
 import type { Driver } from "../driver.ts";
 import { INFRASTRUCTURE_EXIT_CODES } from "../exit-codes.ts";
 import type { Endpoint } from "../rpc/inbox.ts";

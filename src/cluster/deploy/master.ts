@@ -6,8 +6,8 @@ import {
   master,
   worker as workerProtocol,
 } from "../../protocol/messages/deploy.ts";
-import { compareNatural, count } from "../../protocol/text.ts";
-import { formatDuration, formatSize, MiB } from "../../protocol/units.ts";
+import { compareNatural, count } from "../../support/text.ts";
+import { formatDuration, formatSize, MiB } from "../../support/units.ts";
 import { followsOld, type Platform, type Process } from "../platform.ts";
 import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
 import { masterEndpoint } from "./master-endpoint.ts";

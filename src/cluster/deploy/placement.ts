@@ -1,5 +1,5 @@
 import type { Conf } from "../../protocol/settings.ts";
-import { compareText } from "../../protocol/text.ts";
+import { compareText } from "../../support/text.ts";
 import type { ApplicationInfo, WorkerInfo } from "./master-state.ts";
 
 const coresFree = (worker: WorkerInfo): number => worker.cores - worker.coresUsed;

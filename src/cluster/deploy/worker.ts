@@ -1,9 +1,9 @@
-import { attempt, Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import { seededRandom } from "../../protocol/jvm.ts";
 import { type Body, refTo } from "../../protocol/message.ts";
 import { type ExecutorDescription, master, worker } from "../../protocol/messages/deploy.ts";
 import { askTimeoutOf } from "../../protocol/settings.ts";
-import { SECOND } from "../../protocol/units.ts";
+import { attempt, Future, type Procedure, RpcFailure } from "../../support/future.ts";
+import { SECOND } from "../../support/units.ts";
 import type { Platform, Process } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";

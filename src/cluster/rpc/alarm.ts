@@ -1,5 +1,5 @@
-import { Future } from "../../protocol/future.ts";
-import { formatDuration } from "../../protocol/units.ts";
+import { Future } from "../../support/future.ts";
+import { formatDuration } from "../../support/units.ts";
 import type { Job, Network } from "./network.ts";
 import type { RpcEnv } from "./rpc-env.ts";
 

@@ -1,6 +1,6 @@
-import { Future, RpcFailure } from "../../protocol/future.ts";
 import { nodeAt } from "../../protocol/message.ts";
-import { formatDuration } from "../../protocol/units.ts";
+import { Future, RpcFailure } from "../../support/future.ts";
+import { formatDuration } from "../../support/units.ts";
 import type { Job } from "./network.ts";
 import type { RpcEnv } from "./rpc-env.ts";
 

@@ -1,4 +1,4 @@
-import { Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
+import { Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Job, Network } from "./network.ts";
 import type { RpcEnv } from "./rpc-env.ts";
 

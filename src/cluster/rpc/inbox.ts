@@ -1,5 +1,5 @@
-import { Future, isProcedure, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import type { Body, MessageName, Protocol, Reply } from "../../protocol/message.ts";
+import { Future, isProcedure, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Envelope } from "./envelope.ts";
 import type { RpcEnv } from "./rpc-env.ts";
 

@@ -1,4 +1,4 @@
-import { Future } from "../../protocol/future.ts";
+import { Future } from "../../support/future.ts";
 import type { RpcEnv } from "./rpc-env.ts";
 
 /** Java's wait and notifyAll. A waiter checks its condition again when it wakes. */

@@ -1,7 +1,7 @@
 import TinyQueue from "tinyqueue";
 import { DISCONNECTED } from "../../protocol/catalogue.ts";
-import { Future, RpcFailure } from "../../protocol/future.ts";
 import type { Conf } from "../../protocol/settings.ts";
+import { Future, RpcFailure } from "../../support/future.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { type Fault, strike } from "./faults.ts";
 import { type RpcEnv, Timer } from "./rpc-env.ts";

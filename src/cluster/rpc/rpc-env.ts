@@ -1,4 +1,3 @@
-import { Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import {
   type Body,
   type EndpointRef,
@@ -9,7 +8,8 @@ import {
   type RequestName,
 } from "../../protocol/message.ts";
 import { askTimeoutOf } from "../../protocol/settings.ts";
-import { SECOND } from "../../protocol/units.ts";
+import { Future, type Procedure, RpcFailure } from "../../support/future.ts";
+import { SECOND } from "../../support/units.ts";
 import { Alarm } from "./alarm.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { Fiber } from "./fiber.ts";

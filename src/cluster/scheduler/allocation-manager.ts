@@ -1,7 +1,7 @@
 import { DRIVER } from "../../protocol/block-manager-id.ts";
-import { attempt, type Procedure, RpcFailure } from "../../protocol/future.ts";
-import { count } from "../../protocol/text.ts";
-import { formatDuration } from "../../protocol/units.ts";
+import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
+import { count } from "../../support/text.ts";
+import { formatDuration } from "../../support/units.ts";
 import type { AppClient } from "../deploy/app-client.ts";
 import type { Driver } from "../driver.ts";
 import { leaseOf } from "./lease.ts";

@@ -1,7 +1,7 @@
 import { rddBlockId } from "../../protocol/block-id.ts";
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
-import type { Procedure } from "../../protocol/future.ts";
 import { parentPartitions, type Rdd } from "../../protocol/lineage.ts";
+import type { Procedure } from "../../support/future.ts";
 import type { Driver } from "../driver.ts";
 
 type Locations = readonly BlockManagerId[];

@@ -1,9 +1,9 @@
 import { rddBlockId } from "../../protocol/block-id.ts";
 import { type BlockManagerId, DRIVER, FALLBACK_ID } from "../../protocol/block-manager-id.ts";
-import { type Procedure, RpcFailure } from "../../protocol/future.ts";
 import type { Rdd, TaskBinary, TaskFailure, TaskOutcome } from "../../protocol/lineage.ts";
-import { count } from "../../protocol/text.ts";
-import { roundMs } from "../../protocol/units.ts";
+import { type Procedure, RpcFailure } from "../../support/future.ts";
+import { count } from "../../support/text.ts";
+import { roundMs } from "../../support/units.ts";
 import type { Driver } from "../driver.ts";
 import { CacheLocations } from "./cache-locations.ts";
 import { Job, type Stage } from "./job.ts";

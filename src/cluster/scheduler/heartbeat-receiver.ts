@@ -2,7 +2,7 @@ import { refTo } from "../../protocol/message.ts";
 import { driverEndpoint, heartbeatReceiver } from "../../protocol/messages/scheduler.ts";
 import { blockManagerMasterHeartbeat } from "../../protocol/messages/storage.ts";
 import { executorTimeoutOf } from "../../protocol/settings.ts";
-import { formatDuration } from "../../protocol/units.ts";
+import { formatDuration } from "../../support/units.ts";
 import type { Driver } from "../driver.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 

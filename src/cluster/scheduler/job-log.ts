@@ -1,4 +1,4 @@
-import { plainSection, type Section } from "../snapshot.ts";
+import { plainSection, type Section } from "../../support/snapshot.ts";
 import type { Cause } from "./rdd-graph.ts";
 
 export interface JobSummary {

@@ -1,6 +1,7 @@
 // Jobs and stages live only while a command waits for them, so no snapshot ever holds one.
-import { Future } from "../../protocol/future.ts";
+
 import type { PartitionUse, Shuffle, TaskBinary } from "../../protocol/lineage.ts";
+import { Future } from "../../support/future.ts";
 import type { JobSummary } from "./job-log.ts";
 import type { RddGraph } from "./rdd-graph.ts";
 import type { TaskSetManager } from "./task-set-manager.ts";

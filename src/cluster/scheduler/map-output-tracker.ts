@@ -1,11 +1,11 @@
 import { shuffleDataId } from "../../protocol/block-id.ts";
 import { type BlockManagerId, DRIVER } from "../../protocol/block-manager-id.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
-import { count } from "../../protocol/text.ts";
+import { plainSection, type Section } from "../../support/snapshot.ts";
+import { count } from "../../support/text.ts";
 import type { Platform } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
-import { plainSection, type Section } from "../snapshot.ts";
 
 export interface MapStatus {
   /** Null once it is lost. The entry stays, because a late report of a migration can bring it back. */

@@ -1,6 +1,6 @@
 import { type BlockId, isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import type { PartitionUse, Rdd, Shuffle } from "../../protocol/lineage.ts";
-import { plainSection, type Section, sectionKind } from "../snapshot.ts";
+import { plainSection, type Section, sectionKind } from "../../support/snapshot.ts";
 
 /** Why a partition that was computed before is not there to be read. */
 export const CAUSES = ["retried", "refused", "evicted", "executor-lost", "removed", "not-persisted"] as const;

@@ -1,7 +1,7 @@
-import { type Future, RpcFailure } from "../../protocol/future.ts";
 import { type Body, nodeAt, refTo } from "../../protocol/message.ts";
 import { driverEndpoint, executorBackend } from "../../protocol/messages/scheduler.ts";
-import { count } from "../../protocol/text.ts";
+import { type Future, RpcFailure } from "../../support/future.ts";
+import { count } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 

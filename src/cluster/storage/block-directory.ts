@@ -12,12 +12,12 @@ import type { Body } from "../../protocol/message.ts";
 import type { BlockLocationsAndStatus, blockManagerMaster, ReplicateInfo } from "../../protocol/messages/storage.ts";
 import { NO_PEERS, Peers } from "../../protocol/peers.ts";
 import { type BlockStatus, isValid, replicationOf, useDisk } from "../../protocol/storage-level.ts";
-import { count } from "../../protocol/text.ts";
-import { formatSize } from "../../protocol/units.ts";
+import type { Section } from "../../support/snapshot.ts";
+import { count } from "../../support/text.ts";
+import { formatSize } from "../../support/units.ts";
 import type { Platform } from "../platform.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
 import type { Cause } from "../scheduler/rdd-graph.ts";
-import type { Section } from "../snapshot.ts";
 import { BlockLocations, type BlockLocationsState } from "./block-locations.ts";
 import {
   type BlockManagerInfo,

@@ -1,7 +1,7 @@
 import { type BlockId, groupOf } from "../../protocol/block-id.ts";
 import { type BlockManagerId, sameManager } from "../../protocol/block-manager-id.ts";
 import { bucketMask, spread } from "../../protocol/jvm.ts";
-import { type Section, sectionKind } from "../snapshot.ts";
+import { type Section, sectionKind } from "../../support/snapshot.ts";
 
 type Locations = readonly BlockManagerId[];
 type Group = Map<BlockId, Locations>;

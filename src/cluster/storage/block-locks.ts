@@ -1,5 +1,5 @@
 import type { BlockId } from "../../protocol/block-id.ts";
-import type { Future, Procedure } from "../../protocol/future.ts";
+import type { Future, Procedure } from "../../support/future.ts";
 import { Monitor } from "../rpc/lock.ts";
 import type { BlockManager } from "./block-manager.ts";
 import type { BlockInfo } from "./block-table.ts";

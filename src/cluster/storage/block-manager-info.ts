@@ -1,7 +1,7 @@
 import type { BlockId } from "../../protocol/block-id.ts";
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
 import { type BlockStatus, isValid, type StorageLevel, useDisk, useMemory } from "../../protocol/storage-level.ts";
-import { type Section, sectionKind } from "../snapshot.ts";
+import { type Section, sectionKind } from "../../support/snapshot.ts";
 
 export type Statuses = Map<BlockId, BlockStatus>;
 

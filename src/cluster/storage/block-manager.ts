@@ -1,6 +1,5 @@
 import { type BlockId, blockHash, isBroadcast } from "../../protocol/block-id.ts";
 import { type BlockManagerId, DRIVER, INVALID_EXECUTOR_ID, shuffleServiceOf } from "../../protocol/block-manager-id.ts";
-import { attempt, type Future, type Procedure } from "../../protocol/future.ts";
 import { inHashOrder } from "../../protocol/jvm.ts";
 import { addressIn, type Body, type EndpointRef, refTo, shuffleServiceAddress } from "../../protocol/message.ts";
 import { blockManagerMaster } from "../../protocol/messages/storage.ts";
@@ -15,13 +14,14 @@ import {
   useMemory,
   withReplication,
 } from "../../protocol/storage-level.ts";
-import { count } from "../../protocol/text.ts";
-import { formatSize } from "../../protocol/units.ts";
-import type { Happening } from "../events.ts";
+import { attempt, type Future, type Procedure } from "../../support/future.ts";
+import type { Section } from "../../support/snapshot.ts";
+import { count } from "../../support/text.ts";
+import { formatSize } from "../../support/units.ts";
 import { REREGISTRATION_FAILED } from "../exit-codes.ts";
+import type { Happening } from "../happenings.ts";
 import { followsOld, type Platform, type Process } from "../platform.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
-import type { Section } from "../snapshot.ts";
 import { BlockLocks } from "./block-locks.ts";
 import { type BlockInfo, BlockTable, blockTable } from "./block-table.ts";
 import { Decommissioner, type MigrationState } from "./decommissioner.ts";

@@ -1,11 +1,11 @@
 import type { BlockId } from "../../protocol/block-id.ts";
 import { type BlockManagerId, isShuffleService } from "../../protocol/block-manager-id.ts";
-import { attempt, type Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import { type EndpointRef, refTo, shuffleServiceAddress } from "../../protocol/message.ts";
 import { type BlockData, type BlockServer, shuffleService, transferRef } from "../../protocol/messages/transfer.ts";
 import { EMPTY_STATUS, isDeserialized, useMemory } from "../../protocol/storage-level.ts";
-import { compareText } from "../../protocol/text.ts";
-import { formatSize } from "../../protocol/units.ts";
+import { attempt, type Future, type Procedure, RpcFailure } from "../../support/future.ts";
+import { compareText } from "../../support/text.ts";
+import { formatSize } from "../../support/units.ts";
 import type { BlockManager } from "./block-manager.ts";
 import type { BlockInfo } from "./block-table.ts";
 

@@ -1,7 +1,7 @@
 import { type BlockId, groupOf } from "../../protocol/block-id.ts";
 import type { BlockData, BlockStory } from "../../protocol/messages/transfer.ts";
 import { replicationOf, type StorageLevel, useOffHeap } from "../../protocol/storage-level.ts";
-import { sectionKind } from "../snapshot.ts";
+import { sectionKind } from "../../support/snapshot.ts";
 
 /** The origin of the one kind of block that Spark stores without telling the driver. */
 export const UNREPORTED = "a broadcast's whole value, which is never reported";

@@ -1,10 +1,10 @@
 import { type BlockId, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import { type BlockManagerId, FALLBACK_ID, sameManager } from "../../protocol/block-manager-id.ts";
-import { attempt, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import { seededRandom } from "../../protocol/jvm.ts";
 import { transferRef } from "../../protocol/messages/transfer.ts";
-import { count } from "../../protocol/text.ts";
-import { formatDuration, formatSize } from "../../protocol/units.ts";
+import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
+import { count } from "../../support/text.ts";
+import { formatDuration, formatSize } from "../../support/units.ts";
 import type { BlockManager } from "./block-manager.ts";
 import { fallbackDir } from "./disk-store.ts";
 import { indexFileOf, reportShuffleFile, storedMapOutputs } from "./shuffle-files.ts";

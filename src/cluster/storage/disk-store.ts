@@ -1,5 +1,5 @@
 import type { BlockId } from "../../protocol/block-id.ts";
-import { type Section, sectionKind } from "../snapshot.ts";
+import { type Section, sectionKind } from "../../support/snapshot.ts";
 
 const fileTable = sectionKind("files", {
   pack: (files: Map<BlockId, number>) => [...files],

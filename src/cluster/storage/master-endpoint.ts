@@ -18,7 +18,6 @@ import {
   isShuffleService,
   sameManager,
 } from "../../protocol/block-manager-id.ts";
-import { all, attempt, type Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import { JavaRandom } from "../../protocol/jvm.ts";
 import { type Body, refTo, shuffleServiceAddress } from "../../protocol/message.ts";
 import { driverEndpoint } from "../../protocol/messages/scheduler.ts";
@@ -30,8 +29,9 @@ import {
   type MemoryStatus,
 } from "../../protocol/messages/storage.ts";
 import { shuffleService } from "../../protocol/messages/transfer.ts";
-import { globMatcher } from "../../protocol/text.ts";
 import { hasOldBehaviour } from "../../protocol/versions.ts";
+import { all, attempt, type Future, type Procedure, RpcFailure } from "../../support/future.ts";
+import { globMatcher } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
 import { followsOld } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";

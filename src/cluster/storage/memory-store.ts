@@ -1,6 +1,6 @@
-import type { Procedure } from "../../protocol/future.ts";
 import { type StorageLevel, useOffHeap } from "../../protocol/storage-level.ts";
-import { formatSize } from "../../protocol/units.ts";
+import type { Procedure } from "../../support/future.ts";
+import { formatSize } from "../../support/units.ts";
 import { Monitor } from "../rpc/lock.ts";
 import type { BlockManager } from "./block-manager.ts";
 import type { BlockInfo, EvictionOrder } from "./block-table.ts";

@@ -1,12 +1,12 @@
 import type { BlockId } from "../../protocol/block-id.ts";
 import { type BlockManagerId, FALLBACK_ID } from "../../protocol/block-manager-id.ts";
-import { attempt, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import type { ReplicateInfo } from "../../protocol/messages/storage.ts";
 import { transferRef } from "../../protocol/messages/transfer.ts";
 import { NO_PEERS, Peers } from "../../protocol/peers.ts";
 import { replicationOf, withReplication } from "../../protocol/storage-level.ts";
-import { count } from "../../protocol/text.ts";
-import { plainSection, type Section } from "../snapshot.ts";
+import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
+import { plainSection, type Section } from "../../support/snapshot.ts";
+import { count } from "../../support/text.ts";
 import type { BlockManager } from "./block-manager.ts";
 import { readBytes } from "./block-reader.ts";
 import type { BlockInfo } from "./block-table.ts";

@@ -8,12 +8,12 @@ import {
   shuffleIndexId,
 } from "../../protocol/block-id.ts";
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
-import type { Future, Procedure } from "../../protocol/future.ts";
 import { refTo } from "../../protocol/message.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
 import { LEVELS } from "../../protocol/storage-level.ts";
-import { compareNatural, count } from "../../protocol/text.ts";
-import { formatSize } from "../../protocol/units.ts";
+import type { Future, Procedure } from "../../support/future.ts";
+import { compareNatural, count } from "../../support/text.ts";
+import { formatSize } from "../../support/units.ts";
 import { type BlockManager, type PutOutcome, STORED } from "./block-manager.ts";
 
 export const isIndexFile = (block: BlockId): boolean => block.endsWith(".index");

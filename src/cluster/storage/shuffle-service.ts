@@ -1,6 +1,6 @@
-import { RpcFailure } from "../../protocol/future.ts";
 import { addressIn, shuffleServiceAddress } from "../../protocol/message.ts";
 import { shuffleService } from "../../protocol/messages/transfer.ts";
+import { RpcFailure } from "../../support/future.ts";
 import type { Platform, Process } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";

@@ -1,11 +1,11 @@
 // How a block manager answers the driver and its peers.
 import { type BlockId, broadcastGroup, isShuffle, shuffleDataId } from "../../protocol/block-id.ts";
-import { type Procedure, RpcFailure } from "../../protocol/future.ts";
 import type { Body } from "../../protocol/message.ts";
 import { blockManagerStorage, type ReplicateInfo } from "../../protocol/messages/storage.ts";
 import { type BlockData, type BlockServer, blockTransfer } from "../../protocol/messages/transfer.ts";
 import { isValid } from "../../protocol/storage-level.ts";
-import { globMatcher } from "../../protocol/text.ts";
+import { type Procedure, RpcFailure } from "../../support/future.ts";
+import { globMatcher } from "../../support/text.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import type { BlockManager } from "./block-manager.ts";
 import { serve } from "./block-reader.ts";

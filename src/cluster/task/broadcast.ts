@@ -1,8 +1,8 @@
 // Spark's TorrentBroadcast: the value travels in pieces, and whoever has fetched a piece serves it to others.
 import { type BlockId, broadcastPieceId } from "../../protocol/block-id.ts";
-import { type Procedure, RpcFailure } from "../../protocol/future.ts";
 import { seededRandom } from "../../protocol/jvm.ts";
 import { LEVELS } from "../../protocol/storage-level.ts";
+import { type Procedure, RpcFailure } from "../../support/future.ts";
 import type { BlockManager } from "../storage/block-manager.ts";
 import { closeRead, readLocked, readRemote } from "../storage/block-reader.ts";
 import { BlockInfo, UNREPORTED } from "../storage/block-table.ts";

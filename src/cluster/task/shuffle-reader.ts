@@ -6,10 +6,10 @@ import {
   locationName,
   sameManager,
 } from "../../protocol/block-manager-id.ts";
-import { attempt, type Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import type { MapOutputStatuses, TaskBinary } from "../../protocol/lineage.ts";
 import { refTo } from "../../protocol/message.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
+import { attempt, type Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { BlockManager } from "../storage/block-manager.ts";
 import { serverOf } from "../storage/block-reader.ts";
 import { fallbackDir } from "../storage/disk-store.ts";

@@ -1,5 +1,4 @@
 import { rddBlockId, shuffleDataId } from "../../protocol/block-id.ts";
-import { type Future, type Procedure, RpcFailure } from "../../protocol/future.ts";
 import {
   ofPartition,
   type PartitionUse,
@@ -10,6 +9,7 @@ import {
   type TaskOutcome,
 } from "../../protocol/lineage.ts";
 import type { StorageLevel } from "../../protocol/storage-level.ts";
+import { type Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Executor } from "../executor.ts";
 import { closeRead, type LocalRead, openRead, readLocked } from "../storage/block-reader.ts";
 import { BlockInfo } from "../storage/block-table.ts";

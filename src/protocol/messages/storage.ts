@@ -1,6 +1,6 @@
+import type { Future } from "../../support/future.ts";
 import type { BlockId } from "../block-id.ts";
 import type { BlockManagerId } from "../block-manager-id.ts";
-import type { Future } from "../future.ts";
 import { answer, protocol } from "../message.ts";
 import type { Peers } from "../peers.ts";
 import type { BlockStatus } from "../storage-level.ts";

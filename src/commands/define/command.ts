@@ -1,0 +1,160 @@
+// How a command is declared. The parser, help, completion, prompts, the library and the docs all read these values.
+import type { Cluster } from "../../cluster/cluster.ts";
+import type { Progress } from "../../io/event-log/read.ts";
+import type { Future, Procedure } from "../../support/future.ts";
+import type { Context } from "./context.ts";
+
+/** A kind of value that users type. */
+export interface Kind<T> {
+  /** How usage lines write it. */
+  readonly placeholder: string;
+  parse(text: string): T;
+  /** What Tab offers. `typed` is only a hint, which lets a long list pass over what cannot match. */
+  complete?(cluster: Cluster, typed?: string): Iterable<string>;
+  /** For a flag that takes a list: whether this further word still belongs to it. */
+  continues?(word: string): boolean;
+  /** A flag of this kind is left out of the history, of exports and of messages. */
+  readonly secret?: true;
+}
+
+export interface Param<T = unknown> {
+  /** Undefined for a flag that takes no value. */
+  readonly kind: Kind<unknown> | undefined;
+  readonly doc: string;
+  readonly required: boolean;
+  readonly many: boolean;
+  /** The default, as a user would type it. */
+  readonly fallback?: string;
+  /** Carries the type of the parsed value. */
+  readonly type?: T;
+}
+
+export const required = <T>(kind: Kind<T>, doc: string): Param<T> => ({ kind, doc, required: true, many: false });
+export const optional = <T>(kind: Kind<T>, doc: string): Param<T | undefined> => ({
+  kind,
+  doc,
+  required: false,
+  many: false,
+});
+export const defaulted = <T>(kind: Kind<T>, fallback: string, doc: string): Param<T> => ({
+  kind,
+  doc,
+  required: false,
+  many: false,
+  fallback,
+});
+export const oneOrMore = <T>(kind: Kind<T>, doc: string): Param<[T, ...T[]]> => ({
+  kind,
+  doc,
+  required: true,
+  many: true,
+});
+export const anyNumber = <T>(kind: Kind<T>, doc: string): Param<T[] | undefined> => ({
+  kind,
+  doc,
+  required: false,
+  many: true,
+});
+export const toggle = (doc: string): Param<boolean> => ({ kind: undefined, doc, required: false, many: false });
+
+export type Params = Readonly<Record<string, Param>>;
+
+type Values<P extends Params> = { readonly [Name in keyof P]: P[Name] extends Param<infer T> ? T : never };
+
+export interface Column {
+  readonly header: string;
+  readonly right?: true;
+  /** Shown only under `-o wide`. */
+  readonly wide?: true;
+  /** What a narrow screen may do to it: leave it out, or shorten each cell. */
+  readonly tight?: "drop" | ((cell: string) => string);
+}
+
+export interface Table {
+  readonly columns: readonly Column[];
+  readonly rows: readonly (readonly string[])[];
+  /** What to say in place of a table with no rows. */
+  readonly empty?: string;
+  /** Rows that were left out. */
+  readonly omitted?: number;
+}
+
+/** A result as people read it: lines and tables, with no colour or borders yet. */
+export type Output = string | Table;
+
+/**
+ * `view` reads the cluster directly. `query` sends messages but normally changes nothing. `change` is a step that
+ * `undo` can take back. `session` works on the history or on a copy.
+ */
+export type Effect = "view" | "query" | "change" | "session";
+
+export interface Command<Name extends string = string, Args = never, Result extends object = object, Loaded = unknown> {
+  readonly name: Name;
+  readonly summary: string;
+  readonly details?: string;
+  readonly args?: Params;
+  readonly flags?: Params;
+  readonly examples: readonly string[];
+  readonly effect: Effect;
+  /** Refuses combinations of arguments while a script is being checked, before any of it runs. */
+  check?(args: Args): void;
+  /** Slow input. It happens before `run`, so that running is synchronous and repeatable. */
+  load?(
+    args: Args,
+    loading: { readonly app: string | undefined; readonly progress: Progress | undefined },
+  ): Promise<Loaded>;
+  /** Throws a BlockctlError only before it has changed anything. Once it has waited, it fails with an RpcFailure. */
+  run(args: Args, context: Context<Loaded>): Result | Procedure<Result> | Future<Result>;
+  /** What it did where the journal cannot see. --quiet leaves it out. */
+  story?(result: Result): string[];
+  show?(result: Result, args: Args, context: Context): Output[];
+}
+
+export function defineCommand<
+  const Name extends string,
+  Result extends object,
+  A extends Params = Record<never, Param>,
+  F extends Params = Record<never, Param>,
+  Loaded = undefined,
+>(
+  command: Command<Name, Values<A> & Values<F>, Result, Loaded> & { readonly args?: A; readonly flags?: F },
+): Command<Name, Values<A> & Values<F>, Result, Loaded> {
+  return command;
+}
+
+export type Format = "table" | "wide" | "plain" | "json";
+
+/** The flags that every command takes. */
+export interface CommonOptions {
+  readonly app?: string;
+  readonly noWait?: boolean;
+  readonly trace?: boolean;
+  readonly quiet?: boolean;
+  readonly json?: boolean;
+  readonly output?: Format;
+  readonly limit?: number;
+}
+
+/** A command with its arguments, checked and ready to run. */
+export interface Call {
+  readonly command: Command;
+  readonly args: Readonly<Record<string, unknown>>;
+  readonly options: CommonOptions;
+  /** The line in a form that parses back to this call. */
+  readonly text: string;
+  /** Where it was written; `source` is the line as it stands there. */
+  readonly file: string;
+  readonly line: number;
+  readonly source: string;
+  /** The comment lines just above it. */
+  comments?: readonly string[];
+  /** What the command's `load` gave or threw. */
+  loaded?: { readonly value: unknown } | { readonly error: unknown };
+}
+
+export const flagName = (key: string): string => `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+
+export interface Topic {
+  readonly title: string;
+  readonly commands: readonly Command[];
+}

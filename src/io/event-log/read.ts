@@ -1,0 +1,118 @@
+import { type BlockctlError, fileError } from "../../support/errors.ts";
+import { Malformed, object } from "../fields.ts";
+import { decode } from "./decode.ts";
+import type { LogFile } from "./find.ts";
+import { digest, type LogEvent, withoutBulk } from "./json.ts";
+
+const MAX_LINE_BYTES = 128 * 1024 * 1024;
+const NEWLINE = 10;
+
+export interface Progress {
+  update(done: number, total: number): void;
+}
+
+/** Turns one file's bytes into events, a line at a time. */
+class Lines {
+  private number = 0;
+  private partial: Buffer[] = [];
+  private partialBytes = 0;
+
+  constructor(
+    private readonly file: LogFile,
+    private readonly onEvent: (event: LogEvent) => void,
+  ) {}
+
+  push(bytes: Buffer): void {
+    let start = 0;
+    for (let end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1)
+      this.parse(
+        this.partialBytes === 0 ? bytes.toString("utf8", start, end) : this.takePartial(bytes.subarray(start, end)),
+      );
+    this.partial.push(Buffer.from(bytes.subarray(start)));
+    this.partialBytes += bytes.length - start;
+    if (this.partialBytes > MAX_LINE_BYTES)
+      throw fileError(`${this.file.name}, line ${this.number + 1}, is longer than the limit of 128 MiB.`);
+  }
+
+  /** Returns false if the last line breaks off. */
+  end(): boolean {
+    const line = this.takePartial();
+    if (!line.startsWith("{") || this.number === 0) this.parse(line);
+    else if (parseJson(line) === undefined) return false;
+    else this.parse(line);
+    return true;
+  }
+
+  get place(): string {
+    return `${this.file.name}, line ${this.number + 1}`;
+  }
+
+  private takePartial(...rest: Buffer[]): string {
+    const line = Buffer.concat([...this.partial, ...rest]).toString();
+    [this.partial, this.partialBytes] = [[], 0];
+    return line;
+  }
+
+  private parse(line: string): void {
+    // Trimming also takes off a byte-order mark and a carriage return.
+    const text = line.trim();
+    let event: LogEvent | undefined;
+    try {
+      if (text !== "") event = digest(object(parseJson(withoutBulk(text)), "line"));
+    } catch (error) {
+      throw error instanceof Malformed ? this.damage(text, error.message) : error;
+    }
+    this.number++;
+    if (event) this.onEvent(event);
+  }
+
+  /** It never quotes the line, which may hold secrets. */
+  private damage(text: string, why: string): BlockctlError {
+    if (this.number > 0 || text.startsWith('{"Event"'))
+      return fileError(
+        `The log is damaged at ${this.place}: ${why.includes('"line"') ? "it is not a whole JSON event" : why}.`,
+      );
+    const advice = /\{\0"\0/.test(text.slice(0, 10))
+      ? " It is UTF-16, as PowerShell writes by default: save it as UTF-8."
+      : /^<(!doctype|html)/i.test(text)
+        ? " It is a web page, perhaps a login page."
+        : "";
+    return fileError(`${this.file.name} is not a Spark event log: its first line is not an event.${advice}`);
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Streams a log's events in order. Returns where it breaks off, if it does. Only the last file may. */
+export async function readEvents(
+  files: readonly LogFile[],
+  onEvent: (event: LogEvent) => void,
+  progress?: Progress,
+): Promise<string | undefined> {
+  const total = files.reduce((sum, { size }) => sum + size, 0);
+  let [index, done] = [0, 0];
+  let lines: Lines | undefined;
+  for await (const piece of decode(files)) {
+    const file = files[index] as LogFile;
+    lines ??= new Lines(file, onEvent);
+    progress?.update(done + piece.offset, total);
+    if ("bytes" in piece) {
+      lines.push(Buffer.from(piece.bytes.buffer, piece.bytes.byteOffset, piece.bytes.length));
+      continue;
+    }
+    if (piece.end === "corrupt")
+      throw fileError(`The log is damaged at ${lines.place}, before byte ${piece.offset} of the file: ${piece.why}.`);
+    const whole = lines.end() && piece.end === "whole";
+    if (!whole && files.slice(index + 1).some(({ size }) => size > 0))
+      throw fileError(`The log is damaged at ${lines.place}: this part breaks off, though others follow it.`);
+    if (!whole) return lines.place;
+    [index, done, lines] = [index + 1, done + file.size, undefined];
+  }
+  return undefined;
+}

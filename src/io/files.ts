@@ -1,0 +1,120 @@
+import { isUtf8 } from "node:buffer";
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { crc32 } from "node:zlib";
+import { type BlockctlError, fileError } from "../support/errors.ts";
+
+/** Every file that blockctl writes for people says this near its start, which is how it knows its own. */
+export const SIGNATURE = "Written by blockctl";
+
+/** Turns an error of the operating system into one for the user. Anything else is passed on. */
+export function fileFailure(verb: string, path: string, error: unknown): BlockctlError {
+  if (!(error instanceof Error && "code" in error && ("syscall" in error || error.code === "ERR_FS_FILE_TOO_LARGE")))
+    throw error;
+  return fileError(`Cannot ${verb} ${path}: ${error.message.replace(/^\w+: /, "").replace(/, \w+(?: '.*)?$/s, "")}.`);
+}
+
+function isOurs(path: string): boolean {
+  const head = Buffer.alloc(300);
+  const file = openSync(path, "r");
+  try {
+    return readSync(file, head) === 0 || head.includes(SIGNATURE);
+  } finally {
+    closeSync(file);
+  }
+}
+
+const SCRIPT_HEAD = new RegExp(`^# ${SIGNATURE} (?:export|explore).*?(?: Checksum (\\w+)\\.)?\\r?\\n`);
+
+/** People add to the scripts that blockctl writes, so each carries a checksum that shows whether it has been edited. */
+export function sealed(text: string): string {
+  const end = text.indexOf("\n");
+  return `${text.slice(0, end)} Checksum ${crc32(text.slice(end + 1)).toString(16)}.${text.slice(end)}`;
+}
+
+function isEditedScript(path: string): boolean {
+  const text = readFileSync(path, "utf8");
+  const [head, checksum] = SCRIPT_HEAD.exec(text) ?? [];
+  return head !== undefined && checksum !== crc32(text.slice(head.length)).toString(16);
+}
+
+/** Fails unless writing there would lose nothing but blockctl's own earlier output. */
+export function checkReplaceable(path: string, force: boolean): void {
+  let objection: string;
+  try {
+    if (force || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
+    if (!isOurs(path)) objection = "exists and was not written by blockctl";
+    else if (isEditedScript(path)) objection = "may have been edited since blockctl wrote it";
+    else return;
+  } catch (error) {
+    throw fileFailure("write", path, error);
+  }
+  throw fileError(`${path} ${objection}. Add --force to replace it.`);
+}
+
+export function writeOutput(path: string, text: string, force: boolean): void {
+  checkReplaceable(path, force);
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    // A device such as /dev/stdout must be written to, not replaced.
+    if (stats?.isFile() === false) return writeFileSync(path, text);
+    // Renaming onto a link would replace the link.
+    const target = stats ? realpathSync(path) : path;
+    const temporary = `${target}.${process.pid}.tmp`;
+    mkdirSync(dirname(path), { recursive: true });
+    try {
+      writeFileSync(temporary, text, { mode: stats?.mode });
+      renameSync(temporary, target);
+    } finally {
+      rmSync(temporary, { force: true });
+    }
+  } catch (error) {
+    throw fileFailure("write", path, error);
+  }
+}
+
+const MAX_TEXT_BYTES = 256 * 1024 * 1024;
+
+/** Stands for standard input, as a path and in messages. */
+export const STDIN = "<stdin>";
+
+/** Stops once past the limit, since a pipe has no size and may never end. */
+function readBounded(path: string): Buffer {
+  const file = path === STDIN ? 0 : openSync(path, "r");
+  try {
+    let bytes = Buffer.allocUnsafe(Math.min(fstatSync(file).size, MAX_TEXT_BYTES) + 4096);
+    let length = 0;
+    for (let read; (read = readSync(file, bytes.subarray(length))) > 0; ) {
+      if ((length += read) > MAX_TEXT_BYTES) throw fileError(`${path} is larger than the limit of 256 MiB.`);
+      if (length === bytes.length) bytes = Buffer.concat([bytes], 2 * length);
+    }
+    return bytes.subarray(0, length);
+  } finally {
+    if (path !== STDIN) closeSync(file);
+  }
+}
+
+export function readText(path: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readBounded(path);
+  } catch (error) {
+    throw fileFailure("read", path, error);
+  }
+  const notText = `${path} is not UTF-8 text. If it is UTF-16 or another encoding, save it as UTF-8.`;
+  if (!isUtf8(bytes)) throw fileError(notText);
+  if (bytes.includes(0)) throw fileError(notText, `It has a NUL character at byte ${bytes.indexOf(0) + 1}.`);
+  return new TextDecoder().decode(bytes);
+}

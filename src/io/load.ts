@@ -1,0 +1,68 @@
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { readEventLog } from "../analysis/inference/infer.ts";
+import type { Moment } from "../analysis/inference/moment.ts";
+import type { Recorded } from "../cluster/recorded.ts";
+import { BlockctlError, fileError } from "../support/errors.ts";
+import { findLogFiles } from "./event-log/find.ts";
+import type { Progress } from "./event-log/read.ts";
+import { Malformed } from "./fields.ts";
+import { HttpStatus, SparkApi } from "./rest/client.ts";
+import { findApplication, readDriver } from "./rest/resources.ts";
+
+export { buildCluster } from "../cluster/image.ts";
+export { parsePodNodes } from "./pod-nodes.ts";
+
+export interface Request {
+  readonly source: string;
+  readonly app: string | undefined;
+  readonly moment: Moment;
+  readonly headers: readonly (readonly [string, string])[];
+  readonly timeoutMs: number;
+  readonly progress: Progress | undefined;
+}
+
+/** A driver has no log to hand out. It answers with an empty zip, and a proxy before it may refuse instead. */
+const NO_LOG_HERE = [400, 404, 500, 503];
+const EMPTY_ZIP_BYTES = 22;
+
+export async function loadRecorded({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<Recorded> {
+  let folder: string | undefined;
+  const scratch = (): string => (folder ??= mkdtempSync(join(tmpdir(), "blockctl-")));
+  const readLog = async (path: string, name: string): Promise<Recorded> =>
+    readEventLog(await findLogFiles(path, name, app, scratch), moment, progress);
+  try {
+    if (!/^https?:\/\//i.test(source)) {
+      if (/^[\w.-]+:\d+(\/|$)/.test(source) && !existsSync(source))
+        throw fileError(`There is no file ${source}. For a driver or a History Server, write http://${source}`);
+      const recorded = await readLog(source, source);
+      if (app !== undefined && recorded.facts.app !== app)
+        throw new BlockctlError("not-found", `${source} is the log of ${recorded.facts.app}, not of ${app}.`);
+      return recorded;
+    }
+    const api = new SparkApi(source, headers, timeoutMs);
+    const listed = await findApplication(api, app ?? /\/history\/([\w.-]+)/.exec(source)?.[1]);
+    // A History Server's own storage pages are empty unless block updates were logged, so its log comes first.
+    const zip = join(scratch(), "download");
+    const running = listed.attempt.completed !== true;
+    const refusal = await api.download(`${listed.path}/logs`, zip, progress).catch((error: unknown) => {
+      if (running && error instanceof HttpStatus && NO_LOG_HERE.includes(error.status)) return error;
+      throw error;
+    });
+    if (!refusal && (!running || statSync(zip).size > EMPTY_ZIP_BYTES))
+      return await readLog(zip, `the log of ${listed.id}`);
+    if (moment.kind !== "end")
+      throw new BlockctlError("usage", "A driver's REST API shows only the present. For --at, import the event log.");
+    const recorded = await readDriver(api, listed);
+    // This may be a History Server in trouble, whose empty storage page would pass for an empty cache.
+    if (refusal && refusal.status >= 500 && recorded.rdds.length === 0) throw refusal;
+    return recorded;
+  } catch (error) {
+    throw error instanceof Malformed
+      ? fileError(`${source} did not answer as Spark's REST API does: ${error.message}.`)
+      : error;
+  } finally {
+    if (folder !== undefined) rmSync(folder, { recursive: true, force: true });
+  }
+}

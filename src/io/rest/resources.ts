@@ -1,0 +1,225 @@
+// A running driver's REST API gives exact placement, but no lineage, map outputs or history.
+
+import type { Recorded } from "../../cluster/recorded.ts";
+import { type BlockId, isBlockId } from "../../protocol/block-id.ts";
+import { keepSettings } from "../../protocol/environment.ts";
+import type { Rdd } from "../../protocol/lineage.ts";
+import { SETTINGS } from "../../protocol/settings.ts";
+import {
+  type BlockStatus,
+  currentLevel,
+  replicationOf,
+  type StorageLevel,
+  storageLevel,
+  useMemory,
+  withReplication,
+} from "../../protocol/storage-level.ts";
+import { BlockctlError } from "../../support/errors.ts";
+import { didYouMean, some } from "../../support/text.ts";
+import {
+  type Json,
+  label,
+  list,
+  MAX_ID,
+  MAX_PARTITIONS,
+  Malformed,
+  metric,
+  name,
+  number,
+  object,
+  objects,
+  string,
+} from "../fields.ts";
+import { HttpStatus, type SparkApi } from "./client.ts";
+
+export interface Listed {
+  readonly id: string;
+  readonly name: string;
+  /** Under applications/. A YARN application's has its attempt too. */
+  readonly path: string;
+  readonly attempt: Json;
+}
+
+export async function findApplication(api: SparkApi, wanted: string | undefined): Promise<Listed> {
+  const one =
+    wanted === undefined
+      ? undefined
+      : await api.json(`applications/${encodeURIComponent(wanted)}`).catch((error: unknown) => orNotFound(error));
+  const apps =
+    one === undefined ? objects(await api.json("applications"), "applications") : [object(one, "application")];
+  const ids = apps.map((app) => name(app.id, "id"));
+  const app = wanted === undefined ? (apps.length === 1 ? apps[0] : undefined) : apps[ids.indexOf(wanted)];
+  if (app === undefined) {
+    const problem =
+      wanted === undefined
+        ? `The server has ${apps.length} applications; choose one with --app ID.`
+        : `The server has no application ${wanted}.${didYouMean(wanted, ids)}`;
+    throw new BlockctlError(wanted === undefined && apps.length > 0 ? "usage" : "not-found", problem, {
+      details: ids.length > 0 ? [`It lists ${some(ids)}.`] : [],
+    });
+  }
+  const attempt = objects(app.attempts, "attempts")[0] ?? {};
+  const path = [app.id, attempt.attemptId]
+    .flatMap((part) => (typeof part === "string" ? encodeURIComponent(part) : []))
+    .join("/");
+  return { id: name(app.id, "id"), name: label(app.name), path: `applications/${path}`, attempt };
+}
+
+function orNotFound(error: unknown): undefined {
+  if (error instanceof HttpStatus && error.status === 404) return undefined;
+  throw error;
+}
+
+function parseDescription(value: unknown): StorageLevel {
+  const text = string(value, "storageLevel");
+  const replication = Number(/(\d{1,3})x/.exec(text)?.[1] ?? 1);
+  return storageLevel({
+    disk: text.includes("Disk"),
+    memory: text.includes("Memory"),
+    offHeap: text.includes("off heap"),
+    deserialized: text.includes("Deserialized"),
+    replication,
+  });
+}
+
+export async function readDriver(api: SparkApi, app: Listed): Promise<Recorded> {
+  const [environment, listed, stored] = await Promise.all(
+    ["environment", "executors", "storage/rdd"].map((part) => api.json(`${app.path}/${part}`)),
+  );
+  const executors = new Map(
+    objects(listed, "executors")
+      .filter(({ isActive, id }) => isActive !== false && id !== "fallback")
+      .map((executor) => {
+        const [, host, port] = /^(.*):(\d+)$/.exec(string(executor.hostPort, "hostPort")) ?? [];
+        const offHeap = metric(object(executor.memoryMetrics ?? {}, "memoryMetrics").totalOffHeapStorageMemory);
+        const id = name(executor.id, "id");
+        const onHeap = number(executor.maxMemory, "maxMemory") - offHeap;
+        return [
+          id,
+          {
+            id,
+            host: name(host, "hostPort"),
+            port: Number(port),
+            cores: Math.max(1, metric(executor.totalCores)),
+            onHeap,
+            offHeap,
+            blocks: new Map<BlockId, BlockStatus>(),
+            remainingMem: undefined,
+          },
+        ];
+      }),
+  );
+  // Before Spark 2.3 a partition names its holders by address.
+  const byAddress = new Map(
+    Array.from(executors.values(), (executor) => [`${executor.host}:${executor.port}`, executor]),
+  );
+  const rdds: Rdd[] = [];
+  let cachedBytes = 0;
+  for (const summary of objects(stored, "storage/rdd")) {
+    const id = number(summary.id, "id", MAX_ID);
+    const detail = summary.partitions
+      ? summary
+      : await api.json(`${app.path}/storage/rdd/${id}`).catch((error: unknown) => orNotFound(error));
+    if (detail === undefined) continue;
+    const { partitions, dataDistribution } = object(detail, "rdd");
+    const level = parseDescription(summary.storageLevel);
+    const usesDisk = new Set(
+      objects(dataDistribution, "dataDistribution")
+        .filter(({ diskUsed }) => metric(diskUsed) > 0)
+        .map(({ address }) => byAddress.get(string(address, "address"))),
+    );
+    for (const partition of objects(partitions, "partitions")) {
+      const block = string(partition.blockName, "blockName");
+      if (!isBlockId(block)) throw new Malformed('its "blockName" is not a block id');
+      const holders = list(partition.executors, "executors").flatMap(
+        (holder) => executors.get(name(holder, "executors")) ?? byAddress.get(string(holder, "executors")) ?? [],
+      );
+      const [memory, disk] = [metric(partition.memoryUsed), metric(partition.diskUsed)];
+      // Its sizes are sums over the replicas. If some are on disk, those are at the holders that use their disks.
+      const sorted = holders.toSorted((a, b) => Number(usesDisk.has(b)) - Number(usesDisk.has(a)));
+      const spilled =
+        memory === 0 && (disk > 0 || !useMemory(level))
+          ? holders.length
+          : disk === 0
+            ? 0
+            : Math.max(1, Math.min(holders.length - 1, holders.filter((each) => usesDisk.has(each)).length));
+      for (const [index, holder] of sorted.entries()) {
+        const onDisk = index < spilled;
+        const copyLevel = withReplication(currentLevel(level, !onDisk, onDisk), replicationOf(level));
+        holder.blocks.set(block, {
+          storageLevel: copyLevel,
+          memSize: onDisk ? 0 : Math.round(memory / (holders.length - spilled)),
+          diskSize: onDisk ? Math.round(disk / spilled) : 0,
+        });
+      }
+      cachedBytes += memory + disk;
+    }
+    const count = number(summary.numPartitions, "numPartitions", MAX_PARTITIONS);
+    rdds.push({
+      id,
+      name: label(summary.name),
+      partitions: count,
+      sizes: [0],
+      diskSizes: null,
+      records: [0],
+      timesMs: [0],
+      parents: [],
+      shuffles: [],
+      broadcasts: [],
+      level,
+      checkpoint: "none",
+      failing: null,
+    });
+  }
+  const properties = list(object(environment, "environment").sparkProperties, "sparkProperties").map((pair) =>
+    list(pair, "sparkProperties"),
+  );
+  const settings = keepSettings(properties.map(([key, value]) => [string(key, "sparkProperties"), value]));
+  const version = /^\d{1,2}\.\d{1,2}(\.\d{1,3})?/.exec(label(app.attempt.appSparkVersion))?.[0];
+  const timeMs = metric(app.attempt.duration);
+  const onDisk = [...executors.values()].some(({ blocks }) =>
+    [...blocks.values()].some(({ diskSize }) => diskSize > 0),
+  );
+  return {
+    settings: {
+      ...settings,
+      values: new Map([...settings.values, ...(version ? [[SETTINGS.sparkVersion.key, version] as const] : [])]),
+    },
+    timeMs,
+    executors: [...executors.values()],
+    departed: [],
+    evictions: [],
+    rdds,
+    computed: new Map(),
+    shuffles: [],
+    outputs: new Map(),
+    jobs: [],
+    tasks: [],
+    workload: [],
+    unknownSizes: new Set(),
+    facts: {
+      source: "rest",
+      app: app.id,
+      name: app.name,
+      sparkVersion: version ?? null,
+      durationMs: timeMs,
+      finished: false,
+      blockUpdatesLogged: false,
+      executionMemoryLogged: false,
+      tasks: 0,
+      peak: null,
+      cachedBytes,
+      recomputation: [],
+      recomputedPartitions: 0,
+      cachedPartitions: 0,
+      unsizedPartitions: 0,
+      cachedNeverRead: [],
+      computedRepeatedly: [],
+      storage: null,
+      notes: [
+        "The REST API shows where cached blocks are, but not broadcasts, map outputs, lineage or history. For those, set spark.eventLog.enabled to true and import the log.",
+        ...(onDisk ? ["It counts a block that was evicted to disk twice at twice its size there."] : []),
+      ],
+    },
+  };
+}

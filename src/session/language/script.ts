@@ -1,0 +1,212 @@
+import { resolve } from "node:path";
+import type { Call } from "../../commands/define/command.ts";
+import type { Progress } from "../../io/event-log/read.ts";
+import { readText } from "../../io/files.ts";
+import { BlockctlError, usageError } from "../../support/errors.ts";
+import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
+import {
+  checkLength,
+  type Extent,
+  expandArguments,
+  isQuit,
+  MAX_LINE,
+  measure,
+  plainWords,
+  splitWords,
+} from "./words.ts";
+
+const MAX_NESTING = 32;
+const MAX_SOURCED = 2000;
+const MAX_LINES = 2_000_000;
+const MAX_SCRIPT_WORDS = 2_000_000;
+const MAX_SCRIPT_CHARACTERS = 256 * 1024 * 1024;
+
+const QUIT_LINE = /^\s*(?:quit|exit)\s*(?:#|$)/;
+
+/** What a script and those that it sources have come to so far. */
+interface Totals extends Extent {
+  scripts: number;
+  lines: number;
+}
+
+/** Where a script's text comes from, and how its calls are kept. */
+interface Reading {
+  /** The scripts that are being read already. */
+  readonly within: readonly string[];
+  readonly totals: Totals;
+  /** Whether a plain line is parsed again when its turn comes, which leaves a long script's memory to its blocks. */
+  readonly lazily: boolean;
+}
+
+/** A line that has passed its check: its call, or its text if that is to be parsed again. */
+type Checked = Call | string | undefined;
+
+const newReading = (lazily: boolean): Reading => ({
+  within: [],
+  totals: { scripts: 0, lines: 0, words: 0, characters: 0 },
+  lazily,
+});
+
+function checkFile(path: string, { within, totals, lazily }: Reading): Iterable<Call> {
+  if (within.includes(resolve(path))) throw usageError(`${path} is already being read, so this would never end.`);
+  if (within.length > MAX_NESTING) throw usageError(`Scripts can source each other at most ${MAX_NESTING} deep.`);
+  if (totals.scripts++ > MAX_SOURCED) throw usageError(`A script can source at most ${MAX_SOURCED} others in all.`);
+  return checkText(readText(path), path, { within: [...within, resolve(path)], totals, lazily });
+}
+
+export const streamScript = (path: string): Iterable<Call> => checkFile(path, newReading(true));
+
+export const readScript = (path: string): Call[] => [...checkFile(path, newReading(false))];
+
+export const parseScript = (text: string, file: string): Call[] => [...checkText(text, file, newReading(false))];
+
+/**
+ * Checks every line, so that a mistake near the end stops the script before any of it has run.
+ * Text with no file is the history, which may have grown past the limits of one script.
+ */
+function checkText(text: string, file: string, reading: Reading): Iterable<Call> {
+  const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n", file === "" ? undefined : MAX_LINES + 2);
+  if (file !== "") checkSize(lines, file, reading.totals);
+  const include = (path: string): Call[] => [...checkFile(path, { ...reading, lazily: false })];
+  const origin = { file, line: 0, source: "", include };
+  const checked = lines.map((): Checked => undefined);
+  let comments: string[] | undefined;
+  for (let index = 0; index < lines.length; index++) {
+    origin.line = index + 1;
+    origin.source = lines[index] as string;
+    try {
+      const plain = plainWords(origin.source);
+      if (plain === undefined) [origin.source, index] = joinContinued(lines, index);
+      const words = plain ?? splitWords(origin.source);
+      if (isQuit(words)) break;
+      if (words.length > 0) {
+        const call = parseCall(words, origin, plain && origin.source);
+        const standsAlone = plain !== undefined && comments === undefined && call.command.effect !== "session";
+        checked[index] = reading.lazily && standsAlone ? origin.source : call;
+        call.comments = comments;
+        comments = undefined;
+      } else if (origin.source.trim() !== "") (comments ??= []).push(origin.source.trim());
+    } catch (error) {
+      throw locate(error, origin);
+    }
+  }
+  return callsOf(checked, origin);
+}
+
+function* callsOf(checked: Checked[], { file, include }: Origin): Generator<Call> {
+  for (let index = 0; index < checked.length; index++) {
+    const entry = checked[index];
+    checked[index] = undefined;
+    if (typeof entry === "string")
+      yield parseCall(plainWords(entry) as string[], { file, line: index + 1, source: entry, include }, entry);
+    else if (entry) yield entry;
+  }
+}
+
+/** Refuses what is too large before the work of parsing it starts. */
+function checkSize(lines: readonly string[], file: string, totals: Totals): void {
+  totals.lines += lines.length - Number(lines.at(-1) === "");
+  if (totals.lines > MAX_LINES || lines.length > MAX_LINES + 1)
+    throw usageError(`${file} is too long: a script, with those that it sources, can have at most ${MAX_LINES} lines.`);
+  for (let index = 0; index < lines.length; index++) {
+    let source = lines[index] as string;
+    const line = index + 1;
+    try {
+      if (source.includes("\\")) [source, index] = joinContinued(lines, index);
+      checkLength(source);
+      if (QUIT_LINE.test(source)) return;
+      totals.characters += source.length;
+      if (source.includes("{")) {
+        const { words, characters } = measure(source);
+        totals.words += words;
+        totals.characters += characters;
+      }
+      if (totals.words > MAX_SCRIPT_WORDS + 1000)
+        throw usageError(`The ranges of a script can expand to at most ${MAX_SCRIPT_WORDS} words in all.`);
+      if (totals.characters > MAX_SCRIPT_CHARACTERS)
+        throw usageError(`A script can expand to at most ${MAX_SCRIPT_CHARACTERS} characters in all.`);
+    } catch (error) {
+      throw locate(error, { file, line, source });
+    }
+  }
+}
+
+/** The line that starts at `first`, and the index of its last part. */
+function joinContinued(lines: readonly string[], first: number): [line: string, last: number] {
+  let [joined, index] = ["", first];
+  for (; index + 1 < lines.length && isContinued(lines[index] as string); index++)
+    joined += (lines[index] as string).trimEnd().slice(0, -1);
+  return [joined + lines[index], index];
+}
+
+/** As in bash, a backslash continues nothing at the end of a comment, or when it is escaped itself. */
+function isContinued(line: string): boolean {
+  if (line.length > MAX_LINE || !line.trimEnd().endsWith("\\")) return false;
+  const unquoted = line.trimEnd().replace(/\\.|'[^']*'|"[^"]*"/g, "");
+  return unquoted.endsWith("\\") && !unquoted.includes("#");
+}
+
+const typed = (source: string): Origin => ({ file: "", line: 1, source, include: readScript });
+
+/** One line from the prompt or the library. Undefined if it is blank. */
+export function parseLine(line: string): Call | undefined {
+  checkLength(line);
+  const plain = plainWords(line);
+  const words = plain ?? splitWords(line);
+  return words.length === 0 ? undefined : parseCall(words, typed(line), plain && line);
+}
+
+export const parseWords = (words: readonly string[]): Call => parseCall(words, typed(""));
+
+export const parseArguments = (words: readonly string[]): Call => parseWords(expandArguments(words));
+
+/** Gives an error its place in a script, unless it has one from a script nested deeper. */
+export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "source">): unknown {
+  const { file, line } = origin;
+  if (!(error instanceof BlockctlError) || error.place !== undefined || file === "") return error;
+  const source = withoutSecrets(origin.source);
+  const start = source.length - source.trimStart().length;
+  const { word = "" } = error;
+  const whole = word === "" ? -1 : ` ${source.replace(/[^\S ]/g, " ")} `.indexOf(` ${word} `);
+  const found = whole >= 0 || word === "" ? whole : source.indexOf(word);
+  error.place = {
+    file,
+    line,
+    source,
+    column: found < 0 ? start : found,
+    length: found < 0 ? source.trim().length : word.length,
+  };
+  return error;
+}
+
+/** The calls within a call: the command after `!` or what-if, and the lines of a sourced script. */
+export function nestedCalls({ command, args }: Call): readonly Call[] {
+  if (command.effect !== "session") return [];
+  const { command: inner, script } = args as { command?: Call; script?: Call[] };
+  return inner ? [inner] : (script ?? []);
+}
+
+export const needsLoading = (call: Call): boolean =>
+  (call.command.load !== undefined && call.loaded === undefined) ||
+  (call.command.effect === "session" && nestedCalls(call).some(needsLoading));
+
+/** Does a call's slow input. A failure is kept until the call runs, where `!` can expect it. */
+export async function preload(call: Call, progress?: Progress): Promise<void> {
+  for (const inner of nestedCalls(call)) await preload(inner, progress);
+  if (call.command.load === undefined || call.loaded) return;
+  call.loaded = await call.command.load(call.args as never, { app: call.options.app, progress }).then(
+    (value) => ({ value }),
+    (error: unknown) => ({ error }),
+  );
+}
+
+/** Whether running it can change the cluster or its history. */
+export function mayChange(call: Call): boolean {
+  const { name, effect } = call.command;
+  return (
+    effect === "change" ||
+    effect === "query" ||
+    name === "undo" ||
+    ((name === "!" || name === "source") && nestedCalls(call).some(mayChange))
+  );
+}

@@ -1,0 +1,197 @@
+// Splits a line into words as bash would, so that a line means the same in a shell, at the prompt and in a script.
+import { type BlockctlError, usageError } from "../../support/errors.ts";
+
+export const MAX_LINE = 16 * 1024 * 1024;
+const MAX_WORDS = 1_000_000;
+const MAX_EXPANDED = 64 * 1024 * 1024;
+const MAX_QUOTES = 10_000;
+
+const PLAIN_LINE = /^[\w./:@+=,*?!<>%-]+(?: [\w./:@+=,*?!<>%-]+){0,40}$/;
+const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_./:@+=,%!-]+$/u;
+// Escapes in double quotes are bounded by MAX_QUOTES, because each takes room on the stack of the matcher.
+const PIECE = /(\s+)|(#[^]*)|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*){0,10000})"|\\([^])|([^\s#'"\\]+)/y;
+const BRACES = /\{(?:(-?\d+)\.\.(-?\d+)(?:\.\.-?(\d+))?|([a-z])\.\.([a-z])|([^{},]*(?:,[^{},]*)+))\}/i;
+
+/** The words of a line that has single spaces and nothing to unquote or expand, as nearly all in a large script do. */
+export function plainWords(line: string): string[] | undefined {
+  if (!PLAIN_LINE.test(line)) return undefined;
+  // String.split takes twice as long on short lines.
+  const words: string[] = [];
+  let start = 0;
+  for (let end; (end = line.indexOf(" ", start)) >= 0; start = end + 1) words.push(line.slice(start, end));
+  words.push(line.slice(start));
+  return words;
+}
+
+/** What a pair of braces stands for. Its size is known before any of it is made. */
+interface Choice {
+  readonly count: number;
+  /** The length of the longest. */
+  readonly width: number;
+  values(): string[];
+}
+
+/** A word before expansion. */
+type Pattern = (string | Choice)[];
+
+/** How much a line comes to once it is expanded. */
+export interface Extent {
+  words: number;
+  characters: number;
+}
+
+export const splitWords = (line: string): string[] => expandAll(patternsOf(line));
+
+/** Costs the same however large the ranges are. */
+export const measure = (line: string): Extent => extentOf(patternsOf(line));
+
+/** Bash's brace expansion, without nesting: e{1..3}, e{01..10}, e{0..8..2}, h{a..c}, e{1,4}. */
+export const expand = (word: string): string[] => expandAll([withBraces([], word)]);
+
+/** Words from a shell. One that does not expand braces, or was told not to, has left the ranges to us. */
+export const expandArguments = (words: readonly string[]): string[] =>
+  expandAll(words.map((word) => (/^[\w.{},-]+$/.test(word) ? withBraces([], word) : [word])));
+
+export function checkLength(line: string): void {
+  if (line.length > MAX_LINE) throw usageError(`A line can have at most ${MAX_LINE} characters.`);
+}
+
+function patternsOf(line: string): Pattern[] {
+  checkLength(line);
+  const patterns: Pattern[] = [];
+  let current: Pattern | undefined;
+  let marks = 0;
+  for (let at = 0; at < line.length; at = PIECE.lastIndex) {
+    PIECE.lastIndex = at;
+    const [piece, space, comment, single, double, escaped, bare] = PIECE.exec(line) ?? [];
+    if (piece === undefined) throw unreadable(line.slice(at));
+    if (space ?? comment) {
+      [current, marks] = [undefined, 0];
+      continue;
+    }
+    if (current === undefined) checkCount(patterns.push((current = [])));
+    if (bare !== undefined) withBraces(current, bare);
+    else if (++marks > MAX_QUOTES) throw tooManyQuotes();
+    else append(current, single ?? escaped ?? double?.replace(/\\(["\\$`])/g, "$1") ?? "");
+  }
+  return patterns;
+}
+
+const tooManyQuotes = (): BlockctlError => usageError(`A word can have at most ${MAX_QUOTES} quotes and escapes.`);
+
+function unreadable(rest: string): BlockctlError {
+  if (rest === "\\") return usageError("The line ends in a backslash, and no line follows.", rest);
+  if (rest.startsWith('"') && rest.split("\\", MAX_QUOTES + 2).length > MAX_QUOTES + 1) return tooManyQuotes();
+  return usageError(`This ${rest[0]} is never closed.`, rest);
+}
+
+/** Text is joined to the text before it, so that it is not added to a million words a piece at a time. */
+function append(pattern: Pattern, text: string): Pattern {
+  pattern.push(typeof pattern.at(-1) === "string" ? (pattern.pop() as string) + text : text);
+  return pattern;
+}
+
+function withBraces(pattern: Pattern, text: string): Pattern {
+  if (!text.includes("{")) return append(pattern, text);
+  if (text.length > 1000) throw usageError("A word with braces can have at most 1000 characters.", text);
+  let rest = text;
+  for (let match; (match = BRACES.exec(rest)); rest = rest.slice(match.index + match[0].length)) {
+    const choice = choiceOf(match);
+    append(pattern, rest.slice(0, match.index));
+    if (choice.count === 1) append(pattern, choice.values().join(""));
+    else pattern.push(choice);
+  }
+  return append(pattern, rest);
+}
+
+function choiceOf([braces, first = "", last = "", step, firstLetter, lastLetter, list]: RegExpExecArray): Choice {
+  if (list !== undefined) {
+    const items = list.split(",");
+    return { count: items.length, width: Math.max(...items.map(({ length }) => length)), values: () => items };
+  }
+  const [from, to] =
+    firstLetter && lastLetter ? [firstLetter.charCodeAt(0), lastLetter.charCodeAt(0)] : [Number(first), Number(last)];
+  const stride = Number(step) || 1;
+  if (![from, to, stride].every(Number.isSafeInteger))
+    throw usageError("A number in this range is too large to count with.", braces);
+  const count = Math.floor(Math.abs(to - from) / stride) + 1;
+  const width = Math.max(1, first.length, last.length);
+  const padded = /^-?0\d/.test(first) || /^-?0\d/.test(last) ? width : 0;
+  const spell = (value: number): string =>
+    firstLetter
+      ? String.fromCharCode(value)
+      : value < 0
+        ? `-${String(-value).padStart(padded - 1, "0")}`
+        : String(value).padStart(padded, "0");
+  const values = (): string[] =>
+    Array.from({ length: count }, (_, index) => spell(from + index * stride * (to < from ? -1 : 1)));
+  return { count, width, values };
+}
+
+function checkCount(words: number): void {
+  // A million ids leave room for their command and its flags.
+  if (words > MAX_WORDS + 100) throw usageError(`A line can expand to at most ${MAX_WORDS} words.`);
+}
+
+function extentOf(patterns: readonly Pattern[]): Extent {
+  const extent = { words: 0, characters: 0 };
+  for (const pattern of patterns) {
+    let [count, width] = [1, 0];
+    for (const part of pattern) {
+      width += typeof part === "string" ? part.length : part.width;
+      if (typeof part !== "string") count *= part.count;
+    }
+    extent.words += count;
+    extent.characters += count * width;
+  }
+  checkCount(extent.words);
+  if (extent.characters > MAX_EXPANDED) throw usageError(`A line can expand to at most ${MAX_EXPANDED} characters.`);
+  return extent;
+}
+
+function expandAll(patterns: readonly Pattern[]): string[] {
+  extentOf(patterns);
+  const all: string[] = [];
+  for (const pattern of patterns) {
+    let words = [""];
+    for (const part of pattern) {
+      const tails = typeof part === "string" ? [part] : part.values();
+      const heads = words;
+      words = [];
+      for (const head of heads) for (const tail of tails) words.push(head + tail);
+    }
+    for (const word of words) all.push(word);
+  }
+  return all;
+}
+
+const quote = (word: string): string => (PLAIN_WORD.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** The reverse of splitWords. A run such as e1 e2 e3 e4, which a shell made of a range, becomes the range again. */
+export function joinWords(words: readonly string[]): string {
+  const parts: string[] = [];
+  for (let at = 0; at < words.length; ) {
+    const word = words[at] as string;
+    const { text, length } = rangeAt(words, at) ?? { text: quote(word), length: 1 };
+    parts.push(text);
+    at += length;
+  }
+  return parts.join(" ");
+}
+
+const SHORTEST_RANGE = 4;
+
+function rangeAt(words: readonly string[], at: number): { text: string; length: number } | undefined {
+  const word = words[at] as string;
+  if (at + SHORTEST_RANGE > words.length || !/^[\w.-]{1,200}$/.test(word)) return undefined;
+  for (const { 0: digits, index } of word.matchAll(/0|[1-9]\d{0,8}/g)) {
+    const [prefix, first, suffix] = [word.slice(0, index), Number(digits), word.slice(index + digits.length)];
+    let length = 1;
+    while (words[at + length] === `${prefix}${first + length}${suffix}`) length++;
+    if (length >= SHORTEST_RANGE) return { text: `${prefix}{${first}..${first + length - 1}}${suffix}`, length };
+  }
+  return undefined;
+}
+
+export const isQuit = (words: readonly string[]): boolean =>
+  words.length === 1 && (words[0] === "quit" || words[0] === "exit");

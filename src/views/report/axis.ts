@@ -1,0 +1,45 @@
+import { formatDuration, formatSize } from "../../support/units.ts";
+
+export interface Axis {
+  readonly name: string;
+  /** The first round distance between ticks that is at least this. */
+  readonly step: (least: number) => number;
+  readonly label: (value: number) => string;
+}
+
+const MOST_INTERVALS = 6;
+
+const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
+
+const CLOCK_STEPS = [
+  ...[SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((times) => times * unit)),
+  ...[1, 2, 3, 6, 12].map((times) => times * HOUR),
+];
+
+function decimalStep(least: number): number {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((times) => times * power >= least) ?? 10);
+}
+
+export const countAxis = (name: string): Axis => ({ name, step: decimalStep, label: String });
+
+export const sizeAxis = (name: string): Axis => ({
+  name,
+  step: (least) => 2 ** Math.ceil(Math.log2(least)),
+  label: formatSize,
+});
+
+export const timeAxis = (name: string): Axis => ({
+  name,
+  step: (least) =>
+    least < SECOND
+      ? decimalStep(least)
+      : (CLOCK_STEPS.find((step) => step >= least) ?? DAY * decimalStep(Math.max(1, least / DAY))),
+  label: formatDuration,
+});
+
+/** From zero to the first tick that is not below `most`. */
+export function ticksOf(axis: Axis, most: number): number[] {
+  const step = axis.step(Math.max(1, most / MOST_INTERVALS));
+  return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, index) => index * step);
+}

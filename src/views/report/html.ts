@@ -1,0 +1,38 @@
+import type { Table } from "../../commands/define/command.ts";
+import { printable } from "../../support/text.ts";
+
+/** Markup that we wrote. Anything else that goes into a template is escaped. */
+export class Html {
+  constructor(readonly markup: string) {}
+}
+
+type Part = Html | string | number | readonly Part[];
+
+function render(part: Part): string {
+  if (part instanceof Html) return part.markup;
+  if (typeof part === "object") return part.map(render).join("");
+  return printable(String(part)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}
+
+export const html = (strings: TemplateStringsArray, ...parts: Part[]): Html =>
+  new Html(strings.reduce((markup, text, index) => markup + render(parts[index - 1] ?? "") + text));
+
+const MOST_ROWS = 50;
+
+/** A bar drawn in characters needs a terminal's even cells. */
+const METER = /^[█-▏·]{10} /;
+
+export const paragraphs = (lines: readonly string[]): Html[] => lines.map((line) => html`<p>${line}</p>`);
+
+export function htmlTable({ columns, rows }: Table): Html {
+  if (rows.length === 0) return html``;
+  const cells = (tag: "th" | "td", values: readonly string[]): Html[] =>
+    columns.flatMap(({ right, wide }, index) =>
+      wide ? [] : html`<${tag}${right ? html` class="n"` : ""}>${(values[index] ?? "").replace(METER, "")}</${tag}>`,
+    );
+  const more = rows.length > MOST_ROWS ? html`<p class="note">… and ${rows.length - MOST_ROWS} more rows.</p>` : "";
+  return html`<div class="scroll"><table><tr>${cells(
+    "th",
+    columns.map(({ header }) => header),
+  )}</tr>${rows.slice(0, MOST_ROWS).map((row) => html`<tr>${cells("td", row)}</tr>`)}</table></div>${more}`;
+}
