@@ -1,12 +1,11 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import { Changes, type Touched } from "../cluster/placement.ts";
 import { isUnsized } from "../cluster/workload.ts";
-import type { Output } from "../commands/define/command.ts";
 import { isRdd, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../support/future.ts";
 import { compareNatural, count, some } from "../support/text.ts";
 import { formatDuration, formatSize, roundMs } from "../support/units.ts";
-import { bytes, left, right, table } from "../views/output.ts";
+import { bytes, left, type Output, right, table } from "../views/output.ts";
 import { type Figure, total } from "./evidence.ts";
 import { recomputeCosts } from "./recompute.ts";
 

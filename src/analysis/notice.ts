@@ -4,7 +4,7 @@ import { Changes, listedAt, realSizeAt } from "../cluster/placement.ts";
 import { Alarm } from "../cluster/rpc/alarm.ts";
 import { storedMapOutputs } from "../cluster/storage/shuffle-files.ts";
 import { isUnsized } from "../cluster/workload.ts";
-import { defineCommand, type Output, oneOrMore, optional } from "../commands/define/command.ts";
+import { defineCommand, oneOrMore, optional } from "../commands/define/command.ts";
 import { Context } from "../commands/define/context.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { type BlockId, isRdd } from "../protocol/block-id.ts";
@@ -13,7 +13,7 @@ import { type Conf, SETTINGS } from "../protocol/settings.ts";
 import type { Procedure } from "../support/future.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize, roundMs } from "../support/units.ts";
-import { sizeText } from "../views/output.ts";
+import { type Output, sizeText } from "../views/output.ts";
 import { type Figure, RECORD_SIZES } from "./evidence.ts";
 import { type LossReport, showLosses, UNKNOWN_LOSSES, watchLosses } from "./losses.ts";
 

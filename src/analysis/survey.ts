@@ -1,6 +1,6 @@
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import { Changes, readableSize } from "../cluster/placement.ts";
-import { type Call, defineCommand, type Output, optional } from "../commands/define/command.ts";
+import { type Call, defineCommand, optional } from "../commands/define/command.ts";
 import { Context } from "../commands/define/context.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { isRdd } from "../protocol/block-id.ts";
@@ -8,8 +8,8 @@ import { executorTimeoutOf, SETTINGS } from "../protocol/settings.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { compareNatural, count, some } from "../support/text.ts";
 import { formatDuration, MINUTE } from "../support/units.ts";
-import { bytes, left, right, table } from "../views/output.ts";
-import { narrate } from "../views/step.ts";
+import { bytes, left, type Output, right, table } from "../views/output.ts";
+import { narrate } from "../views/story.ts";
 import { ALLOCATION_NOTE, lossCaveats } from "./evidence.ts";
 import {
   describeLosses,

@@ -1,5 +1,4 @@
-import type { ClusterEvent } from "../cluster/happenings.ts";
-import { PUT } from "../cluster/happenings.ts";
+import { type ClusterEvent, PUT } from "../cluster/happenings.ts";
 import { listedAt, readableSize } from "../cluster/placement.ts";
 import { type Lease, leaseOf } from "../cluster/scheduler/lease.ts";
 import { dataFileOf } from "../cluster/storage/shuffle-files.ts";
@@ -8,13 +7,13 @@ import { defineCommand, type Kind, required } from "../commands/define/command.t
 import type { Context } from "../commands/define/context.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { names } from "../commands/queries.ts";
-import { eventRow } from "../commands/views.ts";
 import { type BlockId, isBlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { executorTimeoutOf } from "../protocol/settings.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
+import { eventRow } from "../views/story.ts";
 import { ALLOCATION_NOTE } from "./evidence.ts";
 
 const SHOWN_EVENTS = 30;

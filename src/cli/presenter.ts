@@ -1,13 +1,15 @@
 import { Changes } from "../cluster/placement.ts";
-import type { Call, CommonOptions, Format, Output } from "../commands/define/command.ts";
+import type { Call, CommonOptions, Format } from "../commands/define/command.ts";
 import { Context } from "../commands/define/context.ts";
 import type { Emulator, Observer } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../views/messages.ts";
-import { narrate, stepTables } from "../views/step.ts";
-import { type Sink } from "./stream.ts";
+import type { Output } from "../views/output.ts";
+import { stepTables } from "../views/step.ts";
+import { narrate } from "../views/story.ts";
+import type { Sink } from "./stream.ts";
 import { drawTable, wrap } from "./tables.ts";
 
 /** Below this width a step's tables leave out what can be had from `executors`. */

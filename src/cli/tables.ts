@@ -1,8 +1,9 @@
 import CliTable from "cli-table3";
 import stringWidth from "string-width";
-import type { Format, Table } from "../commands/define/command.ts";
+import type { Format } from "../commands/define/command.ts";
 import { count, printable } from "../support/text.ts";
-import { type Sink } from "./stream.ts";
+import type { Table } from "../views/output.ts";
+import type { Sink } from "./stream.ts";
 
 /** A table beyond these is for a pager or grep, where borders only get in the way. */
 const MOST_BORDERED_ROWS = 200;

@@ -1,6 +1,5 @@
 import type { BlockId } from "../protocol/block-id.ts";
-import { describeLevel, isValid, type StorageLevel, useDisk, useMemory } from "../protocol/storage-level.ts";
-import { formatSize as formatBytes } from "../support/units.ts";
+import type { StorageLevel } from "../protocol/storage-level.ts";
 
 /** Spark's own listener events, other than block updates. */
 type ListenerType =
@@ -58,19 +57,3 @@ export interface ClusterEvent<Type extends EventType = EventType> {
 export const PUT = "put";
 
 export const isListenerEvent = ({ what }: ClusterEvent): boolean => what.type.startsWith("SparkListener");
-
-export function describeEvent({ what, unsized }: ClusterEvent): string {
-  if ("text" in what) return what.text;
-  const formatSize = unsized ? () => "size unknown" : formatBytes;
-  switch (what.type) {
-    case "stored":
-      return `stored ${what.block} ${what.inMemory ? "in memory" : "on disk"} (${formatSize(what.size)}${what.origin === PUT ? "" : `, ${what.origin}`})`;
-    case "evicted":
-      return `evicted ${what.block} (${formatSize(what.size)}, least recently used) ${what.toDisk ? "to disk" : "and dropped it"}: ${what.by} was ${formatBytes(what.shortBy)} short`;
-    case "SparkListenerBlockUpdated": {
-      if (!isValid(what.level)) return `the driver heard that ${what.block} is gone`;
-      const memory = useMemory(what.level) ? `, ${formatSize(what.memSize)} in memory` : "";
-      return `the driver heard of ${what.block}: ${describeLevel(what.level)}${memory}${useDisk(what.level) ? `, ${formatSize(what.diskSize)} on disk` : ""}`;
-    }
-  }
-}

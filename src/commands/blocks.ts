@@ -1,8 +1,8 @@
 // Putting, reading, replicating and removing blocks.
 import type { Driver } from "../cluster/driver.ts";
 import type { Executor } from "../cluster/executor.ts";
-import { describeEvent, PUT } from "../cluster/happenings.ts";
-import { type BlockManager, type PutOutcome } from "../cluster/storage/block-manager.ts";
+import { PUT } from "../cluster/happenings.ts";
+import type { BlockManager, PutOutcome } from "../cluster/storage/block-manager.ts";
 import { closeRead, openRead } from "../cluster/storage/block-reader.ts";
 import { BlockInfo } from "../cluster/storage/block-table.ts";
 import { putShuffleBlock } from "../cluster/storage/shuffle-files.ts";
@@ -13,6 +13,7 @@ import { blockManagerStorage, type Eventually } from "../protocol/messages/stora
 import { BlockctlError, usageError } from "../support/errors.ts";
 import type { Future, Procedure } from "../support/future.ts";
 import { count } from "../support/text.ts";
+import { describeEvent } from "../views/story.ts";
 import { anyNumber, defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
 import type { Context } from "./define/context.ts";
 import * as kind from "./define/kinds.ts";

@@ -2,7 +2,7 @@ import { BlockctlError, usageError } from "../support/errors.ts";
 import { compareNatural, didYouMean, quoted, some } from "../support/text.ts";
 import { formatSize, KiB, parseDuration, parseSize } from "../support/units.ts";
 import { formatValue } from "../views/messages.ts";
-import { narrate } from "../views/step.ts";
+import { narrate } from "../views/story.ts";
 import { defineCommand, required } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
 

@@ -6,9 +6,9 @@ import { DRIVER } from "../protocol/block-manager-id.ts";
 import { BlockctlError, fileError, usageError } from "../support/errors.ts";
 import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
-import { left, right, sizeText, table } from "../views/output.ts";
+import { left, type Output, right, sizeText, table } from "../views/output.ts";
 import { executorsTable } from "../views/storage.ts";
-import { anyNumber, defaulted, defineCommand, type Kind, type Output, optional, required } from "./define/command.ts";
+import { anyNumber, defaulted, defineCommand, type Kind, optional, required } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
 import { executorRows, rddRows, rddsTable } from "./views.ts";
 

@@ -2,7 +2,7 @@
 
 import { knownTotal, statusOf, total } from "../analysis/evidence.ts";
 import type { Application } from "../cluster/cluster.ts";
-import { type ClusterEvent, describeEvent, isListenerEvent } from "../cluster/happenings.ts";
+import { isListenerEvent } from "../cluster/happenings.ts";
 import { maxMem } from "../cluster/storage/block-manager-info.ts";
 import { isUnsized } from "../cluster/workload.ts";
 import { type BlockId, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
@@ -11,9 +11,10 @@ import { type BlockStatus, describeLevel } from "../protocol/storage-level.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { compareNatural, globMatcher, some } from "../support/text.ts";
 import { formatDuration, roundMs } from "../support/units.ts";
-import { bytes, left, levelColumn, right, table, wide } from "../views/output.ts";
+import { bytes, left, levelColumn, type Output, right, type Table, table, wide } from "../views/output.ts";
 import { blocksTable, copiesOf, executorRow, executorsTable, levelOfCopies, storedSizes } from "../views/storage.ts";
-import { anyNumber, defineCommand, type Output, optional, type Table, toggle } from "./define/command.ts";
+import { eventRow } from "../views/story.ts";
+import { anyNumber, defineCommand, optional, toggle } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
 import { names, sortedBy } from "./queries.ts";
 
@@ -181,15 +182,6 @@ export const mapOutputs = defineCommand({
   show: (result) => [
     mapOutputsTable(result.mapOutputs, "No map outputs. Write one with: put-block shuffle_0_0_0 --size 10m"),
   ],
-});
-
-export const eventRow = (event: ClusterEvent) => ({
-  event: event.what.type as string,
-  time: roundMs(event.time),
-  node: event.what.node,
-  block: (event.what.block ?? null) as string | null,
-  text: describeEvent(event),
-  cause: event.cause,
 });
 
 export const events = defineCommand({

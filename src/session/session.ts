@@ -1,7 +1,8 @@
 import { Cluster } from "../cluster/cluster.ts";
 import { Fiber } from "../cluster/rpc/fiber.ts";
 import type { Call } from "../commands/define/command.ts";
-import { Context, type LastResult, type Session } from "../commands/define/context.ts";
+import { Context } from "../commands/define/context.ts";
+import type { LastResult, Session } from "../commands/define/session.ts";
 import { TOPICS } from "../commands/registry.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { Future, isProcedure } from "../support/future.ts";

@@ -1,11 +1,11 @@
 import type { JobSummary, TaskRecord } from "../cluster/scheduler/job-log.ts";
 import type { Cause, RddGraph } from "../cluster/scheduler/rdd-graph.ts";
-import { defineCommand, type Output, optional } from "../commands/define/command.ts";
+import { defineCommand, optional } from "../commands/define/command.ts";
 import { notFound } from "../commands/define/context.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { compareNatural, count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
-import { left, right, table, wide } from "./output.ts";
+import { left, type Output, right, table, wide } from "./output.ts";
 
 const CAUSE_TEXT: Record<Cause, string> = {
   retried: "a task was retried",

@@ -1,5 +1,25 @@
-import type { Column, Table } from "../commands/define/command.ts";
 import { formatSize } from "../support/units.ts";
+
+export interface Column {
+  readonly header: string;
+  readonly right?: true;
+  /** Shown only under `-o wide`. */
+  readonly wide?: true;
+  /** What a narrow screen may do to it: leave it out, or shorten each cell. */
+  readonly tight?: "drop" | ((cell: string) => string);
+}
+
+export interface Table {
+  readonly columns: readonly Column[];
+  readonly rows: readonly (readonly string[])[];
+  /** What to say in place of a table with no rows. */
+  readonly empty?: string;
+  /** Rows that were left out. */
+  readonly omitted?: number;
+}
+
+/** A result as people read it: lines and tables, with no colour or borders yet. */
+export type Output = string | Table;
 
 type Cell = string | number | boolean | null | undefined;
 

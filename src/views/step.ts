@@ -2,52 +2,15 @@
 
 import { total } from "../analysis/evidence.ts";
 import type { Application } from "../cluster/cluster.ts";
-import { type ClusterEvent, describeEvent } from "../cluster/happenings.ts";
 import { listedAt, type Touched } from "../cluster/placement.ts";
 import type { BlockManager } from "../cluster/storage/block-manager.ts";
-import type { Output, Table } from "../commands/define/command.ts";
 import { names, sortedBy } from "../commands/queries.ts";
 import { listedBlocks } from "../commands/views.ts";
 import { type BlockId, isShuffle, ownerOf, partitionOf } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { compareNatural, count, some } from "../support/text.ts";
-import { formatDuration } from "../support/units.ts";
-import { left, right, shortLevel, table } from "./output.ts";
+import { left, type Output, right, shortLevel, type Table, table } from "./output.ts";
 import { type BlockRow, believed, copiesOf, executorRow, executorsTable, levelOfCopies } from "./storage.ts";
-
-/** These repeat what another event of the same step says. */
-const ECHOES = new Set(["SparkListenerBlockUpdated", "SparkListenerExecutorAdded"]);
-
-/** When there are too many to show, these give way to the surprises. */
-const ROUTINE = new Set([
-  "stored",
-  "migrated",
-  "map-output",
-  "removed",
-  "SparkListenerBlockManagerAdded",
-  "placed",
-  "stage",
-]);
-
-/** A line for each event. `cut` says that the journal has let the step's first events go. */
-export function narrate(events: readonly ClusterEvent[], most: number, withTimes: boolean, cut = false): string[] {
-  const telling = events.filter(
-    ({ what }) => !ECHOES.has(what.type) && !(what.type === "SparkListenerBlockManagerAdded" && what.node === DRIVER),
-  );
-  const surprises = telling.filter(({ what }) => !ROUTINE.has(what.type));
-  const pool = telling.length > most && surprises.length > 0 ? surprises : telling;
-  const shown =
-    pool.length > most ? [...pool.slice(0, Math.ceil(most / 2)), ...pool.slice(-Math.floor(most / 2))] : pool;
-  const width = (of: (event: ClusterEvent) => string): number => Math.max(0, ...shown.map((event) => of(event).length));
-  const [timeWidth, nodeWidth] = [width(({ time }) => formatDuration(time)), width(({ what }) => what.node)];
-  const lines = shown.map(
-    (event) =>
-      `  ${withTimes ? `${formatDuration(event.time).padStart(timeWidth)}  ` : ""}${event.what.node.padEnd(nodeWidth)}  ${describeEvent(event)}`,
-  );
-  if (shown.length < telling.length)
-    lines.push(`  … and ${cut ? "over " : ""}${count(telling.length - shown.length, "more event")}; see: events --all`);
-  return lines;
-}
 
 /** Everything if it fits in `most` rows a table, and otherwise only what the step touched. */
 export function stepTables(

@@ -5,13 +5,12 @@ import type { Application } from "../cluster/cluster.ts";
 import { managerAt } from "../cluster/placement.ts";
 import type { BlockManager } from "../cluster/storage/block-manager.ts";
 import { type BlockManagerInfo, maxMem } from "../cluster/storage/block-manager-info.ts";
-import type { Table } from "../commands/define/command.ts";
 import type { BlockId } from "../protocol/block-id.ts";
 import { isShuffleService, locationName } from "../protocol/block-manager-id.ts";
 import { EMPTY_STATUS } from "../protocol/storage-level.ts";
 import { compareNatural } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
-import { bar, bytes, left, levelColumn, right, sizeText, spare, table, wide } from "./output.ts";
+import { bar, bytes, left, levelColumn, right, sizeText, spare, type Table, table, wide } from "./output.ts";
 
 export interface BlockRow {
   block: string;

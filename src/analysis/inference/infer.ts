@@ -1,10 +1,11 @@
 import type { Recorded, RecordedExecutor } from "../../cluster/recorded.ts";
 import type { LogFiles } from "../../io/event-log/find.ts";
 import type { LogEvent } from "../../io/event-log/json.ts";
-import { type Progress, readEvents } from "../../io/event-log/read.ts";
+import { readEvents } from "../../io/event-log/read.ts";
 import { isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import type { Rdd } from "../../protocol/lineage.ts";
 import { BlockctlError, fileError } from "../../support/errors.ts";
+import type { Progress } from "../../support/progress.ts";
 import { plainSection } from "../../support/snapshot.ts";
 import { count } from "../../support/text.ts";
 import { formatDuration } from "../../support/units.ts";

@@ -1,7 +1,8 @@
 // How a command is declared. The parser, help, completion, prompts, the library and the docs all read these values.
 import type { Cluster } from "../../cluster/cluster.ts";
-import type { Progress } from "../../io/event-log/read.ts";
 import type { Future, Procedure } from "../../support/future.ts";
+import type { Progress } from "../../support/progress.ts";
+import type { Output } from "../../views/output.ts";
 import type { Context } from "./context.ts";
 
 /** A kind of value that users type. */
@@ -61,27 +62,6 @@ export type Params = Readonly<Record<string, Param>>;
 
 type Values<P extends Params> = { readonly [Name in keyof P]: P[Name] extends Param<infer T> ? T : never };
 
-export interface Column {
-  readonly header: string;
-  readonly right?: true;
-  /** Shown only under `-o wide`. */
-  readonly wide?: true;
-  /** What a narrow screen may do to it: leave it out, or shorten each cell. */
-  readonly tight?: "drop" | ((cell: string) => string);
-}
-
-export interface Table {
-  readonly columns: readonly Column[];
-  readonly rows: readonly (readonly string[])[];
-  /** What to say in place of a table with no rows. */
-  readonly empty?: string;
-  /** Rows that were left out. */
-  readonly omitted?: number;
-}
-
-/** A result as people read it: lines and tables, with no colour or borders yet. */
-export type Output = string | Table;
-
 /**
  * `view` reads the cluster directly. `query` sends messages but normally changes nothing. `change` is a step that
  * `undo` can take back. `session` works on the history or on a copy.
@@ -96,6 +76,14 @@ export interface Command<Name extends string = string, Args = never, Result exte
   readonly flags?: Params;
   readonly examples: readonly string[];
   readonly effect: Effect;
+  /** `transparent` is for a command that looks at the last result, and so does not become it. */
+  readonly result?: "transparent";
+  /** Whether a script that passes it has shown something, as a test must. */
+  readonly asserts?: true;
+  /** `refused` if it cannot be tried on a copy; or how the copy runs on, if it ends before it has lost anything. */
+  readonly inWhatIf?: "refused" | ((copy: Cluster) => void);
+  /** The commands that it runs in turn. */
+  nested?(args: Args): readonly Call[];
   /** Refuses combinations of arguments while a script is being checked, before any of it runs. */
   check?(args: Args): void;
   /** Slow input. It happens before `run`, so that running is synchronous and repeatable. */

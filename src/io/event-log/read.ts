@@ -1,4 +1,5 @@
 import { type BlockctlError, fileError } from "../../support/errors.ts";
+import type { Progress } from "../../support/progress.ts";
 import { Malformed, object } from "../fields.ts";
 import { decode } from "./decode.ts";
 import type { LogFile } from "./find.ts";
@@ -6,10 +7,6 @@ import { digest, type LogEvent, withoutBulk } from "./json.ts";
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
 const NEWLINE = 10;
-
-export interface Progress {
-  update(done: number, total: number): void;
-}
 
 /** Turns one file's bytes into events, a line at a time. */
 class Lines {

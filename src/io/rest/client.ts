@@ -1,8 +1,8 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { BlockctlError, fileError } from "../../support/errors.ts";
+import type { Progress } from "../../support/progress.ts";
 import { formatDuration } from "../../support/units.ts";
-import type { Progress } from "../event-log/read.ts";
 import { label } from "../fields.ts";
 
 const MAX_JSON_BYTES = 256 * 1024 * 1024;

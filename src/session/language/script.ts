@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import type { Call } from "../../commands/define/command.ts";
-import type { Progress } from "../../io/event-log/read.ts";
 import { readText } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
+import type { Progress } from "../../support/progress.ts";
 import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
 import {
   checkLength,

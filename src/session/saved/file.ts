@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import type { LastResult } from "../../commands/define/context.ts";
+import type { LastResult } from "../../commands/define/session.ts";
 import { fileFailure } from "../../io/files.ts";
 import { BlockctlError, fileError } from "../../support/errors.ts";
 import { Emulator } from "../session.ts";

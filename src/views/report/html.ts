@@ -1,5 +1,5 @@
-import type { Table } from "../../commands/define/command.ts";
 import { printable } from "../../support/text.ts";
+import type { Table } from "../output.ts";
 
 /** Markup that we wrote. Anything else that goes into a template is escaped. */
 export class Html {

@@ -1,7 +1,7 @@
 import { belowPeakNote, type Figure, RECORD_SIZES, statusOf, total } from "../../analysis/evidence.ts";
 import { showSurvey, survey } from "../../analysis/survey.ts";
 import type { Application } from "../../cluster/cluster.ts";
-import { describeEvent, type Happening } from "../../cluster/happenings.ts";
+import type { Happening } from "../../cluster/happenings.ts";
 import type { StorageSample } from "../../cluster/workload.ts";
 import type { Context } from "../../commands/define/context.ts";
 import { advice, recomputationTable } from "../../commands/import.ts";
@@ -16,6 +16,7 @@ import { formatDuration } from "../../support/units.ts";
 import { rddLabel } from "../jobs.ts";
 import { left, right, sizeText, table } from "../output.ts";
 import { executorsTable } from "../storage.ts";
+import { describeEvent } from "../story.ts";
 import { countAxis, sizeAxis, timeAxis } from "./axis.ts";
 import { lineChart, MOST_LINES } from "./chart.ts";
 import { Html, html, htmlTable, paragraphs } from "./html.ts";

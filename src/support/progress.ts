@@ -1,0 +1,4 @@
+/** Hears how far some slow input has come. */
+export interface Progress {
+  update(done: number, total: number): void;
+}
