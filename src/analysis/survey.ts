@@ -210,6 +210,7 @@ export const whatIf = defineCommand({
   flags: { each: optional(kind.choice("executor", "host", "rack"), "Lose each of these in turn") },
   examples: ["what-if kill-executor e1", "what-if --each host", "what-if decommission e1 --deadline 2m"],
   effect: "session",
+  nested: ({ command }) => (command ? [command] : []),
   check({ command, each }) {
     if ((command === undefined) === (each === undefined))
       throw usageError("Give what-if either a command or --each executor, host or rack.");

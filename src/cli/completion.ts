@@ -20,8 +20,7 @@ interface Position {
 function positionAfter(words: readonly string[]): Position {
   const [name, ...rest] = words;
   if (name === undefined) return { expects: kind.commandName, flags: [], missing: [] };
-  if (!COMMANDS.has(name))
-    return { expects: ["run", "test", "explore"].includes(name) ? kind.file : undefined, flags: [], missing: [] };
+  if (!COMMANDS.has(name)) return { expects: undefined, flags: [], missing: [] };
   const { positionals, flags, required } = grammarOf(name);
   const given = new Set<Slot | undefined>();
   let position = 0;

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import type { Call } from "../commands/define/command.ts";
-import { writeOutput } from "../io/files.ts";
+import { folderOfOutput, writeOutput } from "../io/files.ts";
 import { explore } from "../session/explore.ts";
-import { nestedCalls, preload, readScript } from "../session/language/script.ts";
+import { preload, readScript } from "../session/language/script.ts";
+import { hasAssertion } from "../session/language/traits.ts";
 import { joinWords } from "../session/language/words.ts";
 import { count, printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
@@ -18,8 +18,6 @@ export interface ExploreOptions {
   readonly force?: boolean;
 }
 
-const asserts = (call: Call): boolean => ["expect", "!"].includes(call.command.name) || nestedCalls(call).some(asserts);
-
 function* seedsOf({ seeds, shard }: ExploreOptions): Iterable<number> {
   for (let seed = shard?.index ?? 1; seed <= seeds; seed += shard?.count ?? 1) yield seed;
 }
@@ -28,7 +26,9 @@ export async function runExplore(file: string, options: ExploreOptions, invocati
   const { out } = invocation;
   const calls = readScript(file);
   for (const call of calls) await preload(call);
-  const { tried, finding } = interruptible(() => explore(calls, seedsOf(options), options.maxLag));
+  const { tried, finding } = interruptible(() =>
+    explore(calls, seedsOf(options), options.maxLag, folderOfOutput(options.out)),
+  );
   const path = options.out ?? `${basename(file).replace(/\.blk$/i, "")}.seed-${finding?.seed}.blk`;
   if (finding) writeOutput(path, finding.script, options.force ?? false);
   if (formatOf(invocation.options) === "json") {
@@ -50,7 +50,7 @@ export async function runExplore(file: string, options: ExploreOptions, invocati
       out.line(line);
     out.line(printable(`Wrote ${path}. To watch it fail: blockctl run ${joinWords([path])} --trace`));
   } else out.line(`No failure in ${count(tried, "seed")}, with messages up to ${formatDuration(options.maxLag)} late.`);
-  if (!calls.some(asserts))
+  if (!calls.some(hasAssertion))
     invocation.err.line("The script has no expect and no !, so only a failing command can break it.");
   return finding ? 1 : 0;
 }

@@ -2,6 +2,7 @@ import type { CommonOptions } from "../commands/define/command.ts";
 import { DEFAULT_STATE, StateFile } from "../session/saved/file.ts";
 import { usageError } from "../support/errors.ts";
 import { parseInteger } from "../support/units.ts";
+import { Presenter } from "./presenter.ts";
 import type { Stream } from "./stream.ts";
 
 /** The options of the program as a whole. */
@@ -17,8 +18,12 @@ export interface Invocation {
   readonly err: Stream;
 }
 
-export const stateFileOf = ({ state }: GlobalOptions): StateFile =>
-  new StateFile(state || process.env.BLOCKCTL_STATE || DEFAULT_STATE);
+export const statePathOf = (given: string | undefined): string => given || process.env.BLOCKCTL_STATE || DEFAULT_STATE;
+
+export function stateFileOf({ options, out, err }: Invocation): StateFile {
+  const presenter = new Presenter(out, err, options, false);
+  return new StateFile(statePathOf(options.state), (text) => presenter.note(text));
+}
 
 /** Every `count`th item, starting with the `index`th. */
 export interface Shard {

@@ -3,13 +3,16 @@ import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { COMMON_FLAGS, overview } from "../commands/define/usage.ts";
 import { COMMANDS, TOPICS } from "../commands/registry.ts";
-import { DEFAULT_STATE } from "../session/saved/file.ts";
+import { help, mustFail } from "../commands/scripts.ts";
+import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
+import { DEFAULT_STATE, StateFile } from "../session/saved/file.ts";
+import { LastResultFile } from "../session/saved/last-result.ts";
 import { usageError } from "../support/errors.ts";
 import { didYouMean, quoted } from "../support/text.ts";
 import { oneOf, parseDuration, parseInteger } from "../support/units.ts";
 import type { ExploreOptions } from "./explore.ts";
 import { reportFailure } from "./failure.ts";
-import { type GlobalOptions, type Invocation, parseShard, stateFileOf } from "./invocation.ts";
+import { type GlobalOptions, type Invocation, parseShard, statePathOf } from "./invocation.ts";
 import { formatOf } from "./presenter.ts";
 import { runScript } from "./run.ts";
 import { runShellCommand } from "./shell.ts";
@@ -44,6 +47,7 @@ export async function main(argv: readonly string[]): Promise<number> {
     out.flush();
   } catch (error) {
     if (!(error instanceof CommanderError && error.exitCode === 0)) {
+      forgetLastResult(program, argv);
       const asJson = formatOf(program.opts()) === "json" || argv.includes("--json");
       exitCode = reportFailure(
         error instanceof CommanderError ? usageError(error.message.replace(/^error: /, "").replace("\n", " ")) : error,
@@ -58,6 +62,14 @@ export async function main(argv: readonly string[]): Promise<number> {
   return exitCode;
 }
 
+/** After a cluster command has failed, at whatever stage, `expect` must not test the one before it. */
+function forgetLastResult(program: Command, argv: readonly string[]): void {
+  const { words, state } = withoutOptions(program, argv);
+  const line = (words[0] === "--app" ? words.slice(2) : words).slice(0, 2).join(" ");
+  const isOwn = program.commands.some((command) => command.name() === words[0]);
+  if (!isOwn && !onlyLooksAtLast(commandOf(line))) new LastResultFile(statePathOf(state)).forget();
+}
+
 /** Commander has no arguments to offer if it stopped at a bad option. */
 const commandIn = (program: Command, argv: readonly string[]): string =>
   program.args[0] ?? withoutOptions(program, argv).words[0] ?? "run";
@@ -68,10 +80,11 @@ function withoutOptions(program: Command, argv: readonly string[]): { words: str
   let state: string | undefined;
   for (let at = 0; at < argv.length; at++) {
     const word = argv[at] as string;
-    const option = program.options.find(({ long, short }) => word === long || word === short);
+    const [, name = word, attached] = /^(--[\w-]+)=(.*)/s.exec(word) ?? [];
+    const option = program.options.find(({ long, short }) => name === long || name === short);
     if (option === undefined) words.push(word);
-    else if (word === "--state") state = argv[++at];
-    else if (option.required) at++;
+    const value = option?.required ? (attached ?? argv[++at]) : undefined;
+    if (name === "--state") state = value;
   }
   return { words, state };
 }
@@ -176,9 +189,18 @@ function declare(program: Command, act: Act): void {
     ),
   );
 
-  const own = program.commands.map((command) => command.name());
+  const own = new Map(program.commands.map((command) => [command.name(), ""]));
+  own.set(run.name(), " To run a script on this cluster: source FILE");
+  const files: Offer = async (partial) => (await import("./completion.ts")).paths(partial);
+  const offers = new Map<Command, Offer>([
+    [run, files],
+    [test, files],
+    [explore, files],
+    [examples, async () => (await import("./examples.ts")).exampleNames()],
+    [completion, async () => SHELLS],
+  ]);
   const words = program.command("complete-words", { hidden: true }).argument("[WORD...]");
-  words.action(act((invocation) => completeWords(words.args, program, own, invocation)));
+  words.action(act((invocation) => completeWords(words.args, program, offers, invocation)));
 
   program.argument("[COMMAND...]").allowUnknownOption().helpOption(false);
   for (const command of program.commands) command.helpOption("-h, --help", "Show this help");
@@ -190,28 +212,32 @@ function declare(program: Command, act: Act): void {
           ? new (await import("./repl.ts")).Repl(invocation, own).run()
           : runScript("-", false, invocation);
       const asksHelp =
-        first === "--help" || first === "-h" || (first === "help" && formatOf(invocation.options) !== "json");
+        first === "--help" || first === "-h" || (first === help.name && formatOf(invocation.options) !== "json");
       const subject = second === undefined ? program : program.commands.find((command) => command.name() === second);
       if (asksHelp && subject) return subject.outputHelp();
-      if (COMMANDS.has(first) || /^(!|blockctl$)/.test(first)) return runShellCommand(program.args, invocation);
+      if (COMMANDS.has(first) || first.startsWith(mustFail.name) || first === program.name())
+        return runShellCommand(program.args, invocation);
       if (first === "--app" && second !== undefined && program.args.length > 2)
         return runShellCommand(program.args.toSpliced(3, 0, first, second).slice(2), invocation);
       if (first === "--app") throw usageError("--app needs an application, and then a command.");
       const flags = program.options.flatMap(({ long }) => long ?? []);
       const advice = first.endsWith(".blk")
         ? ` Did you mean: blockctl run ${first}`
-        : didYouMean(first, first.startsWith("-") ? flags : [...COMMANDS.keys(), ...own]) ||
+        : didYouMean(first, first.startsWith("-") ? flags : [...COMMANDS.keys(), ...own.keys()]) ||
           " `blockctl help` lists them.";
       throw usageError(`${quoted(first)} is not ${first.startsWith("-") ? "an option" : "a command"}.${advice}`);
     }),
   );
 }
 
+/** What Tab offers as the argument of one of the program's own commands. */
+type Offer = (partial: string) => Promise<readonly string[]>;
+
 /** The last word is the one being typed. */
 async function completeWords(
   typed: string[],
   program: Command,
-  own: readonly string[],
+  offers: ReadonlyMap<Command, Offer>,
   { options, out }: Invocation,
 ): Promise<void> {
   const { complete, paths } = await import("./completion.ts");
@@ -223,9 +249,11 @@ async function completeWords(
     if (previous === "-o" || previous === "--output") return FORMATS;
     if (command && partial.startsWith("-"))
       return [...new Set([...command.options, ...program.options])].flatMap(({ long }) => long ?? []);
-    if (previous === "completion") return SHELLS;
-    if (previous === "examples") return (await import("./examples.ts")).exampleNames();
-    return complete(words, partial, () => stateFileOf({ ...options, state }).open().cluster, own);
+    const own = Array.from(offers.keys(), (each) => each.name());
+    const offer = command && offers.get(command);
+    return offer
+      ? offer(partial)
+      : complete(words, partial, () => new StateFile(statePathOf(state)).open().cluster, own);
   };
   for (const candidate of await candidates()) if (candidate.startsWith(partial)) out.line(candidate);
 }

@@ -2,11 +2,12 @@ import type { Cluster } from "../cluster/cluster.ts";
 import type { Call } from "../commands/define/command.ts";
 import { MissingArgument, type Slot } from "../session/language/parser.ts";
 import { parseArguments } from "../session/language/script.ts";
+import { withoutSecrets } from "../session/language/secrets.ts";
 import { joinWords, splitWords } from "../session/language/words.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { interrupted } from "./failure.ts";
-import { type Stream } from "./stream.ts";
+import type { Stream } from "./stream.ts";
 
 /** Asks for each required argument that `given` lacks, then shows the whole command so that it can be typed next time. */
 export async function askForMissing(given: readonly string[], cluster: Cluster, err: Stream): Promise<Call> {
@@ -14,7 +15,7 @@ export async function askForMissing(given: readonly string[], cluster: Cluster, 
   for (;;) {
     try {
       const call = parseArguments(words);
-      err.line(err.paint.dim(printable(`That is: ${joinWords(words)}`)));
+      err.line(err.paint.dim(printable(`That is: ${withoutSecrets(joinWords(words))}`)));
       err.flush();
       return call;
     } catch (error) {

@@ -1,19 +1,13 @@
 import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { findSetting } from "../protocol/settings.ts";
+import { withoutSecrets } from "../session/language/secrets.ts";
 
 export const HISTORY_LINES = 1000;
 
 const path = (): string =>
   process.env.BLOCKCTL_HISTORY ??
   join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "blockctl", "history");
-
-/** Credentials, and settings that we have no use for, are kept out of the file. */
-function mayHoldSecret(line: string): boolean {
-  const key = /^\s*(?:blockctl\s+)?set\s+(\S+)/.exec(line)?.[1];
-  return /--hea|:\/\/\S*[@?]/.test(line) || (key !== undefined && findSetting(key) === undefined);
-}
 
 /** Newest first, as readline wants it. The prompt works without its history, so errors are not reported. */
 export function loadHistory(): string[] {
@@ -25,7 +19,7 @@ export function loadHistory(): string[] {
 }
 
 export function remember(line: string): void {
-  if (mayHoldSecret(line)) return;
+  if (withoutSecrets(line) !== line) return;
   try {
     mkdirSync(dirname(path()), { recursive: true });
     appendFileSync(path(), `${line}\n`, { mode: 0o600 });

@@ -3,8 +3,10 @@ import { createInterface, type Interface } from "node:readline";
 import type { Call } from "../commands/define/command.ts";
 import { MissingArgument } from "../session/language/parser.ts";
 import { parseWords } from "../session/language/script.ts";
+import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
 import { isQuit, splitWords } from "../session/language/words.ts";
 import { DEFAULT_STATE, type StateFile } from "../session/saved/file.ts";
+import { LastResultInMemory } from "../session/saved/last-result.ts";
 import { usageError } from "../support/errors.ts";
 import { count, printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
@@ -22,6 +24,7 @@ const wordsIn = (text: string): string[] => text.split(/\s+/).filter(Boolean);
 /** The prompt. It locks the state only while a command runs, so a shell beside it can work on the same cluster. */
 export class Repl {
   private readonly state: StateFile;
+  private readonly results = new LastResultInMemory();
   private history = loadHistory();
   private readline: Interface | undefined;
   /** Lines that were pasted or typed ahead. */
@@ -34,10 +37,10 @@ export class Repl {
 
   constructor(
     private readonly invocation: Invocation,
-    /** The program's commands that work on no saved cluster, such as `run`. */
-    private readonly shellOnly: readonly string[],
+    /** The program's commands that work on no saved cluster, such as `run`, each with what to try instead. */
+    private readonly shellOnly: ReadonlyMap<string, string>,
   ) {
-    this.state = stateFileOf(invocation.options);
+    this.state = stateFileOf(invocation);
   }
 
   async run(): Promise<void> {
@@ -58,6 +61,7 @@ export class Repl {
         if (isQuit(words)) break;
         if (words.length > 0) await this.execute(words);
       } catch (error) {
+        if (!onlyLooksAtLast(commandOf(line))) this.results.forget();
         reportFailure(error, out, err, formatOf(options) === "json" ? (wordsIn(line)[0] ?? "") : undefined);
       }
     }
@@ -67,10 +71,8 @@ export class Repl {
   private async execute(words: string[]): Promise<void> {
     const { invocation, state } = this;
     const name = words[words[0] === "blockctl" ? 1 : 0] ?? "";
-    if (this.shellOnly.includes(name)) {
-      const advice = name === "run" ? " To run a script on this cluster: source FILE" : "";
-      throw usageError(`${name} works only from a shell, as \`blockctl ${name}\`.${advice}`);
-    }
+    const advice = this.shellOnly.get(name);
+    if (advice !== undefined) throw usageError(`${name} works only from a shell, as \`blockctl ${name}\`.${advice}`);
     let call: Call;
     try {
       call = parseWords(words);
@@ -88,7 +90,7 @@ export class Repl {
     process.on("SIGINT", cancel);
     try {
       await Promise.race([load(call, invocation.err), cancelled]);
-      await executeSaved(call, state, invocation, false);
+      await executeSaved(call, state, this.results, invocation);
     } finally {
       process.off("SIGINT", cancel);
       if (this.readline) process.stdin.setRawMode(true);

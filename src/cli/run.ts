@@ -3,12 +3,12 @@ import type { Call } from "../commands/define/command.ts";
 import { STDIN } from "../io/files.ts";
 import { needsLoading, streamScript } from "../session/language/script.ts";
 import { joinWords } from "../session/language/words.ts";
-import { StateFile } from "../session/saved/file.ts";
+import { LastResultFile } from "../session/saved/last-result.ts";
 import { Emulator } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { MiB } from "../support/units.ts";
 import { interruptible, reportFailure } from "./failure.ts";
-import type { Invocation } from "./invocation.ts";
+import { type Invocation, stateFileOf } from "./invocation.ts";
 import { formatOf, Presenter } from "./presenter.ts";
 import { load } from "./progress.ts";
 import type { Stream } from "./stream.ts";
@@ -40,9 +40,12 @@ async function readLarge(file: string): Promise<Iterable<Call>> {
   return interruptible(() => streamScript(file));
 }
 
-export async function runScript(file: string, keepGoing: boolean, { options, out, err }: Invocation): Promise<number> {
+export async function runScript(file: string, keepGoing: boolean, invocation: Invocation): Promise<number> {
+  const { options, out, err } = invocation;
+  const state = options.state ? stateFileOf(invocation) : undefined;
+  // Whether or not the script gets to its end, a later `expect` must not test what came before it.
+  if (state) new LastResultFile(state.path).forget();
   const calls = await readLarge(file === "-" ? STDIN : file);
-  const state = options.state ? new StateFile(options.state) : undefined;
   // A state file that cannot be opened should stop the run before it starts, not after.
   state?.open();
   const emulator = new Emulator();

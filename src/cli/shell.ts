@@ -1,9 +1,12 @@
 // One command on the saved cluster, from a shell or from the prompt.
 import { isatty } from "node:tty";
 import type { Call } from "../commands/define/command.ts";
+import type { LastResult } from "../commands/define/session.ts";
 import { MissingArgument } from "../session/language/parser.ts";
-import { mayChange, parseArguments } from "../session/language/script.ts";
+import { parseArguments } from "../session/language/script.ts";
+import { mayChange, mayReadLast, onlyLooksAtLast } from "../session/language/traits.ts";
 import type { StateFile } from "../session/saved/file.ts";
+import { LastResultFile, type LastResults } from "../session/saved/last-result.ts";
 import { Emulator } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { interruptible } from "./failure.ts";
@@ -12,16 +15,12 @@ import { formatOf, Presenter } from "./presenter.ts";
 import { load } from "./progress.ts";
 import type { Stream } from "./stream.ts";
 
-/** These work even when the state file does not. */
-const NEED_NO_CLUSTER = new Set(["help", "explain"]);
-
-const USE_LAST_RESULT = new Set(["expect", "diagram", "source", "!"]);
-
 export const mayPrompt = ({ options, err }: Invocation): boolean =>
   options.input && formatOf(options) !== "json" && isatty(0) && err.isTerminal;
 
 export async function runShellCommand(words: string[], invocation: Invocation): Promise<void> {
-  const state = stateFileOf(invocation.options);
+  const state = stateFileOf(invocation);
+  const results = new LastResultFile(state.path);
   let call: Call;
   try {
     call = parseArguments(words);
@@ -29,30 +28,31 @@ export async function runShellCommand(words: string[], invocation: Invocation): 
     if (!(error instanceof MissingArgument) || !mayPrompt(invocation)) throw error;
     call = await (await import("./prompts.ts")).askForMissing(words, state.open().cluster, invocation.err);
   }
+  // Loading is slow, and may be killed.
+  if (!mayReadLast(call.command)) results.forget();
   await load(call, invocation.err);
-  await executeSaved(call, state, invocation, true);
+  await executeSaved(call, state, results, invocation);
 }
 
-/** `keepsLast` is for a process that ends with this command, and must leave its result for the next one's `expect`. */
+/** If this throws, the caller must forget the last result, unless the command only looks at it. */
 export async function executeSaved(
   call: Call,
   state: StateFile,
+  results: LastResults,
   { options, out, err }: Invocation,
-  keepsLast: boolean,
 ): Promise<void> {
-  let used: Emulator | undefined;
-  let unchanged: object | undefined;
-  const work = (emulator: Emulator): void => {
-    used = emulator;
-    if (keepsLast && USE_LAST_RESULT.has(call.command.name)) unchanged = (emulator.last = state.readLast())?.result;
+  const { command } = call;
+  const work = (emulator: Emulator): LastResult | undefined => {
+    emulator.last = mayReadLast(command) ? results.read(state.stamp) : undefined;
+    if (!onlyLooksAtLast(command)) results.forget();
     emulator.observer = new Presenter(out, err, options, false);
     interruptible(() => emulator.execute(call));
+    return emulator.last;
   };
   out.held = true;
   try {
-    if (mayChange(call)) state.update(work);
-    else if (NEED_NO_CLUSTER.has(call.command.name)) work(new Emulator());
-    else state.view(work);
+    const last = mayChange(call) ? state.update(work) : work(command.needsNoCluster ? new Emulator() : state.open());
+    if (last && !onlyLooksAtLast(command)) results.write(state.stamp, last);
   } catch (error) {
     const known = error instanceof BlockctlError;
     // Output about a change that was not saved would be untrue.
@@ -63,9 +63,8 @@ export async function executeSaved(
     throw error;
   } finally {
     out.held = false;
-    if (keepsLast && used && (unchanged === undefined || used.last?.result !== unchanged)) state.writeLast(used.last);
   }
-  await show(out, call.command.effect === "view");
+  await show(out, command.effect === "view");
 }
 
 /** A long view goes through the user's pager, on a terminal. */

@@ -4,7 +4,7 @@ import type { Call } from "../commands/define/command.ts";
 import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../io/files.ts";
 import { readScript } from "../session/language/script.ts";
 import { Emulator } from "../session/session.ts";
-import { BlockctlError, fileError } from "../support/errors.ts";
+import { BlockctlError, fileError, usageError } from "../support/errors.ts";
 import { compareNatural, count, printable } from "../support/text.ts";
 import { describeFailure } from "./failure.ts";
 import type { Invocation, Shard } from "./invocation.ts";
@@ -40,13 +40,10 @@ export function scriptsIn(path: string): string[] {
       ({ name }) => !name.startsWith(".") && name !== "node_modules",
     );
     return entries
-      .flatMap((entry) =>
-        entry.isDirectory()
-          ? scriptsIn(join(path, entry.name))
-          : /\.blk$/i.test(entry.name)
-            ? join(path, entry.name)
-            : [],
-      )
+      .flatMap((entry) => {
+        if (entry.isDirectory()) return scriptsIn(join(path, entry.name));
+        return /\.blk$/i.test(entry.name) ? join(path, entry.name) : [];
+      })
       .sort(compareNatural);
   } catch (error) {
     throw error instanceof BlockctlError ? error : fileFailure("read", path, error);
@@ -55,7 +52,13 @@ export function scriptsIn(path: string): string[] {
 
 const transcriptOf = (file: string): string => `${file.replace(/\.blk$/i, "")}.out`;
 
-function compareTranscript(path: string, actual: string): void {
+/** A command, and how long the transcript was when it began. */
+interface Mark {
+  readonly source: string;
+  readonly offset: number;
+}
+
+function compareTranscript(path: string, actual: string, marks: readonly Mark[]): void {
   const lines = (text: string): string[] =>
     text
       .trimEnd()
@@ -66,7 +69,8 @@ function compareTranscript(path: string, actual: string): void {
     (_, index) => saved[index] !== now[index],
   );
   if (at < 0) return;
-  const command = now.slice(0, at + 1).findLast((line) => line.startsWith("blockctl> "));
+  const endOfSame = actual.split("\n", at).join("\n").length + 1;
+  const command = marks.findLast(({ offset }) => offset <= endOfSame)?.source.trim();
   const details = [
     ...(command ? [`After: ${command}`] : []),
     `- ${saved[at] ?? "(the end)"}`,
@@ -85,25 +89,29 @@ async function testFile(file: string, err: Stream, { update, force = false }: Te
   let error: BlockctlError | undefined;
   try {
     const calls = readScript(file);
+    if (calls.length === 0) throw usageError(`${file} has no commands, so it tests nothing.`);
     for (const call of calls) {
-      const name =
-        call.comments?.findLast((comment) => /^## \S/.test(comment))?.slice(3) ??
-        (cases.length === 0 ? file : undefined);
-      if (name !== undefined) starts.set(call, cases[cases.push({ name, status: "skipped" }) - 1] as TestCase);
+      const heading = call.comments?.findLast((comment) => /^## \S/.test(comment));
+      if (heading === undefined && cases.length > 0) continue;
+      const section: TestCase = { name: heading?.slice(3) ?? file, status: "skipped" };
+      cases.push(section);
+      starts.set(call, section);
     }
     const emulator = new Emulator();
     const transcript = update || existsSync(transcriptOf(file)) ? new Transcript() : undefined;
     transcript?.line(`# ${SIGNATURE} test --update.`);
     emulator.observer = transcript && new Presenter(transcript, transcript, {}, true);
+    const marks: Mark[] = [];
     await runCalls(calls, err, (call) => {
+      if (transcript) marks.push({ source: call.source, offset: transcript.text.length });
       current = starts.get(call) ?? (current as TestCase);
       emulator.execute(call);
       current.status = "passed";
-      if (call.command.name === "expect" || call.command.name === "!") expectations++;
+      if (call.command.asserts) expectations++;
     });
     current = undefined;
     if (transcript && update) writeOutput(transcriptOf(file), transcript.text, force);
-    else if (transcript) compareTranscript(transcriptOf(file), transcript.text);
+    else if (transcript) compareTranscript(transcriptOf(file), transcript.text, marks);
   } catch (caught) {
     if (!(caught instanceof BlockctlError) || caught.code === "interrupted") throw caught;
     error = caught;

@@ -295,6 +295,7 @@ export const wait = defineCommand({
     "The fields of the last one's result are also at the top of this result, so `expect` works as it would have after that command.",
   examples: ["wait"],
   effect: "change",
+  collects: true,
   *run(_, { session, cluster, call }) {
     if (call.options.noWait) throw new BlockctlError("usage", "wait cannot itself take --no-wait.");
     for (const { future } of session.started.slice()) yield* attempt(future);

@@ -119,6 +119,7 @@ export const importApp = defineCommand({
   },
   examples: ["import examples/logs/ranking", "import examples/logs/ranking --at job:2"],
   effect: "change",
+  startsAfresh: true,
   check: ({ source }) => checkSource(source),
   async load({ source, at, nodes, header: headers = [], timeout }, { app, progress }) {
     refuseRemoteStore(source);

@@ -227,6 +227,7 @@ export const explain = defineCommand({
   },
   examples: ["explain UpdateBlockInfo", "explain BlockManagerMasterEndpoint"],
   effect: "view",
+  needsNoCluster: true,
   run({ name }) {
     const components = Object.entries(COMPONENTS)
       .filter(([component]) => name === undefined || component === componentOf(name))

@@ -8,7 +8,6 @@ import * as applications from "./applications.ts";
 import * as blocks from "./blocks.ts";
 import type { Command } from "./define/command.ts";
 import * as executors from "./executors.ts";
-import { expect, mustFail } from "./expect.ts";
 import * as faults from "./faults.ts";
 import { importApp } from "./import.ts";
 import * as jobs from "./jobs.ts";
@@ -122,8 +121,8 @@ export const TOPICS = [
     commands: [
       session.set,
       session.settings,
-      expect,
-      mustFail,
+      session.expect,
+      session.mustFail,
       session.source,
       session.exportScript,
       session.undo,

@@ -11,6 +11,7 @@ export const report = defineCommand({
   flags: { force },
   examples: ["report report.html"],
   effect: "view",
+  unrepeatable: true,
   run({ file, force: overwrite }, context) {
     checkReplaceable(file, overwrite);
     writeOutput(file, reportPage(context), overwrite);

@@ -1,39 +1,20 @@
 // Commands about the cluster as a whole and its history.
+
+import { checkExpectation, OPERATORS, segmentsOf } from "../analysis/expectation.ts";
 import { Cluster } from "../cluster/cluster.ts";
-import { SIGNATURE, sealed, writeOutput } from "../io/files.ts";
-import { findSetting, SETTINGS, settingKeys } from "../protocol/settings.ts";
-import { isBefore } from "../protocol/versions.ts";
+import { DamagedFile, folderOfOutput, SIGNATURE, sealed, writeOutput } from "../io/files.ts";
+import { findSetting, SETTINGS } from "../protocol/settings.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
-import { closest, count, didYouMean, quoted } from "../support/text.ts";
-import { left, table, wide } from "../views/output.ts";
-import { defineCommand, type Kind, optional, required, toggle } from "./define/command.ts";
+import { CONCEALED, withoutCredentials } from "../support/secrets.ts";
+import { count } from "../support/text.ts";
+import { background, missError, unmet } from "../views/expectation.ts";
+import { commandHelp, generalHelp } from "../views/help.ts";
+import { formatValue } from "../views/messages.ts";
+import { settingsTable, settingWarning } from "../views/settings.ts";
+import { defineCommand, optional, required, toggle } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
+import { settingKey } from "./define/setting-key.ts";
 import { aligned, COMMON_FLAGS, describeCommand, describeFlags, overview } from "./define/usage.ts";
-
-/** Real settings that are a slip of the pen away from one of ours, and must not be taken for typos. */
-const NEIGHBOURS = new Set([
-  "spark.rpc.lookupTimeout",
-  "spark.shuffle.service.db.enabled",
-  "spark.shuffle.service.port",
-  "spark.executor.vcores",
-]);
-
-const settingKey: Kind<string> = {
-  placeholder: "KEY",
-  parse(key) {
-    if (findSetting(key)) return key;
-    const typoOf = NEIGHBOURS.has(key) ? undefined : closest(key, settingKeys(), 3);
-    if (typoOf === undefined && /^spark\.[\w.-]+$/.test(key)) return key;
-    const guess = typoOf ?? settingKeys().find((each) => each.endsWith(`.${key}`));
-    const advice = key.includes("=")
-      ? " Put a space between the key and the value."
-      : guess
-        ? ` Did you mean ${guess}?`
-        : didYouMean(key, settingKeys()) || " `settings` lists them.";
-    throw usageError(`${quoted(key.split("=")[0] ?? "")} is not a setting.${advice}`, key);
-  },
-  complete: settingKeys,
-};
 
 /** The driver and its executors must agree on these. */
 const FIXED_WITH_DRIVER = new Set([SETTINGS.shuffleService.key, SETTINGS.shuffleServiceServesRdds.key]);
@@ -47,33 +28,29 @@ export const set = defineCommand({
   },
   examples: ["set spark.storage.replication.proactive false", "set blockctl.network.latency 2ms"],
   effect: "change",
+  // Only the value of a setting that we have a use for is known to be no secret.
+  conceal(word, { key }) {
+    if (typeof key !== "string") return word;
+    return findSetting(key) ? withoutCredentials(word) : CONCEALED;
+  },
   check: ({ key, value }) => void findSetting(key)?.parse(value),
   run({ key, value }, context): { warning?: string } {
     const { cluster, session } = context;
     const setting = findSetting(key);
     const before = cluster.shared.settings.get(key) ?? setting?.initial;
-    const late =
-      setting?.atStart &&
-      cluster.network.processes.size > 0 &&
-      (before === undefined || setting.parse(value) !== setting.parse(before));
+    const differs = before === undefined || setting?.parse(value) !== setting?.parse(before);
+    const late = setting?.atStart === true && cluster.network.processes.size > 0 && differs;
     if (late && FIXED_WITH_DRIVER.has(key) && cluster.latestApp?.driver.env.alive)
       throw new BlockctlError(
         "conflict",
         `It is too late to set ${key}: the driver has started. Set it before the first executor.`,
         { word: key },
       );
-    // The value of a setting that we have no use for may be a secret, so it is kept nowhere.
     context.leavesTrace = setting !== undefined;
     if (setting) cluster.set(key, value);
     // Spark reviews its executors ten times a second; here only a change prompts a review.
     for (const { driver } of cluster.apps.values()) if (setting && driver.env.alive) driver.allocation?.wake();
-    const warning = !setting
-      ? `blockctl does not emulate ${key}, so this has no effect.`
-      : late
-        ? `${key} applies only to processes that start from now on.`
-        : setting.key === SETTINGS.sparkVersion.key && isBefore(`${setting.initial}.999`, cluster.conf.sparkVersion)
-          ? `blockctl knows Spark up to ${setting.initial}, and follows that for ${value}.`
-          : undefined;
+    const warning = settingWarning(key, value, late, cluster.conf);
     if (warning) session.note(warning);
     return { warning };
   },
@@ -92,13 +69,64 @@ export const settings = defineCommand({
       doc,
     })),
   }),
-  show: (result) => [
-    table(result.settings, [
-      left("Setting", (it) => it.key),
-      left("Value", (it) => `${it.value ?? ""}${it.isDefault ? "" : " (set)"}`),
-      wide(left("Meaning", (it) => it.doc)),
-    ]),
-  ],
+  show: (result) => [settingsTable(result.settings)],
+});
+
+export const expect = defineCommand({
+  name: "expect",
+  summary: "Fail unless a field of the last result is as stated.",
+  details:
+    "In a path, a list's items go by their first field or by [INDEX], and `count` is its length. A list equals its items, in any order, with commas between. " +
+    "In bash, write lt, le, gt and ge for < <= > >=.",
+  args: {
+    path: required(kind.text("PATH"), "A field, such as stored, at.count or executors.e1.remainingMemory"),
+    operator: required({ ...kind.choice(...OPERATORS), placeholder: "OP" }, "== != < <= > >= contains lacks"),
+    value: required(kind.text("VALUE"), "A number, a size, a duration, text, true, false or null"),
+  },
+  examples: ["expect stored == true", "expect refused le 0"],
+  effect: "session",
+  result: "transparent",
+  asserts: true,
+  run(expectation, { session: { last }, cluster }) {
+    const { path } = expectation;
+    if (last === undefined)
+      throw new BlockctlError("failed", "expect tests the result of the command before it, and there is none.");
+    if (segmentsOf(path).length > 50) throw usageError("A path can have at most 50 parts.", path);
+    try {
+      const miss = checkExpectation(last.result, expectation, formatValue);
+      if (miss) throw missError(miss, expectation);
+      return { passed: true };
+    } catch (error) {
+      if (!(error instanceof BlockctlError)) throw error;
+      error.word ??= path;
+      error.details.push(...background(error, last.command, cluster));
+      throw error;
+    }
+  },
+});
+
+export const mustFail = defineCommand({
+  name: "!",
+  summary: "Fail unless the command fails.",
+  details:
+    "A mistake in the command's syntax is still an error of the script, so that a typo cannot pass for the failure that was meant.",
+  args: { command: required(kind.command, "The command that must fail") },
+  examples: ["! kill-executor e9"],
+  effect: "session",
+  asserts: true,
+  nested: ({ command }) => [command],
+  nesting: "part",
+  run({ command }, { session }) {
+    try {
+      session.perform(command);
+    } catch (error) {
+      if (!(error instanceof BlockctlError) || error.code === "interrupted" || error instanceof DamagedFile)
+        throw error;
+      return { failed: true, error: { code: error.code as string, message: error.message } };
+    }
+    throw unmet(`Expected this to fail, but it succeeded: ${command.text}`);
+  },
+  show: ({ error }) => [`Failed, as expected: ${error.message}`],
 });
 
 export const source = defineCommand({
@@ -107,6 +135,9 @@ export const source = defineCommand({
   args: { script: required(kind.script, "The script") },
   examples: ["source examples/setup/small-cluster.blk"],
   effect: "session",
+  result: "transparent",
+  nested: ({ script }) => script,
+  nesting: "lines",
   run({ script }, { session }) {
     session.asOneStep(() => script.forEach((call) => session.execute(call)));
     return { commands: script.length };
@@ -118,6 +149,8 @@ export const reset = defineCommand({
   summary: "Start again with an empty cluster. `undo` brings the old one back.",
   examples: ["reset"],
   effect: "change",
+  startsAfresh: true,
+  inWhatIf: "refused",
   run(_, { session }) {
     session.replace(new Cluster());
     return {};
@@ -130,13 +163,10 @@ export const undo = defineCommand({
   summary: "Take back the last command that changed something.",
   examples: ["undo"],
   effect: "session",
-  run(_, { session }) {
-    const [undone = "", ...rest] = session.undo();
-    // A step also holds the views and expectations that followed it, which changed nothing.
-    const changes = session.topics.flatMap(({ commands }) => commands).filter(({ effect }) => effect === "change");
-    const names = new Set(changes.map(({ name }) => name));
-    return { undone, commands: 1 + rest.filter((line) => names.has(line.split(" ", 1)[0] ?? "")).length };
-  },
+  rewinds: true,
+  unrepeatable: true,
+  inWhatIf: "refused",
+  run: (_, { session }) => session.undo(),
   show: ({ undone, commands }) => [
     `Undid: ${undone}${commands > 1 ? ` (and ${count(commands - 1, "more command")})` : ""}`,
   ],
@@ -152,12 +182,14 @@ export const exportScript = defineCommand({
   flags: { force },
   examples: ["export"],
   effect: "view",
+  unrepeatable: true,
+  inWhatIf: "refused",
   run({ file, force: overwrite }, { session }): { commands: number; file?: string; script?: string } {
-    const lines = session.script();
+    const { lines, commands } = session.script(folderOfOutput(file));
     const script = `# ${SIGNATURE} export.\n${lines.map((line) => `${line}\n`).join("")}`;
-    if (file === undefined) return { commands: lines.length, script };
+    if (file === undefined) return { commands, script };
     writeOutput(file, sealed(script), overwrite);
-    return { commands: lines.length, file };
+    return { commands, file };
   },
   show: ({ commands, file, script }) => [script?.trimEnd() ?? `Wrote ${count(commands, "command")} to ${file}.`],
 });
@@ -168,38 +200,15 @@ export const help = defineCommand({
   args: { command: optional(kind.commandName, "A command") },
   examples: ["help put-block"],
   effect: "view",
+  needsNoCluster: true,
   run({ command: name }, { session: { topics } }) {
     const all = topics.flatMap(({ title, commands }) =>
       commands.map((command) => ({ ...describeCommand(command), topic: title })),
     );
     return { commands: all.filter(({ command }) => name === undefined || command === name) };
   },
-  show({ commands }, args, { session: { topics } }) {
-    const [one] = commands;
-    if (args.command !== undefined && one) {
-      const parameters = one.parameters.length > 0 ? ["", ...aligned(one.parameters)] : [];
-      return [
-        one.summary,
-        ...(one.details ? [one.details] : []),
-        "",
-        "Examples:",
-        ...one.examples.map((line) => `  ${line}`),
-        "",
-        `Usage: ${one.usage}`,
-        ...parameters,
-      ];
-    }
-    return [
-      "Try:",
-      "  register-executor e{1..3} --memory 8m",
-      "  put-block rdd_1_{0..3} --size 3m --level MEMORY_ONLY_2",
-      "  what-if kill-executor e1",
-      ...overview(topics),
-      "",
-      "Every command takes:",
-      ...aligned(describeFlags(COMMON_FLAGS)),
-      "",
-      "For one command, with examples: help COMMAND",
-    ];
+  show({ commands: [first] }, { command }, { session: { topics } }) {
+    if (command !== undefined && first) return commandHelp(first, aligned(first.parameters));
+    return generalHelp(overview(topics), aligned(describeFlags(COMMON_FLAGS)));
   },
 });

@@ -2,9 +2,11 @@ import { isUtf8 } from "node:buffer";
 import {
   closeSync,
   fstatSync,
+  lstatSync,
   mkdirSync,
   openSync,
   readFileSync,
+  readlinkSync,
   readSync,
   realpathSync,
   renameSync,
@@ -12,9 +14,9 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { crc32 } from "node:zlib";
-import { type BlockctlError, fileError } from "../support/errors.ts";
+import { BlockctlError, fileError } from "../support/errors.ts";
 
 /** Every file that blockctl writes for people says this near its start, which is how it knows its own. */
 export const SIGNATURE = "Written by blockctl";
@@ -25,6 +27,26 @@ export function fileFailure(verb: string, path: string, error: unknown): Blockct
     throw error;
   return fileError(`Cannot ${verb} ${path}: ${error.message.replace(/^\w+: /, "").replace(/, \w+(?: '.*)?$/s, "")}.`);
 }
+
+/** A state file that cannot be decoded. It is no failure of the command that came upon it. */
+export class DamagedFile extends BlockctlError {
+  constructor(path: string, why: string) {
+    super("file", `${path} is damaged: ${why}. It has been left untouched.`, {
+      details: ["Restore a copy, or move it away to start afresh."],
+    });
+  }
+}
+
+/** Where a path leads, even if no file is there yet. Renaming onto a link would replace the link. */
+export function followLinks(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+  const isDangling = lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  return isDangling ? followLinks(resolve(realpathSync(dirname(path)), readlinkSync(path))) : path;
+}
+
+/** The folder that the paths in a script are relative to. For one that is printed, it is the working directory. */
+export const folderOfOutput = (path: string | undefined): string =>
+  path === undefined || path.startsWith("/dev/") ? "." : dirname(path);
 
 function isOurs(path: string): boolean {
   const head = Buffer.alloc(300);
@@ -70,10 +92,9 @@ export function writeOutput(path: string, text: string, force: boolean): void {
     const stats = statSync(path, { throwIfNoEntry: false });
     // A device such as /dev/stdout must be written to, not replaced.
     if (stats?.isFile() === false) return writeFileSync(path, text);
-    // Renaming onto a link would replace the link.
-    const target = stats ? realpathSync(path) : path;
+    const target = followLinks(path);
     const temporary = `${target}.${process.pid}.tmp`;
-    mkdirSync(dirname(path), { recursive: true });
+    mkdirSync(dirname(target), { recursive: true });
     try {
       writeFileSync(temporary, text, { mode: stats?.mode });
       renameSync(temporary, target);

@@ -4,7 +4,8 @@ import type { Call } from "../commands/define/command.ts";
 import { SIGNATURE, sealed } from "../io/files.ts";
 import { seededRandom } from "../protocol/jvm.ts";
 import { BlockctlError } from "../support/errors.ts";
-import { nestedCalls } from "./language/script.ts";
+import { relocated } from "./language/script.ts";
+import { nestedCalls } from "./language/traits.ts";
 import { Emulator } from "./session.ts";
 
 /** Some races need one late message among punctual ones, and others need many. Seeds take these shares in turn. */
@@ -75,18 +76,18 @@ function only(lags: readonly Lag[]): Jitter {
 /** Drops ever smaller runs of lags for as long as the same line fails, then shortens those that are left. */
 function shrink(lags: readonly Lag[], fails: (lags: readonly Lag[]) => boolean): readonly Lag[] {
   let kept = lags;
-  for (
-    let size = Math.ceil(kept.length / 2), before = Infinity;
-    size > 1 || kept.length < before;
-    size = Math.ceil(size / 2)
-  ) {
-    before = size === 1 ? kept.length : Infinity;
+  const dropRuns = (size: number): boolean => {
+    const before = kept.length;
     for (let start = 0; start < kept.length; ) {
       const fewer = kept.toSpliced(start, size);
       if (fails(fewer)) kept = fewer;
       else start += size;
     }
-  }
+    return kept.length < before;
+  };
+  for (let size = Math.ceil(kept.length / 2); size > 1; size = Math.ceil(size / 2)) dropRuns(size);
+  // Dropping one lag can make an earlier one needless.
+  while (dropRuns(1));
   for (const [index, lag] of kept.entries())
     if (fails(kept.with(index, { ...lag, ms: 1 }))) kept = kept.with(index, { ...lag, ms: 1 });
   return kept;
@@ -95,7 +96,7 @@ function shrink(lags: readonly Lag[], fails: (lags: readonly Lag[]) => boolean):
 const lagLine = ({ ms, filter, skip }: Lag): string =>
   `lag ${ms}ms ${filter}${skip > 0 ? ` --skip ${skip}` : ""} --times 1`;
 
-function reduce(calls: readonly Call[], seed: number, maxLagMs: number, failure: Failure): Finding {
+function reduce(calls: readonly Call[], seed: number, maxLagMs: number, failure: Failure, folder: string): Finding {
   const lags: Lag[] = [];
   const draw = seeded(seed, maxLagMs);
   run(
@@ -112,7 +113,7 @@ function reduce(calls: readonly Call[], seed: number, maxLagMs: number, failure:
     .flatMap((call, index) => [
       ...(call.comments ?? []),
       ...kept.filter((lag) => lag.index === index).map(lagLine),
-      call.text,
+      relocated(call.text, folder),
     ]);
   const script = [
     `# ${SIGNATURE} explore, from seed ${seed}. The lag lines make the last line fail.`,
@@ -130,13 +131,14 @@ function reduce(calls: readonly Call[], seed: number, maxLagMs: number, failure:
 
 /** Sourced scripts are written out, so that the result runs from any folder. */
 const flatten = (calls: readonly Call[]): Call[] =>
-  calls.flatMap((call) => (call.command.name === "source" ? flatten(nestedCalls(call)) : call));
+  calls.flatMap((call) => (call.command.nesting === "lines" ? flatten(nestedCalls(call)) : call));
 
-/** Throws if the script fails with no lag at all. */
+/** Throws if the script fails with no lag at all. `folder` is where the script of a finding will be kept. */
 export function explore(
   script: readonly Call[],
   seeds: Iterable<number>,
   maxLagMs: number,
+  folder = ".",
 ): { tried: number; finding: Finding | undefined } {
   const calls = flatten(script);
   const plain = run(calls);
@@ -148,7 +150,7 @@ export function explore(
   for (const seed of seeds) {
     tried++;
     const failure = run(calls, seeded(seed, maxLagMs));
-    if (failure) return { tried, finding: reduce(calls, seed, maxLagMs, failure) };
+    if (failure) return { tried, finding: reduce(calls, seed, maxLagMs, failure, folder) };
   }
   return { tried, finding: undefined };
 }

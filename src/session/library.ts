@@ -1,9 +1,11 @@
 // The package's API. Its methods and their types come from the command table.
 import { type Call, type Command, type CommonOptions, flagName } from "../commands/define/command.ts";
+import * as kind from "../commands/define/kinds.ts";
 import { type AnyCommand, COMMANDS } from "../commands/registry.ts";
 import { usageError } from "../support/errors.ts";
 import { grammarOf } from "./language/parser.ts";
 import { parseLine, parseScript, parseWords, preload } from "./language/script.ts";
+import { commandOf, onlyLooksAtLast } from "./language/traits.ts";
 import { expand, splitWords } from "./language/words.ts";
 import { Emulator } from "./session.ts";
 
@@ -38,29 +40,39 @@ export class Blockctl {
 
   /** Runs one line of the command language. */
   run<const Line extends string>(line: Line): ResultOfLine<Line> {
-    return this.emulator.execute(parseOne(line)) as ResultOfLine<Line>;
+    return this.emulator.execute(this.parsed(line, () => parseOne(line))) as ResultOfLine<Line>;
   }
 
   /** The same, for the commands that read files or the network first. */
   async runAsync<const Line extends string>(line: Line): Promise<ResultOfLine<Line>> {
-    const call = parseOne(line);
+    const call = this.parsed(line, () => parseOne(line));
     await preload(call);
     return this.emulator.execute(call) as ResultOfLine<Line>;
   }
 
   /** Runs a command with named arguments, which need no quoting. */
   call<Name extends CommandName>(name: Name, args: ArgumentsOf<Name> = {}): ResultOf<Name> {
-    return this.emulator.execute(parseWords(wordsOf(name, args))) as ResultOf<Name>;
+    return this.emulator.execute(this.parsed(name, () => parseWords(wordsOf(name, args)))) as ResultOf<Name>;
   }
 
   /** Checks a whole script, runs it, and returns each line's result. */
   script(text: string): object[] {
-    return parseScript(text, "<script>").map((call) => this.emulator.execute(call));
+    return this.parsed("", () => parseScript(text, "<script>")).map((call) => this.emulator.execute(call));
   }
 
   /** An independent copy. */
   fork(): Blockctl {
     return new Blockctl(this.emulator.fork());
+  }
+
+  /** After a line that does not parse, `expect` must not test the one before it. */
+  private parsed<T>(line: string, parse: () => T): T {
+    try {
+      return parse();
+    } catch (error) {
+      if (!onlyLooksAtLast(commandOf(line))) this.emulator.last = undefined;
+      throw error;
+    }
   }
 }
 
@@ -86,8 +98,8 @@ function wordsOf(name: string, args: Readonly<Record<string, Written | undefined
     ...flags.flatMap(([key, value]) =>
       value === true ? flagName(key) : values(value).map((each) => `${flagName(key)}=${each}`),
     ),
-    ...positionals.flatMap(({ key }) =>
-      key === "command" && name !== "help" ? splitWords(String(args[key] ?? "")) : values(args[key]),
+    ...positionals.flatMap(({ key, param }) =>
+      param.kind === kind.command ? splitWords(String(args[key] ?? "")) : values(args[key]),
     ),
   ];
 }

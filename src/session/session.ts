@@ -1,15 +1,16 @@
 import { Cluster } from "../cluster/cluster.ts";
-import { Fiber } from "../cluster/rpc/fiber.ts";
 import type { Call } from "../commands/define/command.ts";
-import { Context } from "../commands/define/context.ts";
-import type { LastResult, Session } from "../commands/define/session.ts";
+import type { LastResult, Session, Started } from "../commands/define/session.ts";
 import { TOPICS } from "../commands/registry.ts";
+import { mustFail, reset } from "../commands/scripts.ts";
 import { BlockctlError } from "../support/errors.ts";
-import { Future, isProcedure } from "../support/future.ts";
-import { type TraceEntry, traceEntry } from "../views/messages.ts";
-import { History } from "./history.ts";
-import { locate, parseScript, parseWords } from "./language/script.ts";
-import { failureError, stalled, waitFor, waitForLag } from "./waiting.ts";
+import type { TraceEntry } from "../views/messages.ts";
+import { History, isComment, linesOf } from "./history.ts";
+import { locate, parseWords, relocated } from "./language/script.ts";
+import { commandOf, isRepeatable, onlyLooksAtLast } from "./language/traits.ts";
+import { carryOut, type Ending } from "./perform.ts";
+import { type Divergence, describeDivergence, type Restore, rebuild } from "./rerun.ts";
+import { messagesOfLast, messagesOfScript, retrace } from "./tracing.ts";
 
 /** Sees each line as it runs. `run` runs it and returns its result, or throws. */
 export interface Observer {
@@ -17,28 +18,26 @@ export interface Observer {
   note(text: string): void;
 }
 
-/** These look at the last result, so they do not become it. */
-const TRANSPARENT = new Set(["expect", "diagram", "source"]);
-
-/** Every event that a command sets off carries this, so a line that lists a million blocks must be cut. */
-const causeOf = (text: string): string => (text.length > 200 ? `${text.slice(0, 200)}…` : text);
-
 /** Runs commands on one cluster, and remembers how it came to be. */
 export class Emulator implements Session {
   readonly topics = TOPICS;
-  cluster = new Cluster();
+  cluster: Cluster;
   last: LastResult | undefined = undefined;
-  started: { command: string; future: Future<object> }[] = [];
-  replaying = false;
+  started: Started[];
   observer: Observer | undefined = undefined;
   /** Goes up with every change, so that a caller can tell whether there is anything to save. */
   revision = 0;
-  private recorded = false;
-  /** While replaying, how many steps of the history the cluster has behind it. */
-  private position: number | undefined = undefined;
+  /** How the history that it was given departed from its record, when it was run again. */
+  readonly divergence: Divergence | undefined;
 
-  constructor(readonly history = new History()) {
-    if (history.origin || history.steps.length > 0) this.rewind(history.steps.length);
+  constructor(
+    readonly history = new History(),
+    readonly replaying = false,
+  ) {
+    const rebuilt = history.steps.length > 0 ? rebuild(history, restore) : undefined;
+    this.cluster = rebuilt?.copy.cluster ?? new Cluster(history.origin);
+    this.started = rebuilt?.copy.started ?? [];
+    this.divergence = rebuilt?.divergence;
   }
 
   execute(call: Call): object {
@@ -50,48 +49,15 @@ export class Emulator implements Session {
   }
 
   perform(call: Call): object {
-    const { cluster } = this;
-    const { network, journal } = cluster;
-    const { effect } = call.command;
-    const context = new Context(this, call);
+    const { cluster, revision } = this;
     const hadApp = cluster.latestApp !== undefined;
-    const undisturbed = network.isCalm;
-    const now = network.now;
-    const events = journal.total;
-    network.cause = causeOf(call.text);
-    let outcome: object;
     try {
-      outcome = call.command.run(call.args as never, context);
-      if (isProcedure(outcome)) outcome = new Fiber(network, undefined, call.text, outcome).start();
-    } catch (error) {
-      this.forgetUnusedApp(cluster, hadApp);
-      throw error;
+      return this.conclude(call, carryOut(call, this, this.started));
+    } finally {
+      // The default application starts on first use. A command that changes nothing must not leave it started.
+      const startedApp = !hadApp && cluster === this.cluster && cluster.latestApp !== undefined;
+      if (startedApp && revision === this.revision) this.rewind();
     }
-    if (effect === "view" || effect === "session") {
-      this.forgetUnusedApp(cluster, hadApp);
-      return outcome;
-    }
-    network.settle();
-    if (outcome instanceof Future) {
-      const future = outcome as Future<object>;
-      if (call.options.noWait) outcome = this.background(call, future);
-      else {
-        if (!future.done) this.finish(call, future);
-        if (future.failure) {
-          this.record(`! ${call.text}`);
-          throw failureError(future.failure);
-        }
-        outcome = future.value;
-      }
-    }
-    if (network.lagUntil > network.now && !call.options.noWait) waitForLag(network);
-    const disturbed =
-      !undisturbed || network.now !== now || (hadApp && journal.total !== events) || call.options.noWait === true;
-    if (disturbed && effect === "query" ? true : (context.leavesTrace ?? effect === "change")) this.record(call.text);
-    else this.forgetUnusedApp(cluster, hadApp);
-    // A command that loads its input cannot be run again from the history.
-    if (call.command.load && this.cluster !== cluster) this.checkpoint();
-    return outcome;
   }
 
   parse(words: readonly string[]): Call {
@@ -99,59 +65,56 @@ export class Emulator implements Session {
   }
 
   note(text: string): void {
-    if (!this.replaying) this.observer?.note(text);
+    this.observer?.note(text);
   }
 
   /** Keeps a snapshot with the last step, unless something is under way. Returns whether there is one. */
   checkpoint(): boolean {
     const step = this.history.steps.at(-1);
-    if (step && !this.replaying && this.started.length === 0) step.after ??= this.cluster.snapshot();
+    if (step && this.started.length === 0) step.after ??= this.cluster.snapshot();
     return step === undefined || step.after !== undefined;
   }
 
+  /** `count` is how many steps the copy has behind it, if not all. */
   fork(count?: number): Emulator {
     if (count === undefined) this.checkpoint();
-    const { snapshot, steps } = this.history.route(count ?? this.position ?? this.history.steps.length);
-    const copy = new Emulator(
-      new History(
-        [],
-        snapshot,
-        steps.map((step) => ({ ...step })),
-      ),
-    );
-    copy.last = this.last;
+    const { snapshot, steps } = this.history.route(count);
+    // The present has been checked against its digest already.
+    const copies = steps.map((step) => ({ ...step, digest: count === undefined ? undefined : step.digest }));
+    const copy = new Emulator(new History([], snapshot, copies));
+    this.report(copy.divergence);
+    copy.last = this.last && { ...this.last };
     return copy;
   }
 
   replace(cluster: Cluster): void {
     this.checkpoint();
-    this.adopt(cluster);
+    this.adopt({ cluster, started: [] });
   }
 
   /** Takes over another emulator's cluster, as one step that `undo` can take back. */
   continueFrom(other: Emulator): void {
-    this.record("reset");
+    this.record(reset.name);
     for (const step of other.history.steps) this.history.steps.push({ ...step, joined: true });
-    ({ cluster: this.cluster, started: this.started, last: this.last } = other);
+    this.adopt(other);
+    this.last = other.last;
   }
 
   asOneStep(work: () => void): void {
-    const before = this.history.steps.slice();
+    const { history } = this;
+    const before = history.steps.slice();
     try {
       work();
     } catch (error) {
-      const { steps } = this.history;
-      steps.length = 0;
-      for (const step of before) steps.push(step);
-      this.rewind(steps.length);
+      history.steps = before;
+      this.rewind();
       throw error;
     }
-    const { steps } = this.history;
-    const firstNew = steps.findIndex((step, at) => step !== before[at]);
-    if (firstNew >= 0) for (const step of steps.slice(firstNew + 1)) step.joined = true;
+    const firstNew = history.steps.findIndex((step, at) => step !== before[at]);
+    if (firstNew >= 0) for (const step of history.steps.slice(firstNew + 1)) step.joined = true;
   }
 
-  undo(): string[] {
+  undo(): { undone: string; commands: number } {
     const { undoPoint, steps, archive } = this.history;
     if (undoPoint < 0)
       throw new BlockctlError(
@@ -160,146 +123,86 @@ export class Emulator implements Session {
           ? "Older steps are no longer kept, so there is nothing more to undo."
           : "There is nothing to undo.",
       );
-    const undone = steps.slice(undoPoint).flatMap(({ script }) => script.text.split("\n"));
-    this.rewind(undoPoint);
+    const [undone, ...rest] = steps.splice(undoPoint).flatMap(linesOf) as [string, ...string[]];
+    this.rewind();
     this.checkpoint();
     this.revision++;
-    return undone;
+    // A step also holds the views and expectations that followed it, which changed nothing.
+    return { undone, commands: 1 + rest.filter((line) => commandOf(line)?.effect === "change").length };
   }
 
-  script(): string[] {
-    return this.history.lines();
+  script(folder: string): { lines: string[]; commands: number } {
+    const lines = this.history.lines().map((line) => relocated(line, folder));
+    return { lines, commands: lines.filter((line) => !isComment(line)).length };
   }
 
   messagesOf(script: readonly Call[] | undefined): TraceEntry[] {
-    const { undoPoint, steps } = this.history;
-    const again = (text: string): Call[] => parseScript(text, "");
-    // An expectation makes a query count as recorded, though it starts no step of its own.
-    const query =
-      this.last && !(this.last.recorded && steps[undoPoint]?.script.text.split("\n", 1)[0] === this.last.command)
-        ? again(this.last.command).filter(({ command }) => command.effect === "query")
-        : [];
-    const calls =
-      script ??
-      (query.length > 0 || undoPoint < 0 ? query : steps.slice(undoPoint).flatMap((step) => again(step.script.text)));
-    const copy = script ? new Emulator() : query.length > 0 || undoPoint < 0 ? this.fork() : this.fork(undoPoint);
-    const entries: TraceEntry[] = [];
-    for (const call of calls) {
-      copy.cluster.network.onMessage = (envelope, fate) => entries.push(traceEntry(envelope, fate));
-      if (script || (isReplayed(call) && !call.command.load)) copy.execute(call);
-    }
-    return entries;
+    return script ? messagesOfScript(script, new Emulator()) : messagesOfLast(this);
   }
 
   retrace(times: number, observe: (cluster: Cluster, commands: number) => void): void {
-    const calls = parseScript(this.script().join("\n"), "").filter(isReplayed);
-    const copy = new Emulator();
-    const every = Math.ceil(calls.length / times);
-    for (const [index, call] of calls.entries()) {
-      if (call.command.load) return;
-      copy.perform(call);
-      if ((calls.length - 1 - index) % every === 0) observe(copy.cluster, index + 1);
-    }
+    retrace(this, restore(undefined), times, observe);
   }
 
   private executeLine(call: Call): object {
-    this.recorded = false;
-    const { name } = call.command;
-    // If it fails, an `expect` must not test the command before it.
-    if (!TRANSPARENT.has(name) && (call.command.effect !== "session" || name === "undo")) this.last = undefined;
-    const result = this.perform(call);
-    if (name === "expect") this.keepExpectation(call);
-    if (!TRANSPARENT.has(name)) this.last = { command: call.text, result, recorded: this.recorded };
+    const { command, text } = call;
+    const { revision } = this;
+    let result: object;
+    try {
+      result = this.perform(call);
+    } catch (error) {
+      // Otherwise an `expect` would test the command before the one that failed.
+      if (!onlyLooksAtLast(command)) this.last = undefined;
+      throw error;
+    }
+    if (command.result !== "transparent")
+      this.last = { command: text, result, recorded: this.revision !== revision, repeatable: isRepeatable(call) };
+    else if (command.asserts) this.keepExpectation(call);
     return result;
   }
 
-  /** For `export`. They change nothing, so they join the step before and need no saving of their own. */
-  private keepExpectation(call: Call): void {
+  /** Brings the history up to date with how a command has ended. */
+  private conclude({ command, text }: Call, ending: Ending): object {
+    if (ending.kind === "done") {
+      if (ending.leavesTrace) this.record(text);
+      // A command that loads its input cannot be run again from the history.
+      if (command.load) this.checkpoint();
+      return ending.result;
+    }
+    if (ending.kind === "failed") this.record(`${mustFail.name} ${text}`);
+    else this.rewind();
+    throw ending.error;
+  }
+
+  private keepExpectation({ text }: Call): void {
     const { last, history } = this;
-    const previous = history.steps.at(-1);
-    if (last === undefined || previous === undefined || /\b(undo|export|report|source|diagram)\b/.test(last.command))
-      return;
-    // A command that stalls is taken back by a replay, so it cannot be part of one.
-    if ((last.result as { error?: { code?: string } }).error?.code === "stalled") return;
-    history.steps.push({
-      script: { text: last.recorded ? call.text : `${last.command}\n${call.text}` },
-      joined: true,
-      after: previous.after,
-    });
-    this.last = { ...last, recorded: true };
+    if (!last?.repeatable || history.steps.length === 0) return;
+    history.annotate(last.recorded ? text : `${last.command}\n${text}`);
+    last.recorded = true;
   }
 
   private record(text: string): void {
-    if (this.replaying) return;
     this.history.add(text);
-    this.recorded = true;
     this.revision++;
   }
 
-  private background(call: Call, future: Future<object>): object {
-    const entry = { command: call.text, future };
-    const { started, cluster } = this;
-    started.push(entry);
-    const wake = (): void => {
-      const { failure, value } = future;
-      started.splice(started.indexOf(entry), 1);
-      cluster.shared.finished.push(
-        failure
-          ? { command: call.text, error: { kind: failure.kind, message: failure.message } }
-          : { command: call.text, result: value },
-      );
-    };
-    future.whenDone({ wake });
-    return { started: true, finished: future.done };
+  /** Makes the cluster what the history says, which takes back whatever it does not hold. */
+  private rewind(): void {
+    const { copy, divergence } = rebuild(this.history, restore);
+    this.adopt(copy);
+    this.report(divergence);
   }
 
-  private finish(call: Call, future: Future<object>): void {
-    const { network } = this.cluster;
-    const since = network.now;
-    if (waitFor(network, future, [call.text, ...this.started.map(({ command }) => command)].map(causeOf))) return;
-    const error = stalled(network, future.awaited, network.now - since);
-    this.rewind(this.history.steps.length);
-    throw error;
-  }
-
-  /** The default application starts on first use. A command that changes nothing must not leave it started. */
-  private forgetUnusedApp(cluster: Cluster, hadApp: boolean): void {
-    if (!hadApp && cluster === this.cluster && cluster.latestApp && !this.recorded && !this.replaying)
-      this.rewind(this.history.steps.length);
-  }
-
-  private adopt(cluster: Cluster): void {
+  private adopt({ cluster, started }: Pick<Emulator, "cluster" | "started">): void {
     const { onMessage, jitter } = this.cluster.network;
+    Object.assign(cluster.network, { onMessage, jitter });
     this.cluster = cluster;
-    this.started = [];
-    if (!this.replaying) Object.assign(cluster.network, { onMessage, jitter });
+    this.started = started;
   }
 
-  /** Returns to the cluster as it was after `count` steps, and forgets the rest. */
-  private rewind(count: number): void {
-    const { onMessage, jitter } = this.cluster.network;
-    const { snapshot, steps } = this.history.route(count);
-    this.history.steps.length = count;
-    this.replaying = true;
-    try {
-      this.adopt(new Cluster(snapshot));
-      for (const [index, { script }] of steps.entries()) {
-        this.position = count - steps.length + index;
-        for (const call of parseScript(script.text, "")) if (isReplayed(call)) this.perform(call);
-      }
-    } finally {
-      this.replaying = false;
-      this.position = undefined;
-    }
-    Object.assign(this.cluster.network, { onMessage, jitter });
+  private report(divergence: Divergence | undefined): void {
+    if (divergence) for (const line of describeDivergence(divergence)) this.note(line);
   }
 }
 
-/** The history also holds the views and expectations that `export` wants, which need not run again. */
-function isReplayed({ command, args }: Call): boolean {
-  return (
-    command.effect === "change" ||
-    command.effect === "query" ||
-    (command.name === "!" && isReplayed(args.command as Call))
-  );
-}
+export const restore: Restore = (snapshot) => new Emulator(new History([], snapshot), true);

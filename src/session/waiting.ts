@@ -1,6 +1,7 @@
 import { Alarm } from "../cluster/rpc/alarm.ts";
 import { Envelope } from "../cluster/rpc/envelope.ts";
 import type { Network } from "../cluster/rpc/network.ts";
+import type { Command } from "../commands/define/command.ts";
 import { BlockctlError } from "../support/errors.ts";
 import type { Future, RpcFailure } from "../support/future.ts";
 import { some } from "../support/text.ts";
@@ -16,7 +17,7 @@ const LAG_PATIENCE = 10 * SECOND;
  * Moves the clock until the future is done, and returns false if it never will be. Heartbeats go on forever, so the
  * sign of that is a long time in which no task ran and nothing that `causes` set off was on its way.
  */
-export function waitFor(network: Network, future: Future<unknown>, causes: readonly string[]): boolean {
+export function waitFor(network: Network, future: Future<unknown>, causes: readonly Network["cause"][]): boolean {
   const { askTimeoutMs = 0, networkTimeoutMs } = network.conf;
   const patience = Math.max(PATIENCE, 4 * Math.max(askTimeoutMs, networkTimeoutMs));
   for (let horizon = network.now + patience; !future.done; ) {
@@ -36,12 +37,10 @@ export function waitForLag(network: Network): void {
   while (network.lagUntil > network.now && network.tick(Math.min(network.lagUntil, limit)));
 }
 
-export function stalled(network: Network, awaited: string, waitedMs: number): BlockctlError {
+export function stalled(network: Network, command: Command, awaited: string, waitedMs: number): BlockctlError {
   const held = network.held.map(({ name, from, env }) => `${name} from ${from.node} to ${env.node}`);
   const paused = [...network.processes.values()].filter(({ state }) => state.paused).map(({ node }) => node);
-  const advice = /^wait\b/.test(network.cause)
-    ? "To lift every fault first: heal"
-    : "To start it and go on, add --no-wait.";
+  const advice = command.collects ? "To lift every fault first: heal" : "To start it and go on, add --no-wait.";
   const details = [
     ...(held.length > 0 ? [`Held: ${some([...new Set(held)], 4)}.`] : []),
     ...(paused.length > 0 ? [`Paused: ${some(paused)}.`] : []),

@@ -74,6 +74,8 @@ export const diagram = defineCommand({
   flags: { mermaid: toggle("Print Mermaid text") },
   examples: ["diagram", "diagram --mermaid"],
   effect: "session",
+  result: "transparent",
+  nested: ({ script }) => script ?? [],
   run({ script }, { session }) {
     const all = session.messagesOf(script);
     const lanes = [...new Set(all.flatMap(({ from, to }) => [from, to]))].slice(0, MOST_LANES);

@@ -166,6 +166,21 @@ test("an output file keeps its permissions and a link to it", () => {
   expect(statSync(space.path("real")).mode & 0o777).toBe(0o600);
 });
 
+test.each(["register-executor e1 --state link", "export link"])("`%s` writes through a dangling link", (line) => {
+  const space = workspace();
+  symlinkSync("next", space.path("link"));
+  symlinkSync("deep/real", space.path("next"));
+  space.ok(line);
+  expect(lstatSync(space.path("link")).isSymbolicLink()).toBe(true);
+  expect(space.read("deep/real")).toContain("blockctl");
+});
+
+test.each(["register-executor e1 --state loop", "export loop"])("`%s` refuses a link to itself", (line) => {
+  const space = workspace();
+  symlinkSync("loop", space.path("loop"));
+  expect(space.run(line).code).toBe(4);
+});
+
 test("a stray NUL in a script is named", () => {
   expect(workspace({ "a.blk": "blocks\0" }).run("run a.blk")).toMatchObject({
     code: 4,

@@ -46,6 +46,13 @@ test.each([".", "missing"])("finding no script in %s is a failure", (path) => {
   expect(workspace().run(`test ${path}`).code).toBe(4);
 });
 
+test.each(["", "# Only a comment.\n"])("a script with no command fails: %j", (text) => {
+  expect(workspace({ "a.blk": text }).run("test a.blk")).toMatchObject({
+    code: 2,
+    out: expect.stringMatching(/^FAIL a\.blk\n.*has no commands/),
+  });
+});
+
 test("--junit has a suite for each file and a case for each section", () => {
   const space = workspace({ "a.blk": FAILS, "b.blk": PASSES });
   expect(space.run("test . --junit out/r.xml", { env: { FORCE_COLOR: "1" } }).code).toBe(1);

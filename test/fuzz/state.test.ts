@@ -1,14 +1,12 @@
-import { crc32, inflateRawSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Presenter } from "../../src/cli/presenter.ts";
 import { Transcript } from "../../src/cli/stream.ts";
-import { mayChange, parseLine } from "../../src/session/language/script.ts";
-import { isSound } from "../../src/session/saved/check.ts";
+import { parseLine } from "../../src/session/language/script.ts";
+import { mayChange } from "../../src/session/language/traits.ts";
 import { StateFile } from "../../src/session/saved/file.ts";
-import * as storage from "../properties/commands.ts";
-import * as standalone from "../properties/standalone-commands.ts";
 import { workspace } from "../support/cli.ts";
+import { edited } from "../support/state-files.ts";
 import { editBytes, edits, position, refusalOf, settings, someBytes } from "./mutations.ts";
 
 const SETTLED = [
@@ -36,7 +34,7 @@ function run(path, line) {
     emulator.execute(call);
   };
   if (mayChange(call)) state.update(work);
-  else state.view(work);
+  else work(state.open());
 }
 
 function savedAfter(space, lines) {
@@ -45,51 +43,26 @@ function savedAfter(space, lines) {
   return space.bytes("s");
 }
 
-const bodyOf = (file) => file.subarray(file.indexOf("\n") + 1);
-
-const signed = (body) =>
-  Buffer.concat([Buffer.from(`blockctl state 2 ${crc32(body).toString(16).padStart(8, "0")}\n`), body]);
-
-/** Changes the text of one chunk, and leaves the index true. */
-function withChunk(file, choice, change) {
-  const body = bodyOf(file);
-  let offset = body.indexOf("\n") + 1;
-  const index = JSON.parse(body.toString("utf8", 0, offset));
-  const chunks = index.chunks.map((length) => body.subarray(offset, (offset += Math.abs(length))));
-  const at = choice % chunks.length;
-  chunks[at] = change(index.chunks[at] > 0 ? inflateRawSync(chunks[at]) : chunks[at]);
-  index.chunks[at] = -chunks[at].length;
-  return signed(Buffer.concat([Buffer.from(`${JSON.stringify(index)}\n`), ...chunks]));
-}
-
-/** Replaces one name or value, so that JSON stays JSON. */
-function withToken(bytes, choice, token) {
-  const text = bytes.toString();
-  const tokens = [...text.matchAll(/"[^"]*"|-?\d+(?:\.\d+)?|true|false|null|\[\]/g)];
-  const { 0: old = "", index = 0 } = tokens[choice % tokens.length] ?? {};
-  return Buffer.from(text.slice(0, index) + token + text.slice(index + old.length));
-}
-
-const token = fc.constantFrom("null", "0", "-1", "7", "0.5", '"x"', '"e2"', "[]", "{}", "true");
-
-/** Each makes a function from a good file to a spoiled one. */
+/** Each spoils the parts of a file in a way that shows when they are decoded. */
 const DAMAGE = {
-  "its bytes": edits(someBytes).map((changes) => (file) => signed(editBytes(bodyOf(file), changes))),
-  "its index": fc.tuple(position, token).map(([choice, value]) => (file) => {
-    const body = bodyOf(file);
-    const end = body.indexOf("\n");
-    return signed(Buffer.concat([withToken(body.subarray(0, end), choice, value), body.subarray(end)]));
-  }),
-  "the text of a chunk": fc.tuple(position, edits(someBytes)).map(
-    ([chunk, changes]) =>
-      (file) =>
-        withChunk(file, chunk, (bytes) => editBytes(bytes, changes)),
-  ),
-  "a value in a chunk": fc.tuple(position, position, token).map(
-    ([chunk, choice, value]) =>
-      (file) =>
-        withChunk(file, chunk, (bytes) => withToken(bytes, choice, value)),
-  ),
+  "a chunk that does not inflate": ({ packed }, choice) => {
+    packed[choice % packed.length] = { bytes: Buffer.from([0xff, 0xff]), compressed: true };
+  },
+  "a chunk that is cut short": ({ index, texts }, choice) => {
+    const parts = index.steps.flatMap(({ after }) => (after ? [after.core, ...after.sections] : []));
+    const number = parts[choice % parts.length];
+    texts[number] = texts[number].slice(0, -1);
+  },
+  "an index that names no chunk": ({ index }, choice) => {
+    const { sections } = index.steps[0].after;
+    sections[choice % sections.length] = [-1, 0.5, 1e6, null, "x"][choice % 5];
+  },
+  "an index that lacks a field": ({ index }, choice) => {
+    delete index[["archive", "origin", "steps"][choice % 3]];
+  },
+  "commands that do not parse": ({ index, texts }, choice) => {
+    texts[index.steps[choice % index.steps.length].script] = "'\0 {1..";
+  },
 };
 
 test("a state with any change to its bytes is refused and left alone", () => {
@@ -108,42 +81,19 @@ test("a state with any change to its bytes is refused and left alone", () => {
   );
 });
 
-test.each(Object.keys(DAMAGE))("a state with a true checksum and damage to %s is used, or refused whole", (part) => {
+test.each(Object.keys(DAMAGE))("a state with a true checksum and %s is used, or refused whole", (damage) => {
   const space = workspace();
   const files = [savedAfter(space, SETTLED), savedAfter(space, IN_FLIGHT)];
+  let refusals = 0;
   fc.assert(
-    fc.property(fc.nat(1), DAMAGE[part], command, (which, spoil, line) => {
-      const spoiled = spoil(files[which]);
+    fc.property(fc.nat(1), position, command, (which, choice, line) => {
+      const spoiled = edited(files[which], (parts) => DAMAGE[damage](parts, choice));
       space.write("s", spoiled);
-      const refusal = refusalOf(() => run(space.path("s"), line));
-      if (refusal?.code === "file") expect(space.bytes("s").equals(spoiled)).toBe(true);
+      if (refusalOf(() => run(space.path("s"), line))?.code !== "file") return;
+      refusals++;
+      expect(space.bytes("s").equals(spoiled)).toBe(true);
     }),
     settings,
   );
-});
-
-test.each([
-  ["settled", SETTLED],
-  ["with requests in flight", IN_FLIGHT],
-  ["longer than undo reaches", [...SETTLED, "reset", ...SETTLED, ...Array(25).fill("advance 7s"), "undo"]],
-])("a bug is not blamed on a sound state that is %s", (_, lines) => {
-  const space = workspace();
-  savedAfter(space, lines);
-  const bug = () => {
-    throw new TypeError("ours");
-  };
-  expect(() => new StateFile(space.path("s")).view(bug)).toThrow(TypeError);
-  expect(() => new StateFile(space.path("s")).update(bug)).toThrow(TypeError);
-});
-
-test("whatever commands save is found sound", () => {
-  const space = workspace();
-  fc.assert(
-    fc.property(fc.oneof(storage.script, standalone.script), (lines) => {
-      space.write("s", "");
-      for (const line of lines) refusalOf(() => run(space.path("s"), line));
-      expect(isSound("s", space.bytes("s"))).toBe(true);
-    }),
-    { ...settings, numRuns: Math.ceil(settings.numRuns / 10) },
-  );
+  expect(refusals > 0).toBe(damage !== "commands that do not parse");
 });

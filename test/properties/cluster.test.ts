@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Context } from "../../src/commands/define/context.ts";
 import { parseLine, parseScript } from "../../src/session/language/script.ts";
-import { decodeState, encodeState } from "../../src/session/saved/format.ts";
+import { openState, saveState } from "../../src/session/saved/state.ts";
 import { Emulator } from "../../src/session/session.ts";
 import { BlockctlError } from "../../src/support/errors.ts";
 import * as storage from "./commands.ts";
@@ -63,13 +63,9 @@ function picture(emulator) {
 
 /** What a shell command does between one process and the next. */
 function savedAndLoaded(emulator) {
-  const settled = emulator.checkpoint();
-  emulator.history.compact();
-  const bytes = encodeState(emulator.history, settled ? null : emulator.cluster.fingerprint());
-  const { history, fingerprint } = decodeState("state", bytes);
-  const loaded = new Emulator(history);
-  if (fingerprint !== null) expect(loaded.cluster.fingerprint()).toBe(fingerprint);
-  loaded.last = emulator.last;
+  const { emulator: loaded, divergence } = openState("state", saveState(emulator));
+  expect(divergence).toBeUndefined();
+  loaded.last = emulator.last && { ...emulator.last };
   return loaded;
 }
 

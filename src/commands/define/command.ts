@@ -4,6 +4,7 @@ import type { Future, Procedure } from "../../support/future.ts";
 import type { Progress } from "../../support/progress.ts";
 import type { Output } from "../../views/output.ts";
 import type { Context } from "./context.ts";
+import type { SessionTraits } from "./session.ts";
 
 /** A kind of value that users type. */
 export interface Kind<T> {
@@ -68,7 +69,8 @@ type Values<P extends Params> = { readonly [Name in keyof P]: P[Name] extends Pa
  */
 export type Effect = "view" | "query" | "change" | "session";
 
-export interface Command<Name extends string = string, Args = never, Result extends object = object, Loaded = unknown> {
+export interface Command<Name extends string = string, Args = never, Result extends object = object, Loaded = unknown>
+  extends SessionTraits {
   readonly name: Name;
   readonly summary: string;
   readonly details?: string;

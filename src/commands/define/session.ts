@@ -1,13 +1,39 @@
-import { Cluster } from "../../cluster/cluster.ts";
-import { Future } from "../../support/future.ts";
+import type { Cluster } from "../../cluster/cluster.ts";
+import type { Future } from "../../support/future.ts";
 import type { TraceEntry } from "../../views/messages.ts";
 import type { Call, Topic } from "./command.ts";
+
+/** What the session must know of a command beyond its effect. */
+export interface SessionTraits {
+  /** Whether its nested commands run as `part` of its own line, or as `lines` of theirs. Otherwise they run on a copy. */
+  readonly nesting?: "part" | "lines";
+  /** It takes steps out of the history. */
+  readonly rewinds?: true;
+  /** Nothing before it has any bearing on the cluster. */
+  readonly startsAfresh?: true;
+  /** It writes a file or depends on the history, so an exported script cannot repeat it for the sake of an `expect`. */
+  readonly unrepeatable?: true;
+  /** It works even when the state file does not. */
+  readonly needsNoCluster?: true;
+  /** It waits for what --no-wait has started, and so cannot be started that way itself. */
+  readonly collects?: true;
+  /** What stands for a word that may be a secret, given the arguments before it. Not even `run` sees the word itself. */
+  conceal?(word: string, earlier: Readonly<Record<string, unknown>>): string;
+}
+
+/** A command that was started with --no-wait, and has not ended. */
+export interface Started {
+  readonly command: string;
+  readonly future: Future<object>;
+}
 
 export interface LastResult {
   readonly command: string;
   readonly result: object;
-  /** Whether the command became a step of the history. */
-  readonly recorded: boolean;
+  /** Whether the command is in the history, as a step or for the sake of an `expect`. */
+  recorded: boolean;
+  /** Whether an exported script can run the command again. */
+  readonly repeatable: boolean;
 }
 
 /** What commands may ask of the emulator that runs them. */
@@ -15,8 +41,7 @@ export interface Session {
   readonly cluster: Cluster;
   readonly topics: readonly Topic[];
   readonly last: LastResult | undefined;
-  /** Commands started with --no-wait that have not ended. */
-  readonly started: readonly { readonly command: string; readonly future: Future<object> }[];
+  readonly started: readonly Started[];
   /** True while it rebuilds a cluster from its history, when nobody sees the results. */
   readonly replaying: boolean;
   /** Runs a command as a line of its own, which is shown and recorded. */
@@ -30,10 +55,10 @@ export interface Session {
   fork(): Session;
   /** Swaps the cluster for another. The history keeps the old one for `undo`. */
   replace(cluster: Cluster): void;
-  /** Takes back the last step, and returns its commands. */
-  undo(): string[];
-  /** The commands that rebuild the cluster. */
-  script(): string[];
+  /** Takes back the last step, and returns its first line and how many commands it had. */
+  undo(): { undone: string; commands: number };
+  /** The lines that rebuild the cluster, for a script in `folder`. */
+  script(folder: string): { lines: string[]; commands: number };
   /** The messages of a script on an empty cluster, or of the last command. */
   messagesOf(script: readonly Call[] | undefined): TraceEntry[];
   /** Builds the cluster again from nothing, and shows it to `observe` up to `times` on the way. */

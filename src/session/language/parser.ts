@@ -1,5 +1,5 @@
 // Turns words into a Call, by the command table. The shell, the prompt, scripts and the library all come through here.
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import {
   type Call,
   type Command,
@@ -11,8 +11,11 @@ import {
 import * as kind from "../../commands/define/kinds.ts";
 import { COMMON_FLAGS, flagUsage, SHORT_FLAGS, usageOf } from "../../commands/define/usage.ts";
 import { COMMANDS } from "../../commands/registry.ts";
+import { help, mustFail } from "../../commands/scripts.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
+import { getOrInsert } from "../../support/maps.ts";
 import { didYouMean, quoted } from "../../support/text.ts";
+import { withoutSecrets } from "./secrets.ts";
 import { joinWords } from "./words.ts";
 
 /** Where some words come from. */
@@ -22,6 +25,8 @@ export interface Origin {
   readonly source: string;
   /** Reads a script that the line names. */
   readonly include: (path: string) => readonly Call[];
+  /** The folder that a call's text names its input from. Without one it is absolute, and holds in any folder. */
+  readonly relativeTo?: string;
 }
 
 export interface Slot {
@@ -57,9 +62,9 @@ export class MissingArgument extends BlockctlError {
 
 const grammars = new Map<string, Grammar>();
 
-export function grammarOf(name: string): Grammar {
-  const known = grammars.get(name);
-  if (known) return known;
+export const grammarOf = (name: string): Grammar => getOrInsert(grammars, name, () => buildGrammar(name));
+
+function buildGrammar(name: string): Grammar {
   const command = COMMANDS.get(name);
   if (command === undefined)
     throw usageError(
@@ -74,17 +79,17 @@ export function grammarOf(name: string): Grammar {
       common,
     }));
   const [positionals, own] = [slots(command.args, false), slots(command.flags, true)];
-  const initial = ({ kind: of, fallback }: Param): unknown =>
-    of === undefined ? false : fallback === undefined ? undefined : of.parse(fallback);
-  const grammar = {
+  const initial = ({ kind: of, fallback }: Param): unknown => {
+    if (of === undefined) return false;
+    return fallback === undefined ? undefined : of.parse(fallback);
+  };
+  return {
     command,
     positionals,
     flags: new Map([...slots(COMMON_FLAGS, true, true), ...own].map((slot) => [slot.flag as string, slot])),
     required: [...positionals, ...own].filter(({ param }) => param.required),
     defaults: Object.fromEntries([...positionals, ...own].map(({ key, param }) => [key, initial(param)])),
   };
-  grammars.set(name, grammar);
-  return grammar;
 }
 
 /** A negative number is a value. */
@@ -93,102 +98,185 @@ export const isFlag = (word: string): boolean =>
 
 const UNIT = /^[kmgt]i?b?$/i;
 
-/** A line as it may be echoed or quoted in an error: without headers, and without credentials in an address. */
-export const withoutSecrets = (source: string): string =>
-  source
-    .replace(/(\s-+(?:hea\w*|H)\b).*/s, "$1 …")
-    .replace(/:\/\/\S*/g, (address) => address.replace(/^:\/\/.*@/, "://…@").replace(/\?.*/, "?…"));
-
 const NO_OPTIONS: CommonOptions = {};
 
 /** `text` is the line itself when that is already in its plainest form. */
 export function parseCall(words: readonly string[], origin: Origin, text?: string, depth = 0): Call {
   const first = words[0] ?? "";
   if (first === "blockctl" && words.length > 1) return parseInner(commandFirst(words.slice(1)), origin, depth);
-  if (first.length > 1 && first.startsWith("!"))
-    return parseInner(["!", first.slice(1), ...words.slice(1)], origin, depth);
-  const { command, positionals, flags, required, defaults } = grammarOf(first);
-  const args: Record<string, unknown> = { ...defaults };
-  let options = NO_OPTIONS;
-  // The words that only choose how to show the result, and secrets, stay out of the history.
-  let hidden: number[] | undefined;
-  let position = 0;
-  for (let at = 1; at < words.length; at++) {
-    const word = words[at] as string;
-    if (!isFlag(word)) {
-      const slot = positionals[position];
-      if (
-        slot === undefined ||
-        (word.length <= 3 && UNIT.test(word) && /^[\d.]+$/.test(words[at - 1] ?? "") && isFlag(words[at - 2] ?? ""))
-      )
-        throw unexpected(command, word);
-      if (slot.param.kind === kind.command) {
-        const inner = parseInner(words.slice(at), origin, depth);
-        const { noWait: _, ...shared } = inner.options;
-        args[slot.key] = { ...inner, options: { ...inner.options, app: inner.options.app ?? options.app } };
-        options = { ...options, ...shared };
-        text = `${joinWords(words.slice(0, at).filter((_, index) => !hidden?.includes(index)))} ${inner.text}`;
-        hidden = undefined;
-        break;
-      }
-      store(args, slot, read(slot.param.kind as Kind<unknown>, word, origin));
-      if (!slot.param.many) position++;
-      continue;
-    }
-    const start = at;
-    let slot = flags.get(word);
-    let value: string | undefined;
-    if (slot === undefined) {
-      if (word === "--help" || word === "-h") return parseCall(["help", command.name], origin);
-      const [, name = "", given] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
-      slot = flags.get(SHORT_FLAGS[name] ?? name);
-      if (slot === undefined)
-        throw new BlockctlError(
-          "usage",
-          `${command.name} has no flag ${quoted(name)}.${didYouMean(name, flags.keys())}`,
-          { word, details: [`Usage: ${usageOf(command)}`] },
-        );
-      value = given;
-    }
-    const { kind: of, many } = slot.param;
-    if (of === undefined && value !== undefined) throw usageError(`${slot.flag} takes no value.`, word);
-    if (of !== undefined && value === undefined && !words[at + 1]?.startsWith("--")) value = words[++at];
-    if (of !== undefined && value === undefined)
-      throw usageError(`${slot.flag} needs a value: ${of.placeholder}.`, word);
-    const parsed = of === undefined || read(of, value as string, origin);
-    if (slot.common) options = { ...options, [slot.key]: parsed };
-    else if (!many && args[slot.key] !== defaults[slot.key] && args[slot.key] !== parsed)
-      throw usageError(`${slot.flag} is given twice, with different values.`, word);
-    else store(args, slot, parsed);
-    if (many)
-      while (at + 1 < words.length && !isFlag(words[at + 1] as string) && of?.continues?.(words[at + 1] as string))
-        store(args, slot, of.parse(words[++at] as string));
-    if ((slot.common && slot.key !== "app" && slot.key !== "noWait") || of?.secret) (hidden ??= []).push(start, at);
+  if (first.length > 1 && first.startsWith(mustFail.name))
+    return parseInner([mustFail.name, first.slice(1), ...words.slice(1)], origin, depth);
+  const reader = new CallReader(grammarOf(first), words, origin, depth);
+  return reader.read() ? reader.toCall(text) : parseCall([help.name, first], origin);
+}
+
+/** The common flags that bear on what a command does. The others only choose how to show its result. */
+const RECORDED_OPTIONS = new Set(["app", "noWait"]);
+
+/** Reads the words of one command from left to right. */
+class CallReader {
+  private readonly args: Record<string, unknown>;
+  private options = NO_OPTIONS;
+  private at = 1;
+  private position = 0;
+  private inner: Call | undefined = undefined;
+  /** By index, the words that the call's text has in another form, or (null) leaves out. */
+  private rewritten: Map<number, string | null> | undefined = undefined;
+
+  constructor(
+    private readonly grammar: Grammar,
+    private words: readonly string[],
+    private readonly origin: Origin,
+    private readonly depth: number,
+  ) {
+    this.args = { ...grammar.defaults };
   }
-  for (const slot of required) if (args[slot.key] === undefined) throw new MissingArgument(command, slot);
-  command.check?.(args as never);
-  // An exported script must find its input from any folder.
-  if (command.load)
-    [words, text] = [
-      words.map((word, at) =>
-        at > 0 && Object.values(args).includes(pathOf(word, origin)) && !word.includes(":/")
-          ? resolve(pathOf(word, origin))
-          : word,
-      ),
-      undefined,
-    ];
-  if (hidden || text === undefined) text = joinWords(words.filter((_, index) => !hidden?.includes(index)));
-  return {
-    command,
-    args,
-    options,
-    text,
-    file: origin.file,
-    line: origin.line,
-    source: command.load || command.effect === "session" ? withoutSecrets(origin.source) : origin.source,
-    comments: undefined,
-    loaded: undefined,
-  };
+
+  /** Returns false if the words ask for help. */
+  read(): boolean {
+    for (; this.at < this.words.length; this.at++) {
+      const word = this.words[this.at] as string;
+      if (word === "--help" || word === "-h") return false;
+      if (isFlag(word)) this.readFlag(word);
+      else this.readPositional(word);
+    }
+    return true;
+  }
+
+  toCall(plainText: string | undefined): Call {
+    const { args, options, origin } = this;
+    const { command, required } = this.grammar;
+    for (const slot of required) if (args[slot.key] === undefined) throw new MissingArgument(command, slot);
+    command.check?.(args as never);
+    const mayHoldSecret = command.load || command.conceal || command.effect === "session";
+    return {
+      command,
+      args,
+      options,
+      text: this.text(plainText),
+      file: origin.file,
+      line: origin.line,
+      source: mayHoldSecret ? withoutSecrets(origin.source) : origin.source,
+      comments: undefined,
+      loaded: undefined,
+    };
+  }
+
+  private text(plainText: string | undefined): string {
+    const { words, rewritten, inner } = this;
+    if (plainText !== undefined && rewritten === undefined && inner === undefined) return plainText;
+    const kept = rewritten
+      ? words.flatMap((word, at) => (rewritten.has(at) ? (rewritten.get(at) ?? []) : word))
+      : words;
+    return inner ? `${joinWords(kept)} ${inner.text}` : joinWords(kept);
+  }
+
+  private readPositional(written: string): void {
+    const { command, positionals } = this.grammar;
+    const slot = positionals[this.position];
+    const word = this.concealed(written);
+    if (slot === undefined || this.isStrayUnit(word)) throw unexpected(command, word);
+    const of = slot.param.kind as Kind<unknown>;
+    if (of === kind.command) return this.readInner(slot);
+    if (word !== written) this.rewrite(this.at, word);
+    store(this.args, slot, this.readValue(of, word));
+    if (!slot.param.many) this.position++;
+  }
+
+  /** The `m` of `--size 3 m`, which could pass for an id. */
+  private isStrayUnit(word: string): boolean {
+    if (word.length > 3 || !UNIT.test(word)) return false;
+    const [flag = "", number = ""] = this.words.slice(Math.max(0, this.at - 2), this.at);
+    return isFlag(flag) && /^[\d.]+$/.test(number);
+  }
+
+  /** The rest of the line is a command of its own. */
+  private readInner({ key }: Slot): void {
+    const inner = parseInner(this.words.slice(this.at), this.origin, this.depth);
+    const { noWait: _, ...shared } = inner.options;
+    this.args[key] = { ...inner, options: { ...inner.options, app: inner.options.app ?? this.options.app } };
+    this.options = { ...this.options, ...shared };
+    this.inner = inner;
+    this.words = this.words.slice(0, this.at);
+  }
+
+  private readFlag(word: string): void {
+    const { args, at: start } = this;
+    const [slot, attached] = this.findFlag(word);
+    const { key, common, param } = slot;
+    const value = this.readFlagValue(slot, word, attached);
+    const givenBefore = !common && args[key] !== this.grammar.defaults[key];
+    if (givenBefore && !param.many && args[key] !== value)
+      throw usageError(`${slot.flag} is given twice, with different values.`, word);
+    if (common) this.options = { ...this.options, [key]: value };
+    else store(args, slot, value);
+    if (param.many && param.kind) this.readRestOfList(slot, param.kind);
+    const isRecorded = common ? RECORDED_OPTIONS.has(key) : !param.kind?.secret;
+    if (!isRecorded) for (let at = start; at <= this.at; at++) this.rewrite(at, null);
+  }
+
+  /** Also returns the value of `--flag=value`. */
+  private findFlag(word: string): [Slot, string | undefined] {
+    const { command, flags } = this.grammar;
+    const exact = flags.get(word);
+    if (exact) return [exact, undefined];
+    const [, name = "", attached] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
+    const slot = flags.get(SHORT_FLAGS[name] ?? name);
+    if (slot) return [slot, attached];
+    throw new BlockctlError(
+      "usage",
+      `${command.name} has no flag ${quoted(this.concealed(name))}.${didYouMean(name, flags.keys())}`,
+      { word: this.concealed(word), details: [`Usage: ${usageOf(command)}`] },
+    );
+  }
+
+  private readFlagValue({ flag, param: { kind: of } }: Slot, word: string, attached: string | undefined): unknown {
+    if (of === undefined) {
+      if (attached !== undefined) throw usageError(`${flag} takes no value.`, word);
+      return true;
+    }
+    if (attached !== undefined) return this.readValue(of, attached, `${flag}=`);
+    const next = this.words[++this.at];
+    if (next === undefined || next.startsWith("--"))
+      throw usageError(`${flag} needs a value: ${of.placeholder}.`, word);
+    return this.readValue(of, next);
+  }
+
+  private readRestOfList(slot: Slot, of: Kind<unknown>): void {
+    for (;;) {
+      const next = this.words[this.at + 1];
+      if (next === undefined || isFlag(next) || !of.continues?.(next)) return;
+      store(this.args, slot, of.parse(next));
+      this.at++;
+    }
+  }
+
+  /** `prefix` is what stands before the value in the current word. */
+  private readValue(of: Kind<unknown>, word: string, prefix = ""): unknown {
+    const { origin } = this;
+    if (of === kind.commandName) return grammarOf(word).command.name;
+    if (of !== kind.file && of !== kind.script) return of.parse(word);
+    if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
+    const isAddress = word.includes(":/");
+    const path = isAddress || isAbsolute(word) ? word : join(dirname(origin.file), word);
+    if (this.grammar.command.load && !isAddress) this.rewrite(this.at, prefix + pathFrom(origin.relativeTo, path));
+    return of === kind.script ? origin.include(path) : path;
+  }
+
+  private concealed(word: string): string {
+    return this.grammar.command.conceal?.(word, this.args) ?? word;
+  }
+
+  private rewrite(at: number, word: string | null): void {
+    this.rewritten ??= new Map();
+    this.rewritten.set(at, word);
+  }
+}
+
+function pathFrom(folder: string | undefined, path: string): string {
+  if (folder === undefined) return resolve(path);
+  const steps = relative(folder, path).replaceAll(sep, "/");
+  return steps === "" || isFlag(steps) ? `./${steps}` : steps;
 }
 
 const MAX_DEPTH = 16;
@@ -200,7 +288,7 @@ function parseInner(words: readonly string[], origin: Origin, depth: number): Ca
 
 /** In a shell the common flags may come before the command. */
 function commandFirst(words: readonly string[]): readonly string[] {
-  const { flags } = grammarOf("help");
+  const { flags } = grammarOf(help.name);
   let at = 0;
   for (let word; isFlag((word = words[at] ?? "")); ) at += flags.get(SHORT_FLAGS[word] ?? word)?.param.kind ? 2 : 1;
   return at === 0 || at >= words.length ? words : [words[at] as string, ...words.slice(0, at), ...words.slice(at + 1)];
@@ -212,30 +300,13 @@ function store(args: Record<string, unknown>, { key, param }: Slot, value: unkno
   else (args[key] as unknown[]).push(value);
 }
 
-const pathOf = (word: string, { file }: Origin): string =>
-  isAbsolute(word) || word.includes(":/") ? word : join(dirname(file), word);
-
-/** Whether the parser reads this kind itself, because the word alone is not enough. */
-const needsParser = (of: Kind<unknown> | undefined): boolean =>
-  of === kind.commandName || of === kind.command || of === kind.file || of === kind.script;
-
-function read(of: Kind<unknown>, word: string, origin: Origin): unknown {
-  if (!needsParser(of)) return of.parse(word);
-  if (of === kind.commandName) return grammarOf(word).command.name;
-  if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
-  const path = pathOf(word, origin);
-  return of === kind.script ? origin.include(path) : path;
-}
-
 function unexpected(command: Command, word: string): BlockctlError {
   // It may be the second half of a header that was not quoted.
   if (command.load)
     return usageError(`${command.name} takes one source. Put a path or a header that has spaces in quotes.`);
-  const advice = /^[–—]/.test(word)
-    ? " That is a typographic dash; a flag starts with two hyphens."
-    : UNIT.test(word)
-      ? " Write a size with no space before its unit."
-      : "";
+  let advice = "";
+  if (/^[–—]/.test(word)) advice = " That is a typographic dash; a flag starts with two hyphens.";
+  else if (UNIT.test(word)) advice = " Write a size with no space before its unit.";
   return new BlockctlError("usage", `${command.name} does not expect ${quoted(word)} here.${advice}`, {
     word,
     details: [`Usage: ${usageOf(command)}`],

@@ -3,7 +3,9 @@ import type { Call } from "../../commands/define/command.ts";
 import { readText } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import type { Progress } from "../../support/progress.ts";
-import { type Origin, parseCall, withoutSecrets } from "./parser.ts";
+import { type Origin, parseCall } from "./parser.ts";
+import { withoutSecrets } from "./secrets.ts";
+import { innermostCommand, nestedCalls } from "./traits.ts";
 import {
   checkLength,
   type Extent,
@@ -160,6 +162,18 @@ export const parseWords = (words: readonly string[]): Call => parseCall(words, t
 
 export const parseArguments = (words: readonly string[]): Call => parseWords(expandArguments(words));
 
+/** A call's text for a script in `folder`, which then finds its input from a checkout anywhere. */
+export function relocated(text: string, folder: string): string {
+  if (innermostCommand(text)?.load === undefined) return text;
+  try {
+    return parseCall(splitWords(text), { ...typed(text), relativeTo: folder }).text;
+  } catch (error) {
+    // An earlier release may have written it, and it must still be exported.
+    if (error instanceof BlockctlError) return text;
+    throw error;
+  }
+}
+
 /** Gives an error its place in a script, unless it has one from a script nested deeper. */
 export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "source">): unknown {
   const { file, line } = origin;
@@ -179,16 +193,8 @@ export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "s
   return error;
 }
 
-/** The calls within a call: the command after `!` or what-if, and the lines of a sourced script. */
-export function nestedCalls({ command, args }: Call): readonly Call[] {
-  if (command.effect !== "session") return [];
-  const { command: inner, script } = args as { command?: Call; script?: Call[] };
-  return inner ? [inner] : (script ?? []);
-}
-
 export const needsLoading = (call: Call): boolean =>
-  (call.command.load !== undefined && call.loaded === undefined) ||
-  (call.command.effect === "session" && nestedCalls(call).some(needsLoading));
+  call.command.load ? call.loaded === undefined : nestedCalls(call).some(needsLoading);
 
 /** Does a call's slow input. A failure is kept until the call runs, where `!` can expect it. */
 export async function preload(call: Call, progress?: Progress): Promise<void> {
@@ -197,16 +203,5 @@ export async function preload(call: Call, progress?: Progress): Promise<void> {
   call.loaded = await call.command.load(call.args as never, { app: call.options.app, progress }).then(
     (value) => ({ value }),
     (error: unknown) => ({ error }),
-  );
-}
-
-/** Whether running it can change the cluster or its history. */
-export function mayChange(call: Call): boolean {
-  const { name, effect } = call.command;
-  return (
-    effect === "change" ||
-    effect === "query" ||
-    name === "undo" ||
-    ((name === "!" || name === "source") && nestedCalls(call).some(mayChange))
   );
 }

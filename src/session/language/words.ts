@@ -117,12 +117,10 @@ function choiceOf([braces, first = "", last = "", step, firstLetter, lastLetter,
   const count = Math.floor(Math.abs(to - from) / stride) + 1;
   const width = Math.max(1, first.length, last.length);
   const padded = /^-?0\d/.test(first) || /^-?0\d/.test(last) ? width : 0;
-  const spell = (value: number): string =>
-    firstLetter
-      ? String.fromCharCode(value)
-      : value < 0
-        ? `-${String(-value).padStart(padded - 1, "0")}`
-        : String(value).padStart(padded, "0");
+  const spell = (value: number): string => {
+    if (firstLetter) return String.fromCharCode(value);
+    return value < 0 ? `-${String(-value).padStart(padded - 1, "0")}` : String(value).padStart(padded, "0");
+  };
   const values = (): string[] =>
     Array.from({ length: count }, (_, index) => spell(from + index * stride * (to < from ? -1 : 1)));
   return { count, width, values };
@@ -195,3 +193,6 @@ function rangeAt(words: readonly string[], at: number): { text: string; length: 
 
 export const isQuit = (words: readonly string[]): boolean =>
   words.length === 1 && (words[0] === "quit" || words[0] === "exit");
+
+/** A line can list a million blocks, which no note or event should repeat. */
+export const shortened = (line: string): string => (line.length > 200 ? `${line.slice(0, 200)}…` : line);

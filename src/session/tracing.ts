@@ -1,0 +1,67 @@
+// Runs commands again on a copy, to watch what the cluster does not keep: its messages, and its past.
+
+import { Cluster } from "../cluster/cluster.ts";
+import type { Call } from "../commands/define/command.ts";
+import { type TraceEntry, traceEntry } from "../views/messages.ts";
+import { linesInEffect, linesOf } from "./history.ts";
+import { commandOf } from "./language/traits.ts";
+import { shortened } from "./language/words.ts";
+import { needsRunning, runAgain } from "./rerun.ts";
+import type { Emulator } from "./session.ts";
+
+/** The messages of some work on a copy. Any command may replace the cluster, and the listener is handed on. */
+function messagesDuring(copy: Emulator, work: () => void): TraceEntry[] {
+  const entries: TraceEntry[] = [];
+  copy.cluster.network.onMessage = (envelope, fate) => entries.push(traceEntry(envelope, fate));
+  work();
+  return entries;
+}
+
+export const messagesOfScript = (script: readonly Call[], empty: Emulator): TraceEntry[] =>
+  messagesDuring(empty, () => script.forEach((call) => empty.execute(call)));
+
+export function messagesOfLast(emulator: Emulator): TraceEntry[] {
+  const { copy, lines } = beforeLast(emulator);
+  return messagesDuring(copy, () => lines.every((line) => ranAgain(line, copy, emulator)));
+}
+
+/** A copy as it stood before the last command that sent messages, and that command's lines. */
+function beforeLast(emulator: Emulator): { copy: Emulator; lines: string[] } {
+  const { last, history } = emulator;
+  const { undoPoint } = history;
+  const lastStep = undoPoint < 0 ? [] : history.steps.slice(undoPoint);
+  // An expectation makes a query count as recorded, though it starts no step of its own.
+  const startsLastStep = last?.recorded && lastStep[0] && linesOf(lastStep[0])[0] === last.command;
+  if (last && commandOf(last.command)?.effect === "query" && !startsLastStep)
+    return { copy: emulator.fork(), lines: [last.command] };
+  // What loads its input cannot be run again, and has a snapshot after it.
+  const loaded = lastStep.findLastIndex((step) => linesOf(step).some(loadsInput));
+  const steps = lastStep.slice(loaded + 1);
+  return { copy: emulator.fork(history.steps.length - steps.length), lines: linesInEffect(steps) };
+}
+
+/** Builds an emulator's cluster again on an empty one, and shows that to `observe` up to `times` on the way. */
+export function retrace(
+  emulator: Emulator,
+  empty: Emulator,
+  times: number,
+  observe: (cluster: Cluster, commands: number) => void,
+): void {
+  const lines = emulator.history.lines().filter(needsRunning);
+  const every = Math.ceil(lines.length / times);
+  for (const [index, line] of lines.entries()) {
+    if (loadsInput(line) || !ranAgain(line, empty, emulator)) return;
+    const remaining = lines.length - 1 - index;
+    if (remaining % every === 0) observe(empty.cluster, index + 1);
+  }
+}
+
+const loadsInput = (line: string): boolean => commandOf(line)?.load !== undefined;
+
+/** Tells the user of `original` if the line fails on the copy. */
+function ranAgain(line: string, copy: Emulator, original: Emulator): boolean {
+  const why = runAgain(line, copy);
+  if (why !== undefined)
+    original.note(`This shows only what came before \`${shortened(line)}\`, which fails when it is run again: ${why}`);
+  return why === undefined;
+}

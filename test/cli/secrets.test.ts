@@ -1,0 +1,107 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { withoutCredentials } from "../../src/support/secrets.ts";
+import { lines, ROOT, workspace } from "../support/cli.ts";
+import { edited, partsOf } from "../support/state-files.ts";
+import { repl } from "../support/terminal.ts";
+
+const SECRET = "hunter2";
+const KEY = "spark.hadoop.fs.s3a.secret.key";
+const FALLBACK = "spark.storage.decommission.fallbackStorage.path";
+const SETS = [`set ${KEY} ${SECRET}`, `set ${FALLBACK} s3a://id:${SECRET}@bucket/dir?token=${SECRET}`];
+
+/** Every file of a workspace and its home, with saved states inflated. */
+function everythingWritten(space) {
+  const files = readdirSync(space.path(".."), { recursive: true, withFileTypes: true }).filter((it) => it.isFile());
+  const contents = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name)));
+  return contents.map((bytes) => (String(bytes).startsWith("blockctl state") ? partsOf(bytes).texts : bytes)).join();
+}
+
+const printed = ({ out, err }) => out + err;
+
+describe.each(SETS)("`%s`", (set) => {
+  test.each(["%", "% --no-wait", "% --json", "! %", "what-if %", "blockctl %"])("leaves no secret as `%s`", (form) => {
+    const space = workspace();
+    space.ok("register-executor e1");
+    let seen = printed(space.run(form.replace("%", set))) + everythingWritten(space);
+    for (const line of ["expect absent == 1", "export", "settings", "undo"]) seen += printed(space.run(line));
+    expect(seen).not.toContain(SECRET);
+  });
+
+  test("leaves none in a script's echo, export, transcript, JUnit report or exploration", () => {
+    const race = readFileSync(join(ROOT, "examples", "removed-executor-returns.blk"), "utf8");
+    const scripts = workspace({
+      "good.blk": lines("register-executor e1", set, "settings", `what-if ${set}`, "expect lostBlocks == 0", "export"),
+      "kept.blk": lines("register-executor e1", set, "expect warning != x", "export"),
+      "wrong.blk": lines(`! ${set}`),
+      "race.txt": lines(set, "set blockctl.sparkVersion 3.1", race),
+    });
+    const space = workspace();
+    const seen = [
+      ...["good", "kept", "wrong"].map((name) => ["run", scripts.path(`${name}.blk`), "--state", name]),
+      ["test", scripts.dir, "--update", "--junit", "junit.xml"],
+      ["explore", scripts.path("race.txt"), "--out", "found.blk"],
+    ].map((words) => printed(space.run(words)));
+    expect(space.read("found.blk")).toContain(set.split(" ")[1]);
+    expect(seen.join() + scripts.read("good.out") + everythingWritten(space)).not.toContain(SECRET);
+    expect(space.run("run found.blk").code).toBe(1);
+  });
+
+  test("leaves none in the prompt's history", async () => {
+    const space = workspace();
+    const screen = await repl(space);
+    for (const line of [`! ${set}`, `what-if ${set}`, set.replace("set", "sett"), "blocks"]) await screen.enter(line);
+    expect(everythingWritten(space)).toContain("blocks\n");
+    expect(everythingWritten(space)).not.toContain(SECRET);
+  });
+});
+
+test.each([
+  `set ${KEY}=${SECRET}`,
+  `set ${KEY} "${SECRET}`,
+  `set "${KEY}" a ${SECRET}`,
+  `set ${KEY} --${SECRET}`,
+  `set fs.s3a.secret.key ${SECRET}`,
+  `sett ${KEY} ${SECRET}`,
+  `!set ${KEY} ${SECRET} --bogus`,
+])("the error for `%s` does not quote the value", (line) => {
+  const { code, out, err } = workspace({ "a.blk": line }).run("run a.blk --json");
+  expect(code).toBe(2);
+  expect(out + err).not.toContain(SECRET);
+});
+
+test("a line that only looks like a setting is echoed whole", () => {
+  const line = "register-executor e1 --host spark.example.com --memory 8m";
+  expect(workspace({ "a.blk": lines(`what-if ${line}`) }).ok("run a.blk")).toContain(line);
+});
+
+test("the secrets in a file of format 2 are not shown, and are gone once it is saved", () => {
+  const file = edited(readFileSync(join(ROOT, "test", "states", "format-2.state")), ({ index, texts }) => {
+    const path = SETS[1].split(" ")[2];
+    texts[index.steps[1].script] += `\n${SETS[0]}\nexpect warning != x\nset ${FALLBACK} '${path}'`;
+    for (const { after } of index.steps) {
+      const core = JSON.parse(texts[after.core]);
+      core.shared.settings.keys.push(FALLBACK);
+      core.shared.settings.values.push(path);
+      texts[after.core] = JSON.stringify(core);
+    }
+  });
+  const space = workspace({ ".blockctl/state": file });
+  expect(space.ok("settings")).toContain("s3a://…@bucket/dir?…");
+  space.ok("export a.blk");
+  space.ok("run a.blk");
+  space.ok("advance 1s");
+  expect(everythingWritten(space)).not.toContain(SECRET);
+});
+
+test.each([
+  ["s3a://bucket/dir", "s3a://bucket/dir"],
+  ["read s3a://id:a/b@c@bucket/dir twice", "read s3a://…@bucket/dir twice"],
+  ["'https://host/log?sig=a'", "'https://host/log?…'"],
+  ["https://host/log?user=a@b", "https://…"],
+  ["https://id:a?b@host", "https://…"],
+])("%s is kept as %s", (text, kept) => {
+  expect(withoutCredentials(text)).toBe(kept);
+  expect(withoutCredentials(kept)).toBe(kept);
+});
