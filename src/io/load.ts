@@ -1,5 +1,4 @@
-import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readEventLog } from "../analysis/inference/infer.ts";
 import type { Moment } from "../analysis/inference/moment.ts";
@@ -10,6 +9,7 @@ import { findLogFiles } from "./event-log/find.ts";
 import { Malformed } from "./fields.ts";
 import { HttpStatus, SparkApi } from "./rest/client.ts";
 import { findApplication, readDriver } from "./rest/resources.ts";
+import { Scratch } from "./scratch.ts";
 
 export { buildCluster } from "../cluster/image.ts";
 export { parsePodNodes } from "./pod-nodes.ts";
@@ -28,10 +28,9 @@ const NO_LOG_HERE = [400, 404, 500, 503];
 const EMPTY_ZIP_BYTES = 22;
 
 export async function loadRecorded({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<Recorded> {
-  let folder: string | undefined;
-  const scratch = (): string => (folder ??= mkdtempSync(join(tmpdir(), "blockctl-")));
+  const scratch = new Scratch();
   const readLog = async (path: string, name: string): Promise<Recorded> =>
-    readEventLog(await findLogFiles(path, name, app, scratch), moment, progress);
+    readEventLog(await findLogFiles(path, name, app, scratch.folder), moment, progress);
   try {
     if (!/^https?:\/\//i.test(source)) {
       if (/^[\w.-]+:\d+(\/|$)/.test(source) && !existsSync(source))
@@ -44,7 +43,7 @@ export async function loadRecorded({ source, app, moment, headers, timeoutMs, pr
     const api = new SparkApi(source, headers, timeoutMs);
     const listed = await findApplication(api, app ?? /\/history\/([\w.-]+)/.exec(source)?.[1]);
     // A History Server's own storage pages are empty unless block updates were logged, so its log comes first.
-    const zip = join(scratch(), "download");
+    const zip = join(scratch.folder(), "download");
     const running = listed.attempt.completed !== true;
     const refusal = await api.download(`${listed.path}/logs`, zip, progress).catch((error: unknown) => {
       if (running && error instanceof HttpStatus && NO_LOG_HERE.includes(error.status)) return error;
@@ -63,6 +62,6 @@ export async function loadRecorded({ source, app, moment, headers, timeoutMs, pr
       ? fileError(`${source} did not answer as Spark's REST API does: ${error.message}.`)
       : error;
   } finally {
-    if (folder !== undefined) rmSync(folder, { recursive: true, force: true });
+    await scratch.remove();
   }
 }
