@@ -52,7 +52,7 @@ function transcript(space, block) {
   return shown.join("");
 }
 
-/** Installing is left to cli/package.test.ts, so of a step that runs npm we check only that its script exists. */
+/** Installing is left to package/install.test.ts, so of a step that runs npm we check only that its script exists. */
 function runLines(space, lines) {
   const { scripts } = JSON.parse(read("package.json"));
   let printed = "";
@@ -122,7 +122,7 @@ describe("the links", () => {
 
 test("the references are what `npm run docs` writes", () => {
   const space = workspace();
-  const { code, err } = space.bash(`node '${join(ROOT, "scripts", "reference.mjs")}' .`);
+  const { code, err } = space.node(join(ROOT, "scripts", "reference.mjs"), ".");
   expect(code, err).toBe(0);
   expect(readdirSync(space.dir).sort()).toEqual(GENERATED);
   for (const name of GENERATED) expect(read(join("docs", name)), "Run: npm run docs").toBe(space.read(name));

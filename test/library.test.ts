@@ -150,6 +150,6 @@ test("results and arguments are typed", () => {
   mkdirSync(space.path("node_modules"));
   symlinkSync(ROOT, space.path("node_modules/blockctl"));
   const tsc = join(ROOT, "node_modules", "typescript", "bin", "tsc");
-  const checked = space.bash(`node '${tsc}' --noEmit --strict --module nodenext --target es2023 use.ts`);
+  const checked = space.node(tsc, "--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "use.ts");
   expect(checked).toEqual({ code: 0, out: "", err: "" });
 });

@@ -3,11 +3,13 @@ import { spawn, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, TestRunner } from "vitest";
 import { records } from "../reference/answers.mjs";
 
 export const ROOT = join(import.meta.dirname, "..", "..");
 export const PROGRAM = join(ROOT, "bin", "blockctl.js");
+
+const HAS_BASH = spawnSync("bash", ["--version"]).error === undefined;
 
 /** A string is split at spaces; a list is taken as it is. */
 const wordsOf = (line) => (typeof line === "string" ? line.split(" ").filter(Boolean) : line);
@@ -31,6 +33,12 @@ export function workspace(files = {}) {
     const options = { cwd: dir, env: { ...env, ...more }, input, maxBuffer: 2 ** 28, timeout: 100_000 };
     const { status, stdout, stderr } = spawnSync(command, args, options);
     return { code: status, out: String(stdout), err: String(stderr) };
+  }
+
+  /** On a machine without bash, the test is skipped from here. */
+  function bash(script) {
+    TestRunner.getCurrentTest().context.skip(!HAS_BASH, "It needs bash.");
+    return exec("bash", ["-c", script]);
   }
 
   const run = (line, options = {}) => exec(process.execPath, [PROGRAM, ...wordsOf(line)], options);
@@ -76,7 +84,8 @@ export function workspace(files = {}) {
     write,
     json,
     result,
-    bash: (script) => exec("bash", ["-c", script]),
+    bash,
+    node: (...args) => exec(process.execPath, args),
     read: (name) => readFileSync(path(name), "utf8"),
     bytes: (name) => readFileSync(path(name)),
     has: (name) => existsSync(path(name)),

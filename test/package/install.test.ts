@@ -1,6 +1,6 @@
 // Installs from a copy of the tree, because packing rebuilds dist/, which other tests are using.
-import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { exec, execFile } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -82,9 +82,27 @@ describe("outside the checkout, it runs", { timeout: 600_000 }, () => {
 
   test("from a git URL, as a program and a typed library", () => expectLocalInstall("cloned", gitUrl()));
 
-  test("from a git URL, installed globally", async () => {
-    const [prefix, cwd] = [folder("prefix"), folder("elsewhere")];
-    await sh(cwd, "npm", ...INSTALL, "--global", "--install-links", "--prefix", prefix, gitUrl());
-    await expectToRun(cwd, join(prefix, "bin", "blockctl"));
+  /** Runs a line in the clone, as a reader would, with global packages going to a new folder. */
+  async function installGlobally(name, line) {
+    const prefix = folder(name);
+    const settings = { npm_config_prefix: prefix, npm_config_prefer_offline: "true", npm_config_audit: "false" };
+    await promisify(exec)(line, { cwd: source, env: { ...env, ...settings } });
+    return join(prefix, "bin", "blockctl");
+  }
+
+  const readme = readFileSync(join(ROOT, "README.md"), "utf8");
+  const [fromGit] = readme.match(/^npm install .*git\+.*/m);
+  const [fromTarball] = readme.match(/^npm pack .*/m);
+
+  test.each([
+    ["tarball", fromTarball],
+    ["git", fromGit],
+  ])("installed globally from a %s, by the README's command", async (name, line) => {
+    await expectToRun(folder(`${name}-elsewhere`), await installGlobally(name, line));
+  });
+
+  test("or says why not, where npm would leave a dead link", async () => {
+    const refused = installGlobally("linked", fromGit.replace(" --install-links", ""));
+    await expect(refused).rejects.toThrow("add --install-links");
   });
 });

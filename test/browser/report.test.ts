@@ -2,8 +2,8 @@ import { execSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { asLog, eventsIn, hostileLog, logOf, withoutUpdates } from "../import/recordings.ts";
 import { lines, workspace } from "../support/cli.ts";
-import { asLog, eventsIn, hostileLog, logOf, withoutUpdates } from "./recordings.ts";
 
 let browser;
 beforeAll(async () => {
