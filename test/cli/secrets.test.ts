@@ -71,10 +71,10 @@ test.each([
   expect(out + err).not.toContain(SECRET);
 });
 
-test("a line that only looks like a setting is echoed whole", () => {
-  const line = "register-executor e1 --host spark.example.com --memory 8m";
-  expect(workspace({ "a.blk": lines(`what-if ${line}`) }).ok("run a.blk")).toContain(line);
-});
+test.each(["what-if register-executor e1 --host spark.example.com --memory 8m", "source spark.blk --limit 5"])(
+  "`%s` only looks like a setting, and is echoed whole",
+  (line) => expect(workspace({ "a.blk": line, "spark.blk": "" }).ok("run a.blk")).toContain(line),
+);
 
 test("the secrets in a file of format 2 are not shown, and are gone once it is saved", () => {
   const file = edited(readFileSync(join(ROOT, "test", "states", "format-2.state")), ({ index, texts }) => {

@@ -148,7 +148,7 @@ class CallReader {
     const { command, required } = this.grammar;
     for (const slot of required) if (args[slot.key] === undefined) throw new MissingArgument(command, slot);
     command.check?.(args as never);
-    const mayHoldSecret = command.load || command.conceal || command.effect === "session";
+    const mayHoldSecret = command.load !== undefined || command.conceal !== undefined || command.effect === "session";
     return {
       command,
       args,

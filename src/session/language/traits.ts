@@ -1,5 +1,6 @@
 // What follows for a whole line from the traits of its command, and of those nested in it.
 import type { Call, Command } from "../../commands/define/command.ts";
+import * as kind from "../../commands/define/kinds.ts";
 import { COMMANDS } from "../../commands/registry.ts";
 
 const NONE: readonly Call[] = [];
@@ -24,7 +25,8 @@ export function isRepeatable(call: Call): boolean {
   return !unrepeatable && result !== "transparent" && nestedCalls(call).every(isRepeatable);
 }
 
-export const mayReadLast = ({ result, nested }: Command): boolean => result === "transparent" || nested !== undefined;
+export const mayReadLast = (command: Command): boolean =>
+  command.result === "transparent" || command.nested !== undefined;
 
 /** Whether the last result outlives it, even when it fails or is mistyped. */
 export const onlyLooksAtLast = (command: Command | undefined): boolean =>
@@ -36,12 +38,15 @@ export function commandOf(line: string): Command | undefined {
   return name === undefined ? undefined : COMMANDS.get(name);
 }
 
-/** The same, but looking past the commands that only run another. */
+const takesCommand = ({ args = {} }: Command): boolean =>
+  Object.values(args).some((param) => param.kind === kind.command);
+
+/** The command that a line ends in, past those that take the rest of the line as another. */
 export function innermostCommand(line: string): Command | undefined {
   for (const [word] of line.matchAll(/[^\s!'"]+/g)) {
     if (word.startsWith("#")) break;
     const command = COMMANDS.get(word);
-    if (command && !command.nested) return command;
+    if (command && !takesCommand(command)) return command;
   }
   return undefined;
 }
