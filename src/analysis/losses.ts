@@ -1,13 +1,15 @@
-import type { Cluster } from "../cluster/cluster.ts";
-import { Changes, type Touched } from "../cluster/placement.ts";
+// One loss and its price.
+
+import { Cluster } from "../cluster/cluster.ts";
+import { Changes, readableSize, type Touched } from "../cluster/placement.ts";
 import { isUnsized } from "../cluster/workload.ts";
 import { isRdd, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../support/future.ts";
-import { compareNatural, count, some } from "../support/text.ts";
-import { formatDuration, formatSize, roundMs } from "../support/units.ts";
-import { bytes, left, type Output, right, table } from "../views/output.ts";
-import { type Figure, total } from "./evidence.ts";
-import { recomputeCosts } from "./recompute.ts";
+import { groupBy } from "../support/maps.ts";
+import { compareNatural } from "../support/text.ts";
+import { roundMs } from "../support/units.ts";
+import { type Figure, isFromRest, total } from "./evidence.ts";
+import { type Readable, recomputeCosts } from "./recompute.ts";
 
 export interface Losses {
   readonly lostBlocks: Figure;
@@ -15,9 +17,6 @@ export interface Losses {
   readonly lostMapOutputs: Figure;
   readonly lostShuffleBytes: Figure;
 }
-
-const bytesOf = (lost: readonly Touched[]): Figure =>
-  total(lost.map(({ app, block, sizeBefore = 0 }) => (isUnsized(app, block) ? null : sizeBefore)));
 
 export interface Recovery {
   /** Lost blocks that their lineage can make again, and those whose loss fails any job that needs them. */
@@ -49,53 +48,6 @@ export const UNKNOWN_LOSSES: LossReport = {
   shuffles: [],
 };
 
-function byOwner(touched: readonly Touched[]): [number, Touched[]][] {
-  const groups = new Map<number, Touched[]>();
-  for (const each of touched) if (!groups.get(ownerOf(each.block))?.push(each)) groups.set(ownerOf(each.block), [each]);
-  return [...groups].sort(([a], [b]) => a - b);
-}
-
-export function reportLosses(cluster: Cluster, lost: readonly Touched[]): LossReport {
-  const costs = recomputeCosts(cluster, lost);
-  const recovery = (touched: readonly Touched[]): Recovery => {
-    const ofBlocks = touched.filter(({ block }) => isRdd(block)).map((each) => costs.get(each));
-    // A block that was put by hand has no lineage and needs none, but the REST API only hides it.
-    const known = !(cluster.latestApp?.imported?.source === "rest" && ofBlocks.includes("unknown"));
-    const all = touched.map((each) => costs.get(each));
-    return {
-      recomputableBlocks: known ? ofBlocks.filter((cost) => typeof cost === "number").length : null,
-      unrecoverableBlocks: known ? ofBlocks.filter((cost) => cost === "fatal").length : null,
-      recomputeMs: all.includes("unknown")
-        ? null
-        : roundMs(all.reduce<number>((sum, cost) => sum + (typeof cost === "number" ? cost : 0), 0)),
-    };
-  };
-  const [blocks, outputs] = [lost.filter(({ block }) => isRdd(block)), lost.filter(({ block }) => !isRdd(block))];
-  const rdds = byOwner(blocks).map(([rdd, touched]) => ({
-    rdd,
-    lostBlocks: touched.length,
-    lostBytes: bytesOf(touched),
-    blocks: touched.map(({ block }) => block).sort(compareNatural),
-    ...recovery(touched),
-  }));
-  const shuffles = byOwner(outputs).map(([shuffle, touched]) => ({
-    shuffle,
-    lostMapOutputs: touched.length,
-    lostShuffleBytes: bytesOf(touched),
-    recomputeMs: recovery(touched).recomputeMs,
-  }));
-  const outputsKnown = cluster.latestApp?.imported?.source !== "rest";
-  return {
-    lostBlocks: blocks.length,
-    lostBytes: bytesOf(blocks),
-    lostMapOutputs: outputsKnown ? outputs.length : null,
-    lostShuffleBytes: outputsKnown ? bytesOf(outputs) : null,
-    ...recovery(lost),
-    rdds,
-    shuffles,
-  };
-}
-
 /** Runs `work`, lets its consequences settle, and reports what can no longer be read. */
 export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | void): Procedure<LossReport> {
   const changes = new Changes(cluster);
@@ -109,51 +61,53 @@ export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | voi
   return reportLosses(cluster, changes.lost());
 }
 
-export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
-  const size = (figure: Figure): string => (figure === null ? "size unknown" : formatSize(figure));
-  const parts = [];
-  if (lostBlocks) parts.push(`${count(lostBlocks, "cached block")} (${size(lostBytes)})`);
-  if (lostMapOutputs) parts.push(`${count(lostMapOutputs, "map output")} (${size(lostShuffleBytes)})`);
-  return parts.length > 0
-    ? `Lost: ${parts.join(" and ")}.`
-    : lostMapOutputs === null
-      ? "No cached block is lost."
-      : "Nothing is lost.";
+export const readableIn =
+  (cluster: Cluster): Readable =>
+  (app, block) =>
+    readableSize(cluster, app, block) !== undefined;
+
+/** `isReadable` says what is left after the loss, if the cluster has not really suffered it. */
+export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReadable = readableIn(cluster)): LossReport {
+  const costs = recomputeCosts(lost, isReadable);
+  const fromRest = isFromRest(cluster.latestApp);
+  const recovery = (touched: readonly Touched[]): Recovery => {
+    const ofBlocks = touched.filter(({ block }) => isRdd(block)).map((each) => costs.get(each));
+    const ofAll = touched.map((each) => costs.get(each));
+    // A block that was put by hand has no lineage and needs none, but the REST API only hides it.
+    const hidden = fromRest && ofBlocks.includes("unknown");
+    const taskTimeMs = ofAll.filter((cost) => typeof cost === "number").reduce((sum, ms) => sum + ms, 0);
+    return {
+      recomputableBlocks: hidden ? null : ofBlocks.filter((cost) => typeof cost === "number").length,
+      unrecoverableBlocks: hidden ? null : ofBlocks.filter((cost) => cost === "fatal").length,
+      recomputeMs: ofAll.includes("unknown") ? null : roundMs(taskTimeMs),
+    };
+  };
+  const blocks = lost.filter(({ block }) => isRdd(block));
+  const outputs = lost.filter(({ block }) => !isRdd(block));
+  return {
+    lostBlocks: blocks.length,
+    lostBytes: bytesOf(blocks),
+    lostMapOutputs: fromRest ? null : outputs.length,
+    lostShuffleBytes: fromRest ? null : bytesOf(outputs),
+    ...recovery(lost),
+    rdds: byOwner(blocks).map(([rdd, touched]) => ({
+      rdd,
+      lostBlocks: touched.length,
+      lostBytes: bytesOf(touched),
+      blocks: touched.map(({ block }) => block).sort(compareNatural),
+      ...recovery(touched),
+    })),
+    shuffles: byOwner(outputs).map(([shuffle, touched]) => ({
+      shuffle,
+      lostMapOutputs: touched.length,
+      lostShuffleBytes: bytesOf(touched),
+      recomputeMs: recovery(touched).recomputeMs,
+    })),
+  };
 }
 
-function describeRecovery({ recomputeMs, unrecoverableBlocks }: Partial<Recovery>): string {
-  if (unrecoverableBlocks) return `${unrecoverableBlocks} fail a job`;
-  return typeof recomputeMs !== "number"
-    ? ""
-    : recomputeMs > 0
-      ? `recomputed in ${formatDuration(recomputeMs)}`
-      : "recomputed";
-}
+const bytesOf = (lost: readonly Touched[]): Figure =>
+  total(lost.map(({ app, block, sizeBefore = 0 }) => (isUnsized(app, block) ? null : sizeBefore)));
 
-export function showLosses(report: LossReport): Output[] {
-  const { rdds, shuffles, unrecoverableBlocks, recomputeMs } = report;
-  const then = [...rdds, ...shuffles].some(describeRecovery)
-    ? [left<Partial<Recovery>>("If Needed", describeRecovery)]
-    : [];
-  return [
-    `${describeLosses(report)}${recomputeMs ? ` Making it again takes ${formatDuration(recomputeMs)} of task time.` : ""}`,
-    table(rdds, [
-      right("RDD", (it) => it.rdd),
-      right("Lost Blocks", (it) => it.lostBlocks),
-      bytes("Size", (it) => it.lostBytes),
-      left("Blocks", (it) => some(it.blocks, then.length > 0 ? 1 : 3)),
-      ...then,
-    ]),
-    table(shuffles, [
-      right("Shuffle", (it) => it.shuffle),
-      right("Lost Map Outputs", (it) => it.lostMapOutputs),
-      bytes("Size", (it) => it.lostShuffleBytes),
-      ...then,
-    ]),
-    ...(unrecoverableBlocks
-      ? [
-          `${count(unrecoverableBlocks, "block")} cannot be computed again, because a local checkpoint has cut the lineage: a job that needs one fails.`,
-        ]
-      : []),
-  ];
-}
+const byOwner = (touched: readonly Touched[]): [number, Touched[]][] =>
+  [...groupBy(touched, ({ block }) => ownerOf(block))].sort(([a], [b]) => a - b);

@@ -1,12 +1,13 @@
-import { Changes } from "../cluster/placement.ts";
-import type { Call, CommonOptions, Format } from "../commands/define/command.ts";
+import { type Application, Cluster } from "../cluster/cluster.ts";
+import { Changes, type Touched } from "../cluster/placement.ts";
+import type { Call, Command, CommonOptions, Format } from "../commands/define/command.ts";
 import { Context } from "../commands/define/context.ts";
 import type { Emulator, Observer } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../views/messages.ts";
-import type { Output } from "../views/output.ts";
+import { isHint, type Output } from "../views/output.ts";
 import { stepTables } from "../views/step.ts";
 import { narrate } from "../views/story.ts";
 import type { Sink } from "./stream.ts";
@@ -25,6 +26,24 @@ export const errorJson = ({ code, message, details }: BlockctlError) => ({
   message,
   details: details.length > 0 ? details : undefined,
 });
+
+/** The application that a call acts on, unless it has ended or not yet begun. */
+function runningApp(cluster: Cluster, { options }: Call): Application | undefined {
+  const named = options.app === undefined ? undefined : cluster.apps.get(options.app);
+  const app = named ?? cluster.latestApp;
+  return app?.driver.env.alive ? app : undefined;
+}
+
+const actsOnCluster = ({ effect }: Command): boolean => effect === "change" || effect === "query";
+
+/** `!` runs its command as part of its own line, so nobody else tells what that did. */
+const tellsStory = (command: Command): boolean => actsOnCluster(command) || Boolean(command.asserts && command.nested);
+
+/** Works on the history itself, and runs no other command that would show the outcome. */
+const rewinds = ({ effect, nested }: Command): boolean => effect === "session" && nested === undefined;
+
+/** Reads as part of the line before it, whose result it tests. */
+const testsLastResult = ({ asserts, result }: Command): boolean => asserts === true && result === "transparent";
 
 /** Shows each line as it runs: as JSON, or as a story with tables. */
 export class Presenter implements Observer {
@@ -83,11 +102,11 @@ export class Presenter implements Observer {
   private asText(call: Call, run: () => object, emulator: Emulator, options: CommonOptions): object {
     const context = new Context(emulator, call);
     const { cluster } = context;
-    const { effect, name } = call.command;
-    const telling = !options.quiet && (effect === "change" || effect === "query" || name === "!");
-    const changes = telling ? new Changes(cluster) : undefined;
+    const { command } = call;
+    const changes = !options.quiet && tellsStory(command) ? new Changes(cluster) : undefined;
     const start = cluster.network.now;
     const tell = (): void => {
+      if (changes === undefined || cluster !== emulator.cluster) return;
       const events = context.events();
       this.show(
         narrate(events, this.room(24), cluster.network.now > start, events.length < context.eventCount),
@@ -98,55 +117,49 @@ export class Presenter implements Observer {
     try {
       result = run();
     } catch (error) {
-      if (telling && cluster === emulator.cluster) tell();
+      tell();
       throw error;
     } finally {
       changes?.stop();
     }
-    if (telling && cluster === emulator.cluster) tell();
-    if (!options.quiet) this.show(call.command.story?.(result) ?? [], options);
-    const background = call.options.noWait && (effect === "change" || effect === "query");
-    this.show(
-      background
-        ? ["Started. To collect its result: wait"]
-        : (call.command.show?.(result, call.args as never, context) ?? []),
-      options,
-    );
-    const replaced = cluster !== emulator.cluster && (name === "reset" || name === "undo");
-    if (
-      !options.quiet &&
-      (replaced || (changes && cluster === emulator.cluster && (effect === "change" || context.eventCount > 0)))
-    )
-      this.showTables(emulator, context, replaced ? undefined : changes, options);
+    tell();
+    if (!options.quiet) this.show(command.story?.(result) ?? [], options);
+    if (call.options.noWait && actsOnCluster(command)) this.show(["Started. To collect its result: wait"], options);
+    else this.show(command.show?.(result, call.args as never, context) ?? [], options);
+    if (options.quiet) return result;
+    if (cluster !== emulator.cluster) {
+      if (rewinds(command)) this.showWhole(emulator.cluster, call, options);
+    } else if (changes && (command.effect === "change" || context.eventCount > 0))
+      this.showChanges(context, changes, options);
     return result;
   }
 
-  /** `changes` is undefined when the whole cluster has been replaced. */
+  private showWhole(cluster: Cluster, call: Call, options: CommonOptions): void {
+    const app = runningApp(cluster, call);
+    if (app) this.showTables(app, [], app.executors.keys(), options);
+  }
+
+  private showChanges(context: Context, changes: Changes, options: CommonOptions): void {
+    const { command, args } = context.call;
+    const app = runningApp(context.cluster, context.call);
+    if (app === undefined) return;
+    const events = context.events().filter(({ what }) => what.type !== "fault");
+    const touched = changes.touched();
+    const affected = command.movesMemory || touched.length > 0 || events.some((event) => event.app === app.name);
+    if (!affected) return;
+    const named = [args.on ?? []].flat().map(String);
+    this.showTables(app, touched, [...events.map(({ what }) => what.node), ...named], options);
+  }
+
   private showTables(
-    { cluster }: Emulator,
-    context: Context,
-    changes: Changes | undefined,
+    app: Application,
+    touched: readonly Touched[],
+    nodes: Iterable<string>,
     options: CommonOptions,
   ): void {
-    const app = cluster.apps.get(context.call.options.app ?? "") ?? cluster.latestApp;
-    const events = changes ? context.events().filter(({ what }) => what.type !== "fault") : [];
-    const touched = changes?.touched() ?? [];
-    const memoryMoved = context.call.command.name.endsWith("-execution-memory");
-    if (
-      !app?.driver.env.alive ||
-      (changes && !memoryMoved && touched.length === 0 && !events.some(({ app: of }) => of === app.name))
-    )
-      return;
-    const nodes = new Set(
-      changes
-        ? [...events.map(({ what }) => what.node), ...[context.call.args.on ?? []].flat().map(String)]
-        : app.executors.keys(),
-    );
     const compact = this.out.columns < ROOMY_COLUMNS && formatOf(options) !== "wide";
-    this.show(stepTables(app, touched, nodes, options.limit ?? this.room(12), compact), {
-      ...options,
-      limit: undefined,
-    });
+    const tables = stepTables(app, touched, new Set(nodes), options.limit ?? this.room(12), compact);
+    this.show(tables, { ...options, limit: undefined });
   }
 
   /** Rows for one part of a step, so that the whole step fits the screen. */
@@ -158,6 +171,7 @@ export class Presenter implements Observer {
     const format = options.quiet && options.output === undefined ? "plain" : formatOf(options);
     for (const output of outputs) {
       if (typeof output === "string") this.out.line(wrap(printable(output), this.out.columns));
+      else if (isHint(output)) this.out.line(wrap(printable(output.hint), this.out.columns));
       else if (output.rows.length > 0) drawTable(output, this.out, format, options.limit);
       else if (output.empty) this.note(output.empty);
     }
@@ -165,7 +179,7 @@ export class Presenter implements Observer {
 
   private announce({ comments = [], source, command }: Call): void {
     const { out } = this;
-    if (command.name !== "expect" || comments.length > 0) out.line("");
+    if (!testsLastResult(command) || comments.length > 0) out.line("");
     for (const comment of comments)
       out.line(out.paint.dim(wrap(printable(comment), out.columns, 2).replaceAll("\n  ", "\n# ")));
     out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
@@ -174,11 +188,11 @@ export class Presenter implements Observer {
   private trace(call: Call, entry: TraceEntry, asJson: boolean): void {
     if (asJson) return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
     const { paint } = this.out;
-    const fate = entry.fate === "delivered" ? "" : ` [${entry.fate}]`;
+    const fate = entry.fate === "delivered" ? "" : `[${entry.fate}]`;
     const head = `${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`;
-    const line = wrap(`${head}  ${printable(describeMessage(entry))}${fate}`, this.out.columns, TRACE_INDENT);
-    this.out.line(
-      line.replace(head, () => paint.dim(head)).replace(/\[\w+\]$/, (tag) => (fate ? paint.red(tag) : tag)),
-    );
+    const text = `${head}  ${printable(describeMessage(entry))}${fate && ` ${fate}`}`;
+    const line = wrap(text, this.out.columns, TRACE_INDENT);
+    const beforeFate = line.slice(0, line.length - fate.length);
+    this.out.line(beforeFate.replace(head, () => paint.dim(head)) + paint.red(fate));
   }
 }

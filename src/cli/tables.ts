@@ -1,8 +1,10 @@
 import CliTable from "cli-table3";
 import stringWidth from "string-width";
 import type { Format } from "../commands/define/command.ts";
+import { getOrInsert } from "../support/maps.ts";
 import { count, printable } from "../support/text.ts";
-import type { Table } from "../views/output.ts";
+import type { Change, Table } from "../views/output.ts";
+import { changeOf, terminalCells } from "./cells.ts";
 import type { Sink } from "./stream.ts";
 
 /** A table beyond these is for a pager or grep, where borders only get in the way. */
@@ -35,12 +37,11 @@ function aligned({ width, right, simple }: Column, text: string): string {
 
 /** With borders if it fits, and otherwise as one block for each record. An id is never cut. */
 export function drawTable(table: Table, sink: Sink, format: Format, limit = Infinity): void {
-  const rows = table.rows.length > limit ? table.rows.slice(0, limit) : table.rows;
+  const rows = table.rows.slice(0, Math.min(limit, table.limit ?? Infinity));
   const layOut = (narrow: boolean): Column[] =>
-    table.columns.flatMap(({ header, right = false, wide, tight }, index): Column[] => {
+    table.columns.flatMap(({ header, right = false, wide, short = false, tight }, index): Column[] => {
       if ((wide && format !== "wide") || (narrow && tight === "drop")) return [];
-      const shorten = narrow && typeof tight === "function" ? tight : String;
-      const given = rows.map((row) => shorten(row[index] ?? ""));
+      const given = terminalCells(table, index, rows.length, short || (narrow && tight === "shorten"));
       const simple = given.every((cell, row) => cell === given[row - 1] || SIMPLE.test(cell));
       const cells = simple ? given : given.map((cell) => printable(cell).replace(/[\n\t]/g, " "));
       return [{ header, right, cells, simple, width: Math.max(widest(cells, simple), header.length) }];
@@ -54,7 +55,7 @@ export function drawTable(table: Table, sink: Sink, format: Format, limit = Infi
     format !== "plain" &&
     rows.length <= MOST_BORDERED_ROWS &&
     width + 3 * columns.length + 1 <= Math.min(sink.columns, MOST_BORDERED_WIDTH);
-  if (bordered) withBorders(columns, rows.length, sink);
+  if (bordered) withBorders(columns, rows.map(changeOf), sink);
   else if (format === "plain" || fits(columns)) padded(columns, rows.length, sink);
   else if (fits(columns.map(stacked))) padded(columns.map(stacked), rows.length, sink);
   else asRecords(full, rows.length, sink);
@@ -72,7 +73,7 @@ function stacked(column: Column): Column {
   return { ...column, above, header, width: Math.max(cellWidth, above.length, header.length) };
 }
 
-const MARKS = new Map(Object.entries({ "+": "green", "-": "red", "~": "yellow" } as const));
+const COLORS = { added: "green", removed: "red", changed: "yellow" } as const;
 
 const MOST_FRAMES = 1000;
 const frames = new Map<string, string[]>();
@@ -81,17 +82,15 @@ const frames = new Map<string, string[]>();
 function frameOf(columns: readonly Column[]): string[] {
   const head = columns.map((column) => aligned(column, column.header));
   const key = head.join("\n");
-  let frame = frames.get(key);
-  if (frame === undefined) {
+  if (frames.size >= MOST_FRAMES) frames.clear();
+  return getOrInsert(frames, key, () => {
     const drawn = new CliTable({ head, style: { head: [], border: [], compact: true } });
     drawn.push(head);
-    if (frames.size === MOST_FRAMES) frames.clear();
-    frames.set(key, (frame = drawn.toString().split("\n").toSpliced(3, 1)));
-  }
-  return frame;
+    return drawn.toString().split("\n").toSpliced(3, 1);
+  });
 }
 
-function withBorders(columns: readonly Column[], rows: number, sink: Sink): void {
+function withBorders(columns: readonly Column[], changes: readonly (Change | null)[], sink: Sink): void {
   const { paint } = sink;
   const [top = "", , rule = "", bottom = ""] = frameOf(columns);
   const side = paint.dim("│");
@@ -105,10 +104,9 @@ function withBorders(columns: readonly Column[], rows: number, sink: Sink): void
     paint.bold,
   );
   sink.line(paint.dim(rule));
-  for (let row = 0; row < rows; row++) {
+  for (const [row, change] of changes.entries()) {
     const cells = columns.map((column) => column.cells[row] as string);
-    const color = MARKS.get(cells[0]?.slice(0, 2).trimEnd() ?? "");
-    line(cells, color ? paint[color] : String);
+    line(cells, change === null ? String : paint[COLORS[change]]);
   }
   sink.line(paint.dim(bottom));
 }

@@ -1,79 +1,22 @@
 // Putting, reading, replicating and removing blocks.
-import type { Driver } from "../cluster/driver.ts";
-import type { Executor } from "../cluster/executor.ts";
-import { PUT } from "../cluster/happenings.ts";
-import type { BlockManager, PutOutcome } from "../cluster/storage/block-manager.ts";
-import { closeRead, openRead } from "../cluster/storage/block-reader.ts";
-import { BlockInfo } from "../cluster/storage/block-table.ts";
-import { putShuffleBlock } from "../cluster/storage/shuffle-files.ts";
-import { type BlockId, isBroadcast, isShuffle, partitionOf } from "../protocol/block-id.ts";
-import { DRIVER, locationName, sameManager } from "../protocol/block-manager-id.ts";
-import { refTo } from "../protocol/message.ts";
-import { blockManagerStorage, type Eventually } from "../protocol/messages/storage.ts";
-import { BlockctlError, usageError } from "../support/errors.ts";
-import type { Future, Procedure } from "../support/future.ts";
-import { count } from "../support/text.ts";
-import { describeEvent } from "../views/story.ts";
+
+import { hasUnsizedBlocks } from "../analysis/evidence.ts";
+import {
+  defaultHolders,
+  putBlocks,
+  readBlock,
+  removeBroadcastBlocks,
+  removeRddBlocks,
+  requestReplicas,
+} from "../cluster/blocks.ts";
+import { isShuffle } from "../protocol/block-id.ts";
+import { DRIVER } from "../protocol/block-manager-id.ts";
+import { BlockctlError } from "../support/errors.ts";
+import { putResult, readResult, showRemoved } from "../views/blocks.ts";
+import { refuseShuffleBlock } from "./define/checks.ts";
 import { anyNumber, defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
-import type { Context } from "./define/context.ts";
+
 import * as kind from "./define/kinds.ts";
-
-export interface PutResult {
-  /** True only if every block was stored. */
-  stored: boolean;
-  refused: number;
-  underReplicated: number;
-  /** Why the first block that was refused, sent to disk or left short of replicas fared so. */
-  reason?: string;
-  /** The most recent ones. */
-  evictions: readonly Eviction[];
-}
-
-interface Eviction {
-  block: string;
-  executor: string;
-  size: number;
-  toDisk: boolean;
-  reason: string;
-}
-
-function putResult(outcomes: readonly PutOutcome[], context: Context): PutResult {
-  const evicted = context.events("evicted");
-  const refused = outcomes.filter(({ stored }) => !stored).length;
-  const first = outcomes.find(({ refusal, underReplicated }) => refusal ?? underReplicated);
-  const result: PutResult = {
-    stored: refused === 0,
-    refused,
-    underReplicated: outcomes.filter(({ underReplicated }) => underReplicated).length,
-    evictions: evicted.map((event) => {
-      const { block, node, size, toDisk } = event.what;
-      return { block, executor: node, size, toDisk, reason: describeEvent(event) };
-    }),
-  };
-  if (first) result.reason = first.refusal?.reason ?? first.underReplicated;
-  return result;
-}
-
-/** A range must come out as its blocks would on separate lines. */
-function* inTurn(total: number, put: (index: number) => Future<PutOutcome>, context: Context): Procedure<PutResult> {
-  const outcomes: PutOutcome[] = [];
-  for (let index = 0; index < total; index++) {
-    if (index > 0) yield* context.cluster.network.idle();
-    outcomes.push(yield* put(index));
-  }
-  return putResult(outcomes, context);
-}
-
-function everyExecutor({ app }: Context): Executor[] {
-  const running = [...app.executors.values()];
-  if (running.length === 0)
-    throw new BlockctlError(
-      "not-found",
-      "There is no executor to put a block on. Start one with: register-executor e1",
-    );
-  const staying = running.filter(({ state }) => state.decommissioningSince === null);
-  return staying.length > 0 ? staying : running;
-}
 
 export const putBlock = defineCommand({
   name: "put-block",
@@ -99,26 +42,17 @@ export const putBlock = defineCommand({
   ],
   effect: "change",
   run({ blocks, size, on, level, records = 0 }, context) {
-    const holders = on ? on.map((id) => context.holder(id)) : everyExecutor(context);
-    const { imported } = context.app;
-    if (imported?.unsizedPartitions)
-      context.session.note("Some imported blocks have an unknown size, so there may be less room than this assumes.");
-    const put = (index: number): Future<PutOutcome> => {
-      const block = blocks[index] as BlockId;
-      // From here on it is the user's block, not the import's.
-      if (imported && context.driver.directory.locations.of(block).length === 0) imported.blocks.write.delete(block);
-      const turn = on || isBroadcast(block) ? index : partitionOf(block);
-      const { env, blockManager } = holders[turn % holders.length] as Executor | Driver;
-      return env.spawn(
-        "putting a block",
-        isShuffle(block)
-          ? putShuffleBlock(blockManager, block, size)
-          : blockManager.put(new BlockInfo(block, level, size, size, records, PUT)),
+    const { app, session } = context;
+    const holders = on ? on.map((id) => context.holder(id)) : defaultHolders(app);
+    if (holders.length === 0)
+      throw new BlockctlError(
+        "not-found",
+        "There is no executor to put a block on. Start one with: register-executor e1",
       );
-    };
-    return blocks.length === 1
-      ? put(0).map((outcome) => putResult([outcome], context))
-      : inTurn(blocks.length, put, context);
+    if (hasUnsizedBlocks(app))
+      session.note("Some imported blocks have an unknown size, so there may be less room than this assumes.");
+    const put = { blocks, size, level, records, holders, byPartition: on === undefined };
+    return putBlocks(app, put, (outcomes) => putResult(outcomes, context.events("evicted")));
   },
   show({ refused, underReplicated }, { blocks }, { eventCount }) {
     if (blocks.length > 1)
@@ -129,26 +63,6 @@ export const putBlock = defineCommand({
   },
 });
 
-function* read(
-  manager: BlockManager,
-  block: BlockId,
-): Procedure<{ source: "memory" | "disk" | "remote" | "none"; from?: string }> {
-  const found = yield* openRead(manager, block);
-  if (found === undefined) return { source: "none" };
-  if (found.source === "remote")
-    return { source: "remote", from: found.from ? locationName(found.from) : "a disk of the same host" };
-  closeRead(manager, found);
-  return { source: found.source };
-}
-
-function refuseShuffleBlock({ block }: { block: BlockId }): void {
-  if (isShuffle(block))
-    throw usageError(
-      "A shuffle block belongs to a map output, which is outside the block table. See map-outputs and remove-shuffle.",
-      block,
-    );
-}
-
 export const getBlock = defineCommand({
   name: "get-block",
   summary: "Read a block: locally if possible, else from a holder that the driver names.",
@@ -156,16 +70,34 @@ export const getBlock = defineCommand({
   flags: { on: defaulted(kind.holder, DRIVER, "Who reads it") },
   examples: ["get-block rdd_1_0 --on e2"],
   effect: "change",
-  check: refuseShuffleBlock,
+  check: ({ block }) => refuseShuffleBlock(block),
   run({ block, on }, context) {
     const { env, blockManager } = context.holder(on);
-    return env.spawn("reading a block", read(blockManager, block));
+    return env.spawn("reading a block", readBlock(blockManager, block)).map(readResult);
   },
   show: ({ source, from }, { block, on }) => [
     source === "none"
       ? `${on} found no copy of ${block}; a task would compute it again.`
       : `${on} read ${block} from ${from ?? `its ${source}`}.`,
   ],
+});
+
+export const replicateBlock = defineCommand({
+  name: "replicate-block",
+  summary: "Have a holder copy a block to peers, as the driver does after a loss.",
+  args: { block: required(kind.block, "A block id") },
+  flags: {
+    on: required(kind.holder, "The holder"),
+    maxReplicas: defaulted(kind.integer(1, 39), "2", "How many copies there should be"),
+  },
+  examples: ["replicate-block rdd_1_0 --on e1 --max-replicas 2"],
+  effect: "change",
+  check: ({ block }) => refuseShuffleBlock(block),
+  *run({ block, on, maxReplicas }, context) {
+    return { replicated: yield* requestReplicas(context.driver, context.holder(on), block, maxReplicas) };
+  },
+  show: ({ replicated }, { block, on }, { eventCount }) =>
+    replicated && eventCount === 0 ? [`Nothing to do: ${block} has enough copies, or ${on} does not hold it.`] : [],
 });
 
 export const updateBlockInfo = defineCommand({
@@ -185,40 +117,13 @@ export const updateBlockInfo = defineCommand({
     const report = { blockManagerId: state.id, blockId: block, storageLevel: level, memSize: memory, diskSize: disk };
     return env.ask(master, "UpdateBlockInfo", report).map((accepted) => ({ accepted }));
   },
-  show: ({ accepted }, { on, block }) => [
-    accepted
-      ? "The driver accepted the report."
-      : `The driver answered false: ${isShuffle(block) ? "it tracks only .data and .index shuffle blocks" : `it does not know ${on}'s block manager`}.`,
-  ],
-});
-
-export const replicateBlock = defineCommand({
-  name: "replicate-block",
-  summary: "Have a holder copy a block to peers, as the driver does after a loss.",
-  args: { block: required(kind.block, "A block id") },
-  flags: {
-    on: required(kind.holder, "The holder"),
-    maxReplicas: defaulted(kind.integer(1, 39), "2", "How many copies there should be"),
+  show({ accepted }, { on, block }) {
+    if (accepted) return ["The driver accepted the report."];
+    const why = isShuffle(block)
+      ? "it tracks only .data and .index shuffle blocks"
+      : `it does not know ${on}'s block manager`;
+    return [`The driver answered false: ${why}.`];
   },
-  examples: ["replicate-block rdd_1_0 --on e1 --max-replicas 2"],
-  effect: "change",
-  check: refuseShuffleBlock,
-  *run({ block: blockId, on, maxReplicas }, context) {
-    const { env, master } = context.driver;
-    const holder = context.holder(on);
-    const replicas = (yield* env.ask(master, "GetLocations", { blockId })).filter(
-      (at) => !sameManager(at, holder.blockManager.state.id),
-    );
-    return {
-      replicated: yield* env.ask(refTo(blockManagerStorage, holder.env.address), "ReplicateBlock", {
-        blockId,
-        replicas,
-        maxReplicas,
-      }),
-    };
-  },
-  show: ({ replicated }, { block, on }, { eventCount }) =>
-    replicated && eventCount === 0 ? [`Nothing to do: ${block} has enough copies, or ${on} does not hold it.`] : [],
 });
 
 export const removeBlock = defineCommand({
@@ -227,7 +132,7 @@ export const removeBlock = defineCommand({
   args: { blocks: oneOrMore(kind.block, "Block ids") },
   examples: ["remove-block rdd_1_0"],
   effect: "change",
-  check: ({ blocks }) => blocks.forEach((block) => refuseShuffleBlock({ block })),
+  check: ({ blocks }) => blocks.forEach(refuseShuffleBlock),
   *run({ blocks }, { driver: { env, master } }) {
     for (const blockId of blocks) yield* env.ask(master, "RemoveBlock", { blockId });
     return {};
@@ -235,25 +140,13 @@ export const removeBlock = defineCommand({
   show: (_, __, { eventCount }) => (eventCount === 0 ? ["No holder has removed anything."] : []),
 });
 
-function* removed(request: Future<Eventually<number[]>>): Procedure<{ removed: number }> {
-  const counts = yield* (yield* request).future;
-  return { removed: counts.reduce((sum, each) => sum + each, 0) };
-}
-
-export const unpersistBlocks = ({ env, master }: Driver, rddId: number) =>
-  removed(env.ask(master, "RemoveRdd", { rddId }));
-
-export const showRemoved = (result: { removed: number }): string[] => [
-  `Removed ${count(result.removed, "copy", "copies")}.`,
-];
-
 export const removeRdd = defineCommand({
   name: "remove-rdd",
   summary: "Remove all blocks of an RDD, and wait for every block manager to answer.",
   args: { rdd: required(kind.rdd, "An RDD id") },
   examples: ["remove-rdd 1"],
   effect: "change",
-  run: ({ rdd }, { driver }) => unpersistBlocks(driver, rdd),
+  run: ({ rdd }, { driver }) => removeRddBlocks(driver, rdd),
   show: showRemoved,
 });
 
@@ -264,8 +157,7 @@ export const removeBroadcast = defineCommand({
   flags: { fromDriver: toggle("Remove the driver's own copy too") },
   examples: ["remove-broadcast 0 --from-driver"],
   effect: "change",
-  run: ({ broadcast, fromDriver }, { driver: { env, master } }) =>
-    removed(env.ask(master, "RemoveBroadcast", { broadcastId: broadcast, removeFromDriver: fromDriver })),
+  run: ({ broadcast, fromDriver }, { driver }) => removeBroadcastBlocks(driver, broadcast, fromDriver),
   show: showRemoved,
 });
 

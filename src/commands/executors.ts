@@ -1,24 +1,23 @@
 // Starting, ending and squeezing executors.
 
-import { type LossReport, showLosses, watchLosses } from "../analysis/losses.ts";
-import type { Executor } from "../cluster/executor.ts";
+import { type Drained, drain, firstRound, type Moved } from "../analysis/drain.ts";
+import { type LossReport, watchLosses } from "../analysis/losses.ts";
+import { untilDecommissioned } from "../analysis/what-if.ts";
+import { Executor } from "../cluster/executor.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
-import { MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
+import { configuredOffHeap, hostsInRack, releaseExecution, startExecutors } from "../cluster/fleet.ts";
+import { unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
-import { some } from "../support/text.ts";
-import { formatSize, MiB } from "../support/units.ts";
+import type { Procedure } from "../support/future.ts";
+import { formatSize } from "../support/units.ts";
+import { describeGrant, showDecommission, showStarted } from "../views/executors.ts";
+import { showLosses } from "../views/losses.ts";
+import { checkDistinct, checkHeap, checkOneMemory, MAX_EXECUTORS } from "./define/checks.ts";
 import { defineCommand, oneOrMore, optional, required } from "./define/command.ts";
-import { type Context, notFound } from "./define/context.ts";
+import { notFound } from "./define/context.ts";
+import { forksOf } from "./define/copies.ts";
+
 import * as kind from "./define/kinds.ts";
-
-export const MAX_EXECUTORS = 50_000;
-
-export function checkHeap(heap: number | undefined): void {
-  if (heap !== undefined && heap < MIN_HEAP)
-    throw usageError(
-      `Spark needs a heap of at least ${formatSize(MIN_HEAP)}, and ${formatSize(heap)} is less.${heap < MiB ? " A size with no unit is in bytes." : ""}`,
-    );
-}
 
 export const registerExecutor = defineCommand({
   name: "register-executor",
@@ -47,14 +46,13 @@ export const registerExecutor = defineCommand({
   ],
   effect: "change",
   check({ ids, memory, executorMemory, host, perHost, rack, perRack, port }) {
-    if (memory !== undefined && executorMemory !== undefined)
-      throw usageError("Give --memory (unified memory) or --executor-memory (the heap), not both.");
+    checkOneMemory(memory, executorMemory);
     if (host !== undefined && perHost !== undefined)
       throw usageError("--per-host makes new hosts, so it cannot go with --host.");
     if (rack !== undefined && perRack !== undefined)
       throw usageError("--per-rack names the racks, so it cannot go with --rack.");
     if (ids.length > MAX_EXECUTORS) throw usageError(`An application can have at most ${MAX_EXECUTORS} executors.`);
-    if (new Set(ids).size < ids.length) throw usageError("The same executor id is given twice.");
+    checkDistinct(ids, "executor");
     if (port !== undefined && port + ids.length > 65536) throw usageError("The ports would run past 65535.");
     checkHeap(executorMemory);
   },
@@ -74,29 +72,15 @@ export const registerExecutor = defineCommand({
         ? yield* watchLosses(cluster, () => cluster.end(old, KILLED, "was replaced by a new process"))
         : {};
     const memory = args.memory ?? unifiedMemory(heap ?? 0, conf.memoryFraction);
-    const offHeap = args.offHeap ?? (conf.offHeapEnabled ? conf.offHeapSize : 0);
-    const perHost = args.perHost ?? 1;
-    const executors = [];
-    let host = "";
-    for (const [index, id] of args.ids.entries()) {
-      const kept = args.perHost === undefined ? previous.get(id) : undefined;
-      if (index % perHost === 0) host = args.host ?? kept?.host ?? cluster.freshHost();
-      const rack = args.perRack === undefined ? args.rack : `/r${Math.floor(index / perHost / args.perRack) + 1}`;
-      if (rack !== undefined) cluster.racks.set(host, rack);
-      const port = args.port === undefined ? (kept?.port ?? cluster.freshPort()) : args.port + index;
-      executors.push(
-        cluster.startExecutor({
-          app: driver.app,
-          id,
-          host,
-          port,
-          cores: args.cores ?? conf.executorCores ?? 1,
-          memory,
-          offHeap,
-          heap,
-        }),
-      );
-    }
+    const offHeap = args.offHeap ?? configuredOffHeap(conf);
+    const cores = args.cores ?? conf.executorCores ?? 1;
+    const executors = startExecutors(
+      cluster,
+      args.ids,
+      { app: driver.app, cores, memory, offHeap, heap },
+      args,
+      previous,
+    );
     for (const executor of executors) yield* executor.launched;
     return {
       executors: executors.map(({ id, state: { spec } }) => ({ executor: id, host: spec.host, port: spec.port })),
@@ -105,11 +89,7 @@ export const registerExecutor = defineCommand({
       ...losses,
     };
   },
-  show({ executors, maxMemory, heap, ...losses }) {
-    const from = heap === null ? "" : `, from a heap of ${formatSize(heap)}`;
-    const summary = `Started ${some(executors.map(({ executor }) => executor))} with ${formatSize(maxMemory)} of unified memory${executors.length > 1 ? " each" : ""}${from}.`;
-    return [summary, ...(losses.rdds ? showLosses(losses as LossReport) : [])];
-  },
+  show: showStarted,
 });
 
 export const killExecutor = defineCommand({
@@ -118,16 +98,13 @@ export const killExecutor = defineCommand({
   args: { ids: oneOrMore(kind.executor, "Executor ids") },
   examples: ["kill-executor e1", "kill-executor e1 e2"],
   effect: "change",
+  kills: true,
   run({ ids }, context) {
     const executors = [...new Set(ids)].map((id) => context.executor(id));
     return watchLosses(context.cluster, () => context.cluster.end(executors, KILLED, "was killed"));
   },
   show: showLosses,
 });
-
-function killHosts({ cluster }: Context, hosts: readonly string[], why: string) {
-  return watchLosses(cluster, () => cluster.killHosts(new Set(hosts), why));
-}
 
 export const killHost = defineCommand({
   name: "kill-host",
@@ -136,10 +113,11 @@ export const killHost = defineCommand({
   args: { hosts: oneOrMore(kind.host, "Host names") },
   examples: ["kill-host h1"],
   effect: "change",
-  run({ hosts }, context) {
-    const { racks } = context.cluster;
+  kills: true,
+  run({ hosts }, { cluster }) {
+    const { racks } = cluster;
     for (const host of hosts) if (!racks.has(host)) throw notFound("host", host, racks.keys());
-    return killHosts(context, hosts, "was killed with its host");
+    return watchLosses(cluster, () => cluster.killHosts(new Set(hosts), "was killed with its host"));
   },
   show: showLosses,
 });
@@ -150,16 +128,41 @@ export const killRack = defineCommand({
   args: { racks: oneOrMore(kind.rack, "Rack names") },
   examples: ["kill-rack /r1"],
   effect: "change",
-  run({ racks }, context) {
+  kills: true,
+  run({ racks }, { cluster }) {
     const hosts = racks.flatMap((rack) => {
-      const found = [...context.cluster.racks].filter(([, each]) => each === rack).map(([host]) => host);
+      const found = hostsInRack(cluster, rack);
       if (found.length === 0)
-        throw notFound("rack", rack, kind.rack.complete?.(context.cluster) ?? [], "Give executors one with --rack.");
+        throw notFound("rack", rack, kind.rack.complete?.(cluster) ?? [], "Give executors one with --rack.");
       return found;
     });
-    return killHosts(context, hosts, "was killed with its rack");
+    return watchLosses(cluster, () => cluster.killHosts(new Set(hosts), "was killed with its rack"));
   },
   show: showLosses,
+});
+
+export const decommission = defineCommand({
+  name: "decommission",
+  summary: "Have executors move their blocks to peers and leave.",
+  details: "Without --deadline it runs the first round of migration, and they stay up until time passes.",
+  args: { ids: oneOrMore(kind.executor, "Executor ids") },
+  flags: {
+    deadline: optional(kind.duration, "Run until they exit, and kill them after this long, as a spot notice does"),
+    bandwidth: optional(kind.positiveSize, "Bytes a second for each of them; with --deadline and none set, 1 Gbit/s"),
+  },
+  examples: ["decommission e1", "decommission e1 --deadline 2m --bandwidth 200m"],
+  effect: "change",
+  inWhatIf: untilDecommissioned,
+  run({ ids, deadline, bandwidth }, context): Procedure<Moved | Drained> {
+    const { cluster, app, session, call } = context;
+    const executors = [...new Set(ids)].map((id) => context.executor(id));
+    const leavers = { cluster, app, driver: context.driver, executors };
+    if (deadline === undefined) return firstRound(leavers, bandwidth);
+    // The shortest notice takes many copies to find, and a replay keeps only the results of --no-wait.
+    const isSeen = !session.replaying || call.options.noWait;
+    return drain(leavers, deadline, bandwidth, isSeen ? forksOf(session) : undefined);
+  },
+  show: (result, { deadline = 0 }) => showDecommission(result, deadline),
 });
 
 export const removeExecutor = defineCommand({
@@ -199,17 +202,16 @@ export const acquireExecutionMemory = defineCommand({
   flags: { on: required(kind.holder, "The executor") },
   examples: ["acquire-execution-memory 5m --on e1"],
   effect: "change",
+  movesMemory: true,
   run({ size, on }, context) {
     const { env, blockManager } = context.holder(on);
     return env
       .spawn("acquiring execution memory", blockManager.memory.acquireExecution(size))
       .map((granted) => ({ granted }));
   },
-  show({ granted }, { size, on }, context) {
-    const { storageUsed, storageRegion, executionUsed, max } = context.holder(on).blockManager.state.onHeap;
-    const why = ` Of ${formatSize(max)}, execution now holds ${formatSize(executionUsed)} and blocks ${formatSize(storageUsed)}; blocks are safe up to ${formatSize(storageRegion)} (spark.memory.storageFraction).`;
-    return [`Granted ${formatSize(granted)} of ${formatSize(size)}.${granted < size ? why : ""}`];
-  },
+  show: ({ granted }, { size, on }, context) => [
+    describeGrant(granted, size, context.holder(on).blockManager.state.onHeap),
+  ],
 });
 
 export const releaseExecutionMemory = defineCommand({
@@ -218,11 +220,7 @@ export const releaseExecutionMemory = defineCommand({
   flags: { on: required(kind.holder, "The executor") },
   examples: ["release-execution-memory --on e1"],
   effect: "change",
-  run({ on }, context) {
-    const pool = context.holder(on).blockManager.state.onHeap;
-    const released = pool.executionUsed;
-    pool.executionUsed = 0;
-    return { released };
-  },
+  movesMemory: true,
+  run: ({ on }, context) => releaseExecution(context.holder(on)).map((released) => ({ released })),
   show: ({ released }) => [`Released ${formatSize(released)}.`],
 });

@@ -1,22 +1,20 @@
 // Time and faults.
 
-import type { Application } from "../cluster/cluster.ts";
+import { unhandledMessages } from "../analysis/traffic.ts";
+import { untilExpired } from "../analysis/what-if.ts";
+import { cutLink, liftFaults, pauseProcesses, resumeProcesses, stopHolding } from "../cluster/interference.ts";
 import type { Fault, NodeFilter } from "../cluster/rpc/faults.ts";
-import type { JobSummary } from "../cluster/scheduler/job-log.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { attempt, RpcFailure } from "../support/future.ts";
 import { count, didYouMean } from "../support/text.ts";
-import { DAY, formatDuration, roundMs } from "../support/units.ts";
-import { showJob } from "../views/jobs.ts";
-import { describeMessage, describeRoute, formatValue, traceEntry } from "../views/messages.ts";
-import { left, table } from "../views/output.ts";
+import { formatDuration, roundMs } from "../support/units.ts";
+import { describeMessage, describeRoute, traceEntry, unhandledEntry } from "../views/messages.ts";
+import { describeFault, showFinished } from "../views/traffic.ts";
+import { MAX_ADVANCE } from "./define/checks.ts";
 import { defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
-import { type Context, nodeNames } from "./define/context.ts";
-import * as kind from "./define/kinds.ts";
-import { messagesInFlight, messagesTable } from "./messages.ts";
+import { Context, nodeNames } from "./define/context.ts";
 
-/** Every heartbeat on the way is emulated, so time is not free. */
-const MAX_ADVANCE = 30 * DAY;
+import * as kind from "./define/kinds.ts";
 
 export const advance = defineCommand({
   name: "advance",
@@ -24,6 +22,7 @@ export const advance = defineCommand({
   args: { duration: required(kind.duration, "How long") },
   examples: ["advance 30s", "advance 2m30s"],
   effect: "change",
+  passesTime: true,
   check({ duration }) {
     if (duration > MAX_ADVANCE) throw usageError("One advance can be at most 30d.");
   },
@@ -53,13 +52,6 @@ interface Matching {
   readonly times: number | undefined;
   readonly skip: number;
   readonly reply: boolean;
-}
-
-function describeFault({ action, delayMs, message: name, replies, from, to, skip, times }: Fault): string {
-  const end = (word: string, filter: NodeFilter | null): string =>
-    filter ? ` ${word} ${filter.node}${filter.endpoint ? `/${filter.endpoint}` : ""}` : "";
-  const what = name === null ? (replies ? "every reply" : "every message") : replies ? `the reply to ${name}` : name;
-  return `${action} ${what}${end("from", from)}${end("to", to)}${delayMs > 0 ? ` by ${formatDuration(delayMs)}` : ""}${skip > 0 ? `, after ${skip}` : ""}${times === Infinity ? "" : `, ${count(times, "time")}`}`;
 }
 
 function addFault(
@@ -144,13 +136,12 @@ export const partition = defineCommand({
   args: { a: required(kind.process, "One process"), b: required(kind.process, "The other") },
   examples: ["partition e1 driver"],
   effect: "change",
+  inWhatIf: untilExpired,
   check({ a, b }) {
     if (a === b) throw usageError("A partition needs two different processes.", b);
   },
   run({ a, b }, context) {
-    const { network } = context.cluster;
-    const link: [string, string] = [context.node(a).address, context.node(b).address];
-    if (!network.isPartitioned(...link)) network.partitions.push(link);
+    cutLink(context.cluster, context.node(a), context.node(b));
     return {};
   },
   show: (_, { a, b }) => [`Nothing passes between ${a} and ${b} until: heal`],
@@ -164,26 +155,15 @@ export const pause = defineCommand({
   args: { nodes },
   examples: ["pause e1"],
   effect: "change",
+  inWhatIf: untilExpired,
   run(args, context) {
-    for (const env of args.nodes.map((name) => context.node(name))) {
-      env.state.paused = true;
-      context.cluster.journal.record(env, { type: "fault", node: env.node, text: "is paused" });
-    }
+    pauseProcesses(
+      context.cluster,
+      args.nodes.map((name) => context.node(name)),
+    );
     return {};
   },
 });
-
-function wake({ cluster }: Context, envs: readonly ReturnType<Context["node"]>[]): void {
-  for (const env of envs) {
-    if (env.state.paused)
-      cluster.journal.record(env, {
-        type: "fault",
-        node: env.node,
-        text: `resumes, with ${count(env.backlog.length, "message")} to read`,
-      });
-    cluster.network.resume(env);
-  }
-}
 
 export const resume = defineCommand({
   name: "resume",
@@ -192,8 +172,8 @@ export const resume = defineCommand({
   examples: ["resume e1"],
   effect: "change",
   run(args, context) {
-    wake(
-      context,
+    resumeProcesses(
+      context.cluster,
       args.nodes.map((name) => context.node(name)),
     );
     return {};
@@ -205,32 +185,8 @@ export const release = defineCommand({
   summary: "Stop holding messages, and deliver those that are held.",
   examples: ["release"],
   effect: "change",
-  run(_, { cluster: { network } }) {
-    network.faults.push(...network.faults.splice(0).filter(({ action }) => action !== "hold"));
-    return { released: network.release() };
-  },
+  run: (_, { cluster }) => ({ released: stopHolding(cluster) }),
   show: ({ released }) => [`Released ${count(released, "message")}.`],
-});
-
-export const heal = defineCommand({
-  name: "heal",
-  summary: "Lift every fault: deliver what is held, mend partitions, resume what is paused.",
-  examples: ["heal"],
-  effect: "change",
-  run(_, context) {
-    const { network } = context.cluster;
-    // A counted lag is part of a schedule that `explore` found, and may be meant for a message that healing lets go.
-    network.faults.push(
-      ...network.faults.splice(0).filter(({ action, times }) => action === "lag" && times < Infinity),
-    );
-    network.mendPartitions();
-    wake(context, [...network.processes.values()]);
-    return { released: network.release() };
-  },
-  show: ({ released }, _, { cluster: { network } }) => [
-    `Every fault is lifted${released > 0 ? `, and ${count(released, "held message")} delivered` : ""}.`,
-    ...(network.faults.length > 0 ? ["Only a lag with --times stays, until it has struck that often."] : []),
-  ],
 });
 
 export const step = defineCommand({
@@ -239,14 +195,13 @@ export const step = defineCommand({
   details: "After a bare `hold`, it walks through a command started with --no-wait one message at a time.",
   examples: ["step"],
   effect: "change",
-  run(_, context) {
-    const { network } = context.cluster;
+  run(_, { cluster }) {
+    const { network } = cluster;
     const [held] = network.held;
-    const delivered = held
-      ? traceEntry(held, "delivered")
-      : messagesInFlight(context).find(({ fate }) => fate === "in flight");
+    const next = held ? undefined : unhandledMessages(cluster).find(({ fate }) => fate === "in flight");
+    const delivered = held ? traceEntry(held, "delivered") : next && unhandledEntry(next);
     if (held) network.release(1);
-    else if (delivered) network.advanceTo(network.nextArrival());
+    else if (next) network.advanceTo(next.time);
     return { delivered: delivered ?? null, now: roundMs(network.now) };
   },
   show: ({ delivered }) => [
@@ -256,37 +211,17 @@ export const step = defineCommand({
   ],
 });
 
-export const messages = defineCommand({
-  name: "messages",
-  summary: "The messages that are held, in flight or waiting in an inbox, and the faults in force.",
-  examples: ["messages"],
-  effect: "view",
-  run(_, context) {
-    const { network } = context.cluster;
-    const paused = [...network.processes.values()]
-      .filter(({ state }) => state.paused)
-      .map(({ node }) => `pause ${node}`);
-    const partitions = network.partitions.map(
-      (link) => `partition ${link.map((address) => address.split("/").at(-1)).join(" ")}`,
-    );
-    return {
-      messages: messagesInFlight(context),
-      faults: [...network.faults.map(describeFault), ...partitions, ...paused],
-      started: context.session.started.map(({ command, future }) => ({ command, waitingFor: future.awaited })),
-    };
-  },
-  show: (result) => [
-    messagesTable(result.messages, "No message is in flight."),
-    table(result.faults, [left("Fault", (fault) => fault)]),
-    table(result.started, [left("Started", (it) => it.command), left("Waiting For", (it) => it.waitingFor)]),
+export const heal = defineCommand({
+  name: "heal",
+  summary: "Lift every fault: deliver what is held, mend partitions, resume what is paused.",
+  examples: ["heal"],
+  effect: "change",
+  run: (_, { cluster }) => ({ released: liftFaults(cluster) }),
+  show: ({ released }, _, { cluster: { network } }) => [
+    `Every fault is lifted${released > 0 ? `, and ${count(released, "held message")} delivered` : ""}.`,
+    ...(network.faults.length > 0 ? ["Only a lag with --times stays, until it has struck that often."] : []),
   ],
 });
-
-/** The fields that --json would print, cut to fit a cell. */
-function describeResult(result: object = {}): string {
-  const text = formatValue(JSON.parse(JSON.stringify(result))).slice(1, -1) || "done";
-  return text.length > 200 ? `${text.slice(0, 199)}…` : text;
-}
 
 export const wait = defineCommand({
   name: "wait",
@@ -304,18 +239,5 @@ export const wait = defineCommand({
     if (failed?.error) throw new RpcFailure(failed.error.kind, `${failed.command}: ${failed.error.message}`);
     return { ...finished.at(-1)?.result, finished, now: roundMs(cluster.network.now) };
   },
-  show({ finished }, _, { cluster }) {
-    const jobs = finished.filter(({ command }) => command.startsWith("run-job "));
-    const others = finished.filter((each) => !jobs.includes(each));
-    const graphOf = (command: string) =>
-      (cluster.apps.get(/--app[ =](\S+)/.exec(command)?.[1] ?? "") ?? (cluster.latestApp as Application)).driver.graph;
-    return [
-      table(
-        others,
-        [left("Command", (it) => it.command), left("Result", (it) => describeResult(it.result))],
-        jobs.length > 0 ? undefined : "No command was started with --no-wait.",
-      ),
-      ...jobs.flatMap(({ command, result }) => showJob(result as JobSummary, graphOf(command))),
-    ];
-  },
+  show: ({ finished }, _, { cluster }) => showFinished(finished, cluster),
 });

@@ -1,54 +1,25 @@
 // Defining RDDs, and running jobs on them.
-import type { Application } from "../cluster/cluster.ts";
-import type { Driver } from "../cluster/driver.ts";
-import { writeBroadcast } from "../cluster/task/broadcast.ts";
-import type { Rdd } from "../protocol/lineage.ts";
+
 import {
-  currentLevel,
-  isDeserialized,
-  LEVELS,
-  levelName,
-  type StorageLevel,
-  useMemory,
-} from "../protocol/storage-level.ts";
+  defineRdd,
+  defineShuffles,
+  levelToPersist,
+  makeBroadcast,
+  piecesOf,
+  runAction,
+  unpersistRdd,
+} from "../cluster/rdds.ts";
+import { LEVELS, levelName } from "../protocol/storage-level.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { count } from "../support/text.ts";
+import { showRemoved } from "../views/blocks.ts";
 import { showJob } from "../views/jobs.ts";
-import { showRemoved, unpersistBlocks } from "./blocks.ts";
+import { checkBroadcasts, checkOneToOne, MAX_PARTITIONS, MAX_PIECES } from "./define/checks.ts";
 import { defaulted, defineCommand, optional, required, toggle } from "./define/command.ts";
-import { notFound } from "./define/context.ts";
+
 import * as kind from "./define/kinds.ts";
 
-const MAX_PARTITIONS = 1_000_000;
-const MAX_PIECES = 100_000;
-
-/** A task opens its narrow ancestors recursively. Spark's own stack overflows at a few hundred. */
-export const MAX_PIPELINE = 1000;
-
 const rddId = required(kind.rdd, "An RDD id");
-
-function rddOf({ graph }: Driver, id: number): Rdd {
-  const rdd = graph.rdds.get(id);
-  if (rdd === undefined)
-    throw notFound(
-      "RDD",
-      String(id),
-      Array.from(graph.rdds.keys(), String),
-      `Define it with: create-rdd ${id} --partitions 4 --size 64m`,
-    );
-  return rdd;
-}
-
-/** Defines or changes an RDD, and keeps that as a step for `replay`. */
-function define({ driver, workload }: Application, rdd: Rdd): void {
-  const { id, level, parents, shuffles, checkpoint } = rdd;
-  driver.graph.define(rdd);
-  workload.write.push({ step: "shape", shape: { id, level, parents, shuffles, checkpoint } });
-}
-
-/** A local checkpoint must be able to spill, since it cannot be computed again. */
-const withDisk = (level: StorageLevel): StorageLevel =>
-  currentLevel(level, useMemory(level) || isDeserialized(level), true);
 
 export const createRdd = defineCommand({
   name: "create-rdd",
@@ -88,44 +59,19 @@ export const createRdd = defineCommand({
     if (shuffleSize && !shuffle) throw usageError("--shuffle-size belongs on the RDD that has --shuffle.");
     if (failTimes !== undefined && !failPartition) throw usageError("--fail-times needs --fail-partition.");
   },
-  run(args, { app, driver }) {
-    const { graph, mapOutputs } = driver;
+  run(args, context) {
+    const { app, driver } = context;
+    const { graph } = driver;
     const { id, from = [], shuffle = [], broadcast: broadcasts = [], failPartition, localCheckpoint } = args;
     if (graph.rdds.has(id)) throw new BlockctlError("conflict", `RDD ${id} exists already.`, { word: String(id) });
-    const parents = [...from, ...shuffle].map((parent) => rddOf(driver, parent));
+    const parents = [...from, ...shuffle].map((parent) => context.rdd(parent));
     const partitions = args.partitions ?? Math.max(...parents.map((parent) => parent.partitions));
-    const uneven = from.length > 0 ? parents.find((parent) => parent.partitions !== partitions) : undefined;
-    if (uneven)
-      throw new BlockctlError(
-        "conflict",
-        `One to one needs equal partitions, but RDD ${uneven.id} has ${uneven.partitions}, not ${partitions}. Use --shuffle to change their number.`,
-      );
+    checkOneToOne(graph, from, partitions);
     if (failPartition?.some((partition) => partition >= partitions))
       throw new BlockctlError("not-found", `RDD ${id} would have only the partitions 0 to ${partitions - 1}.`);
-    for (const each of broadcasts)
-      if (!graph.state.broadcasts.has(each))
-        throw notFound(
-          "broadcast",
-          String(each),
-          Array.from(graph.state.broadcasts.keys(), String),
-          `Make it with: broadcast ${each} --size 10m`,
-        );
-    if (from.some((parent) => graph.pipeline(parent).size >= MAX_PIPELINE))
-      throw new BlockctlError(
-        "conflict",
-        `A stage can have at most ${MAX_PIPELINE} RDDs. Cut the lineage with --local-checkpoint or --shuffle.`,
-      );
-    const shuffles = shuffle.map((parent) => {
-      // Shuffle blocks that were put by hand keep their id.
-      while (mapOutputs.state.shuffleStatuses.has(graph.state.nextShuffleId)) graph.state.nextShuffleId++;
-      return graph.defineShuffle({
-        id: graph.state.nextShuffleId,
-        parent,
-        sizes: args.shuffleSize ?? graph.rdd(parent).sizes,
-        timesMs: [0],
-      });
-    });
-    define(app, {
+    checkBroadcasts(graph, broadcasts);
+    const shuffles = defineShuffles(driver, shuffle, args.shuffleSize);
+    defineRdd(app, {
       id,
       name: args.name ?? null,
       partitions,
@@ -154,16 +100,16 @@ export const persist = defineCommand({
   flags: { level: defaulted(kind.level, "MEMORY_ONLY", "The storage level") },
   examples: ["persist 5 --level MEMORY_AND_DISK"],
   effect: "change",
-  run({ rdd: id, level: asked }, { app, driver }) {
-    const rdd = rddOf(driver, id);
-    const level = rdd.checkpoint === "none" ? asked : withDisk(asked);
+  run({ rdd: id, level: asked }, context) {
+    const rdd = context.rdd(id);
+    const level = levelToPersist(rdd, asked);
     if (rdd.checkpoint === "none" && rdd.level !== null && rdd.level !== level) {
       throw new BlockctlError(
         "conflict",
         `RDD ${id} is persisted at ${levelName(rdd.level)}, and Spark cannot change that. First: unpersist ${id}`,
       );
     }
-    define(app, { ...rdd, level });
+    defineRdd(context.app, { ...rdd, level });
     return { level: levelName(level) };
   },
   show: ({ level }, { rdd }) => [`RDD ${rdd} will be cached at ${level} when a job next computes it.`],
@@ -175,11 +121,7 @@ export const unpersist = defineCommand({
   args: { rdd: rddId },
   examples: ["unpersist 5"],
   effect: "change",
-  run({ rdd }, { app, driver }) {
-    define(app, { ...rddOf(driver, rdd), level: null });
-    app.workload.write.push({ step: "unpersist", rdd });
-    return unpersistBlocks(driver, rdd);
-  },
+  run: ({ rdd }, context) => unpersistRdd(context.app, context.rdd(rdd)),
   show: showRemoved,
 });
 
@@ -191,15 +133,12 @@ export const broadcast = defineCommand({
   flags: { size: required(kind.positiveSize, "Its size") },
   examples: ["broadcast 1 --size 10m"],
   effect: "change",
-  run({ id, size }, { driver: { graph, env, blockManager }, cluster: { conf } }) {
-    const pieces = Math.ceil(size / conf.broadcastPieceSize);
-    if (graph.state.broadcasts.has(id))
+  run({ id, size }, { driver, cluster }) {
+    const pieces = piecesOf(size, cluster.conf);
+    if (driver.graph.state.broadcasts.has(id))
       throw new BlockctlError("conflict", `Broadcast ${id} exists already.`, { word: String(id) });
     if (pieces > MAX_PIECES) throw new BlockctlError("conflict", `A broadcast can have at most ${MAX_PIECES} pieces.`);
-    graph.state.broadcasts.set(id, { size, pieces });
-    return env
-      .spawn("writing a broadcast", writeBroadcast(blockManager, id, size, conf.broadcastPieceSize))
-      .map(() => ({ pieces }));
+    return makeBroadcast(driver, id, size).map(() => ({ pieces }));
   },
 });
 
@@ -211,11 +150,7 @@ export const runJob = defineCommand({
   args: { rdd: rddId },
   examples: ["run-job 5"],
   effect: "change",
-  run({ rdd }, { app, driver }) {
-    rddOf(driver, rdd);
-    app.workload.write.push({ step: "job", rdd, partitions: null, writes: null });
-    return driver.dag.runJob(rdd);
-  },
+  run: ({ rdd }, context) => runAction(context.app, context.rdd(rdd).id),
   show: (summary, _, { app }) => showJob(summary, app.driver.graph),
 });
 
@@ -225,9 +160,10 @@ export const loseMapOutputs = defineCommand({
   args: { rdd: rddId },
   examples: ["lose-map-outputs 6"],
   effect: "change",
-  run: ({ rdd }, { driver }) => ({
-    forgotten: driver.mapOutputs.unregister(() => true, `that RDD ${rdd} reads`, [...rddOf(driver, rdd).shuffles]),
-  }),
+  run({ rdd }, context) {
+    const { shuffles } = context.rdd(rdd);
+    return { forgotten: context.driver.mapOutputs.unregister(() => true, `that RDD ${rdd} reads`, [...shuffles]) };
+  },
   show: ({ forgotten }, { rdd }) =>
     forgotten === 0 ? [`The driver knew of no map output that RDD ${rdd} reads.`] : [],
 });

@@ -1,22 +1,21 @@
 // Questions put to the driver as messages, so faults apply to them. views.ts looks at the cluster from outside.
 
+import { entriesNamed } from "../analysis/catalogue.ts";
 import { knownTotal, statusOf } from "../analysis/evidence.ts";
-import { type BlockManagerId, locationName } from "../protocol/block-manager-id.ts";
+import { locationNames, sortedBy } from "../analysis/order.ts";
+import { DRIVER } from "../protocol/block-manager-id.ts";
+import { refTo } from "../protocol/message.ts";
+import { Future } from "../support/future.ts";
 import { compareNatural } from "../support/text.ts";
-import { bytes, type ColumnOf, left, right, table } from "../views/output.ts";
-import { defineCommand, oneOrMore, required, toggle } from "./define/command.ts";
+import { STATUS_COLUMNS } from "../views/blocks.ts";
+import { toJson } from "../views/messages.ts";
+import { bytes, left, right, table } from "../views/output.ts";
+import { withLevelText } from "../views/storage.ts";
+import { describeReply } from "../views/traffic.ts";
+import { anyNumber, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
+import { bodyOf, entryFor, givenFields, wrongReceiver } from "./define/fields.ts";
+
 import * as kind from "./define/kinds.ts";
-
-export const names = (ids: readonly BlockManagerId[]): string[] => ids.map(locationName).sort(compareNatural);
-
-export const sortedBy = <Row>(rows: Row[], name: (row: Row) => string): Row[] =>
-  rows.sort((a, b) => compareNatural(name(a), name(b)));
-
-const STATUS_COLUMNS: ColumnOf<ReturnType<typeof statusOf>>[] = [
-  left("Storage Level", (it) => it.level),
-  bytes("Size in Memory", (it) => it.memory),
-  bytes("Size on Disk", (it) => it.disk),
-];
 
 const askExecutors = toggle("Ask each store, not the driver's table");
 
@@ -30,13 +29,13 @@ export const getLocations = defineCommand({
   run({ blocks }, { driver: { env, master } }) {
     type Result = { at: string[]; locations?: { block: string; at: string[] }[] };
     if (blocks.length === 1)
-      return env.ask(master, "GetLocations", { blockId: blocks[0] }).map((at): Result => ({ at: names(at) }));
+      return env.ask(master, "GetLocations", { blockId: blocks[0] }).map((at): Result => ({ at: locationNames(at) }));
     return env
       .ask(master, "GetLocationsMultipleBlockIds", { blockIds: blocks })
       .map(
         (found): Result => ({
-          at: [...new Set(names(found.flat()))],
-          locations: blocks.map((block, index) => ({ block, at: names(found[index] ?? []) })),
+          at: [...new Set(locationNames(found.flat()))],
+          locations: blocks.map((block, index) => ({ block, at: locationNames(found[index] ?? []) })),
         }),
       );
   },
@@ -59,8 +58,8 @@ export const getLocationsAndStatus = defineCommand({
     env
       .ask(master, "GetLocationsAndStatus", { blockId: block, requesterHost: host })
       .map((found) => ({
-        at: names(found?.locations ?? []),
-        status: found && statusOf(app, block, found.status),
+        at: locationNames(found?.locations ?? []),
+        status: found && withLevelText(statusOf(app, block, found.status)),
         hostLocal: typeof found?.localDirs === "string",
       })),
   show: ({ at, status, hostLocal }, { block }) => [
@@ -88,7 +87,7 @@ export const getBlockStatus = defineCommand({
       statuses: sortedBy(
         found.map(({ blockManagerId, status }) => ({
           executor: blockManagerId.executorId,
-          ...statusOf(context.app, block, status),
+          ...withLevelText(statusOf(context.app, block, status)),
         })),
         (it) => it.executor,
       ),
@@ -125,7 +124,7 @@ export const getReplicateInfo = defineCommand({
       blocks: sortedBy(
         found.map(({ blockId, replicas, maxReplicas }) => ({
           block: blockId as string,
-          replicas: names(replicas),
+          replicas: locationNames(replicas),
           maxReplicas,
         })),
         (it) => it.block,
@@ -153,7 +152,9 @@ export const getPeers = defineCommand({
   effect: "query",
   run({ id }, context) {
     const { env, master, state } = context.holder(id).blockManager;
-    return env.ask(master, "GetPeers", { blockManagerId: state.id }).map((peers) => ({ peers: names(peers.list()) }));
+    return env
+      .ask(master, "GetPeers", { blockManagerId: state.id })
+      .map((peers) => ({ peers: locationNames(peers.list()) }));
   },
   show: ({ peers }, { id }) => [table(peers, [left("Peer", (peer) => peer)], `${id} has no peers.`)],
 });
@@ -180,5 +181,47 @@ export const getMemoryStatus = defineCommand({
       bytes("Max Memory", (it) => it.maxMemory),
       bytes("Remaining", (it) => it.remainingMemory),
     ]),
+  ],
+});
+
+export const send = defineCommand({
+  name: "send",
+  summary: "Send any message of the catalogue, and show its reply.",
+  details:
+    "Fields that a real sender would know of itself are filled in; sizes default to 0, flags to false and lists to empty. " +
+    "Write a list with commas, and a block manager as an executor id or as ID@HOST:PORT.",
+  args: {
+    message: required(kind.message, "The message; `explain` lists them"),
+    fields: anyNumber(kind.text("FIELD=VALUE"), "Its fields"),
+  },
+  flags: {
+    from: optional(kind.process, "The sender; the default is the driver"),
+    to: optional(kind.node, "The receiver, or NODE/ENDPOINT; the default is the driver"),
+  },
+  examples: [
+    "send GetLocations blockId=rdd_1_0",
+    "send UpdateBlockInfo --from e1",
+    "send RemoveRdd rddId=1 --to e1",
+    "send TriggerThreadDump --to e1",
+  ],
+  effect: "change",
+  check: ({ message, fields = [] }) => void givenFields(entriesNamed(message), fields),
+  *run({ message, fields = [], from = DRIVER, to }, context) {
+    const [sender, target] = [context.node(from), context.node(to?.node ?? DRIVER)];
+    const entries = entriesNamed(message);
+    const entry = entryFor(entries, target, to?.endpoint ?? null, fields);
+    if (entry === undefined) throw wrongReceiver(message, entries, to?.node ?? message);
+    const ref = refTo(entry.protocol, target.address);
+    const body = bodyOf(entry, fields, sender, context) as never;
+    if (entry.reply === undefined) {
+      sender.send(ref, message, body);
+      return { reply: null };
+    }
+    const reply: unknown = yield* sender.ask(ref, message as never, body);
+    const later = (reply as { future?: unknown } | null)?.future;
+    return { reply: toJson(later instanceof Future ? yield* later : reply) };
+  },
+  show: ({ reply }, { message }) => [
+    entriesNamed(message).some((entry) => entry.reply) ? describeReply(reply) : `Sent ${message}.`,
   ],
 });

@@ -1,22 +1,13 @@
-import { check } from "../analysis/check.ts";
-import { decommission } from "../analysis/notice.ts";
-import { whatIf } from "../analysis/survey.ts";
-import { why } from "../analysis/why.ts";
-import { diagram } from "../views/diagram.ts";
-import * as jobViews from "../views/jobs.ts";
-import * as applications from "./applications.ts";
 import * as blocks from "./blocks.ts";
 import type { Command } from "./define/command.ts";
 import * as executors from "./executors.ts";
 import * as faults from "./faults.ts";
-import { importApp } from "./import.ts";
 import * as jobs from "./jobs.ts";
-import { endpoints, explain, send } from "./messages.ts";
 import * as queries from "./queries.ts";
-import { fit, replay } from "./replay.ts";
-import { report } from "./report.ts";
+import * as real from "./real-applications.ts";
 import * as session from "./scripts.ts";
 import * as standalone from "./standalone.ts";
+import * as understanding from "./understanding.ts";
 import * as views from "./views.ts";
 
 export const TOPICS = [
@@ -27,7 +18,7 @@ export const TOPICS = [
       executors.killExecutor,
       executors.killHost,
       executors.killRack,
-      decommission,
+      executors.decommission,
       executors.removeExecutor,
       executors.heartbeat,
       executors.acquireExecutionMemory,
@@ -55,10 +46,10 @@ export const TOPICS = [
       standalone.registerWorker,
       standalone.killWorker,
       standalone.decommissionWorker,
-      applications.submitApp,
-      applications.requestExecutors,
-      applications.releaseExecutor,
-      applications.stopApp,
+      standalone.submitApp,
+      standalone.requestExecutors,
+      standalone.releaseExecutor,
+      standalone.stopApp,
       standalone.masterState,
     ],
   },
@@ -76,7 +67,7 @@ export const TOPICS = [
       queries.getReplicateInfo,
       queries.getPeers,
       queries.getMemoryStatus,
-      send,
+      queries.send,
     ],
   },
   {
@@ -86,15 +77,15 @@ export const TOPICS = [
       views.executors,
       views.rdds,
       views.mapOutputs,
-      standalone.workers,
-      standalone.apps,
-      jobViews.jobs,
-      jobViews.timeline,
+      views.workers,
+      views.apps,
+      views.jobs,
+      views.timeline,
       views.events,
       views.state,
       views.driverTables,
-      endpoints,
-      faults.messages,
+      views.endpoints,
+      views.messages,
     ],
   },
   {
@@ -114,8 +105,17 @@ export const TOPICS = [
       faults.wait,
     ],
   },
-  { title: "Real applications", commands: [importApp, replay, fit, report] },
-  { title: "Understanding", commands: [why, whatIf, check, diagram, explain] },
+  { title: "Real applications", commands: [real.importApp, real.replay, real.fit, real.report] },
+  {
+    title: "Understanding",
+    commands: [
+      understanding.why,
+      understanding.whatIf,
+      understanding.check,
+      understanding.diagram,
+      understanding.explain,
+    ],
+  },
   {
     title: "Scripts and state",
     commands: [

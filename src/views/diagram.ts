@@ -1,23 +1,44 @@
-import { defineCommand, optional, toggle } from "../commands/define/command.ts";
-import * as kind from "../commands/define/kinds.ts";
+// Messages as a sequence diagram.
 import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
-import { formatValue, type TraceEntry } from "./messages.ts";
+import { formatValue, isAnswer, type TraceEntry } from "./messages.ts";
+import { onlyIf, shortened } from "./output.ts";
 
 const MOST_MESSAGES = 400;
+
 const MOST_LANES = 12;
 
-const isAnswer = ({ kind: sort }: TraceEntry): boolean => sort === "reply" || sort === "failure";
+export interface Diagram {
+  messages: TraceEntry[];
+  omitted: number;
+  lanes: string[];
+  mermaid: string;
+}
+
+export function diagramOf(all: readonly TraceEntry[]): Diagram {
+  const lanes = [...new Set(all.flatMap(({ from, to }) => [from, to]))].slice(0, MOST_LANES);
+  const messages = all.filter(({ from, to }) => lanes.includes(from) && lanes.includes(to)).slice(0, MOST_MESSAGES);
+  return { messages, omitted: all.length - messages.length, lanes, mermaid: mermaid(messages, lanes) };
+}
+
+export function showDiagram(diagram: Diagram, asMermaid: boolean): string[] {
+  const { messages, omitted, lanes } = diagram;
+  const cut = `${count(omitted, "more message")} left out: a diagram has at most ${MOST_MESSAGES} messages and ${MOST_LANES} processes.`;
+  if (asMermaid) return [diagram.mermaid, ...onlyIf(omitted > 0, `  %% ${cut}`)];
+  if (messages.length === 0) return ["No messages were sent."];
+  return [...drawing(messages, lanes), ...onlyIf(omitted > 0, cut)];
+}
 
 /** A request by its name and first telling field, and a reply by its value. */
-function label(entry: TraceEntry): string {
+function gist(entry: TraceEntry): string {
+  if (isAnswer(entry)) return `${entry.kind === "failure" ? "failed: " : ""}${formatValue(entry.body)}`;
   const { blockId, rddId, executorId, execId } = Object(entry.body) as Record<string, unknown>;
-  const subject = blockId ?? rddId ?? executorId ?? execId;
-  const text = isAnswer(entry)
-    ? `${entry.kind === "failure" ? "failed: " : ""}${formatValue(entry.body)}`
-    : `${entry.message}${subject === undefined || subject === null ? "" : `(${formatValue(subject)})`}`;
-  return `${text.length > 36 ? `${text.slice(0, 35)}…` : text}${entry.fate === "delivered" ? "" : ` [${entry.fate}]`}`;
+  const subject = blockId ?? rddId ?? executorId ?? execId ?? null;
+  return subject === null ? entry.message : `${entry.message}(${formatValue(subject)})`;
 }
+
+const label = (entry: TraceEntry): string =>
+  `${shortened(gist(entry), 36)}${entry.fate === "delivered" ? "" : ` [${entry.fate}]`}`;
 
 function mermaid(entries: readonly TraceEntry[], lanes: readonly string[]): string {
   // Mermaid gives meaning to most punctuation, so users' text goes in as character codes.
@@ -50,7 +71,8 @@ function drawing(entries: readonly TraceEntry[], lanes: readonly string[]): stri
     if (from === to) row[from + 1] = lost ? "×" : "↺";
     else {
       row.fill(isAnswer(entry) ? "╌" : "─", Math.min(from, to) + 1, Math.max(from, to));
-      row[to + (to > from ? -1 : 1)] = lost ? "×" : to > from ? "▶" : "◀";
+      const [tip, head] = to > from ? [to - 1, "▶"] : [to + 1, "◀"];
+      row[tip] = lost ? "×" : head;
     }
     const clock =
       index > 0 && entry.time !== entries[index - 1]?.time
@@ -66,32 +88,3 @@ function drawing(entries: readonly TraceEntry[], lanes: readonly string[]): stri
     ...rows,
   ];
 }
-
-export const diagram = defineCommand({
-  name: "diagram",
-  summary: "Draw the messages of the last command, or of a script, as a sequence diagram.",
-  args: { script: optional(kind.script, "A script, which runs on an empty cluster") },
-  flags: { mermaid: toggle("Print Mermaid text") },
-  examples: ["diagram", "diagram --mermaid"],
-  effect: "session",
-  result: "transparent",
-  nested: ({ script }) => script ?? [],
-  run({ script }, { session }) {
-    const all = session.messagesOf(script);
-    const lanes = [...new Set(all.flatMap(({ from, to }) => [from, to]))].slice(0, MOST_LANES);
-    const entries = all.filter(({ from, to }) => lanes.includes(from) && lanes.includes(to)).slice(0, MOST_MESSAGES);
-    return { messages: entries, omitted: all.length - entries.length, lanes, mermaid: mermaid(entries, lanes) };
-  },
-  show(result, args) {
-    const cut =
-      result.omitted > 0
-        ? [
-            `${args.mermaid ? "  %% " : ""}${count(result.omitted, "more message")} left out: a diagram has at most ${MOST_MESSAGES} messages and ${MOST_LANES} processes.`,
-          ]
-        : [];
-    if (args.mermaid) return [result.mermaid, ...cut];
-    return result.messages.length === 0
-      ? ["No messages were sent."]
-      : [...drawing(result.messages, result.lanes), ...cut];
-  },
-});

@@ -1,11 +1,13 @@
+// Jobs, and their tasks over time.
+
+import { isFromRest } from "../analysis/evidence.ts";
+import type { Application } from "../cluster/cluster.ts";
 import type { JobSummary, TaskRecord } from "../cluster/scheduler/job-log.ts";
-import type { Cause, RddGraph } from "../cluster/scheduler/rdd-graph.ts";
-import { defineCommand, optional } from "../commands/define/command.ts";
-import { notFound } from "../commands/define/context.ts";
-import * as kind from "../commands/define/kinds.ts";
+import { type Cause, RddGraph } from "../cluster/scheduler/rdd-graph.ts";
+import { getOrInsert } from "../support/maps.ts";
 import { compareNatural, count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
-import { left, type Output, right, table, wide } from "./output.ts";
+import { type Cell, left, millis, type Output, onlyIf, right, shortened, type Table, table, wide } from "./output.ts";
 
 const CAUSE_TEXT: Record<Cause, string> = {
   retried: "a task was retried",
@@ -18,7 +20,7 @@ const CAUSE_TEXT: Record<Cause, string> = {
 
 export function rddLabel(graph: RddGraph, id: number): string {
   const name = graph.rdds.get(id)?.name;
-  return name ? `${id} ${name.length > 24 ? `${name.slice(0, 23)}…` : name}` : String(id);
+  return name ? `${id} ${shortened(name, 24)}` : String(id);
 }
 
 export function showJob(
@@ -48,36 +50,42 @@ export function showJob(
   ];
 }
 
-export const jobs = defineCommand({
-  name: "jobs",
-  summary: "The application's recent jobs.",
-  examples: ["jobs"],
-  effect: "view",
-  run: (_, { app }) => ({ jobs: structuredClone(app.driver.state.jobLog.jobs.read) }),
-  show: (result, _, { app }) => [
-    table(
-      result.jobs,
-      [
-        right("Job", (it) => it.job),
-        left("RDD", (it) => rddLabel(app.driver.graph, it.rdd)),
-        left("Status", (it) => it.status),
-        wide(right("Submitted", (it) => formatDuration(it.submittedMs))),
-        right("Duration", (it) => (it.status === "RUNNING" ? "" : formatDuration(it.durationMs))),
-        right("Stages", (it) =>
-          it.status === "RUNNING"
-            ? ""
-            : `${it.stagesRun}${it.stagesSkipped > 0 ? ` (${it.stagesSkipped} skipped)` : ""}`,
-        ),
-        right("Tasks", (it) => `${it.tasks}${it.failedTasks > 0 ? ` (${it.failedTasks} failed)` : ""}`),
-        right("Recomputed", (it) => it.recomputedPartitions),
-        wide(left("Error", (it) => it.error)),
-      ],
-      app.imported?.source === "rest"
-        ? "An import from a driver does not read its jobs. For those, import the event log."
-        : "No jobs. Define an RDD with create-rdd, then: run-job RDD",
-    ),
-  ],
-});
+export function jobsTable(jobs: readonly JobSummary[], app: Application): Table {
+  const whenEnded =
+    (cell: (job: JobSummary) => Cell) =>
+    (job: JobSummary): Cell =>
+      job.status === "RUNNING" ? null : cell(job);
+  const withAside = (figure: number, aside: number, what: string): Cell =>
+    aside > 0 ? `${figure} (${aside} ${what})` : figure;
+  return table(
+    jobs,
+    [
+      right("Job", (it) => it.job),
+      left("RDD", (it) => rddLabel(app.driver.graph, it.rdd)),
+      left("Status", (it) => it.status),
+      wide(millis("Submitted", (it) => it.submittedMs)),
+      right(
+        "Duration",
+        whenEnded((it) => ({ ms: it.durationMs })),
+      ),
+      right(
+        "Stages",
+        whenEnded((it) => withAside(it.stagesRun, it.stagesSkipped, "skipped")),
+      ),
+      right("Tasks", (it) => withAside(it.tasks, it.failedTasks, "failed")),
+      right("Recomputed", (it) => it.recomputedPartitions),
+      wide(left("Error", (it) => it.error)),
+    ],
+    isFromRest(app)
+      ? "An import from a driver does not read its jobs. For those, import the event log."
+      : "No jobs. Define an RDD with create-rdd, then: run-job RDD",
+  );
+}
+
+export const showTimeline = (tasks: readonly TaskRecord[], olderTasksDropped: number, now: number): Output[] => [
+  ...(tasks.length === 0 ? ["No task is on record."] : drawTimeline(tasks, now)),
+  ...onlyIf(olderTasksDropped > 0, `The application's first ${olderTasksDropped} tasks are no longer kept.`),
+];
 
 const TIMELINE_CELLS = 40;
 
@@ -88,8 +96,11 @@ function drawTimeline(tasks: readonly TaskRecord[], now: number): Output[] {
   const cellOf = (time: number): number => (end === start ? 0 : ((time - start) / (end - start)) * TIMELINE_CELLS);
   const rows = new Map<string, { tasks: number; failed: number; cells: string[] }>();
   for (const { executor, stage, startMs, endMs, status } of tasks) {
-    const row = rows.get(executor) ?? { tasks: 0, failed: 0, cells: Array<string>(TIMELINE_CELLS).fill("·") };
-    rows.set(executor, row);
+    const row = getOrInsert(rows, executor, () => ({
+      tasks: 0,
+      failed: 0,
+      cells: Array<string>(TIMELINE_CELLS).fill("·"),
+    }));
     const first = Math.min(Math.floor(cellOf(startMs)), TIMELINE_CELLS - 1);
     const last = Math.max(first, Math.ceil(cellOf(endMs ?? now)) - 1);
     for (let cell = first; cell <= last; cell++)
@@ -112,28 +123,3 @@ function drawTimeline(tasks: readonly TaskRecord[], now: number): Output[] {
     `A digit is the last of its stage's id, and × a failure.${end === start ? " Tasks take no time unless their RDDs have --task-time." : ""}`,
   ];
 }
-
-export const timeline = defineCommand({
-  name: "timeline",
-  summary: "The recent tasks of each executor, over time.",
-  args: { job: optional(kind.integer(0, undefined, "JOB"), "Only this job's") },
-  examples: ["timeline"],
-  effect: "view",
-  run({ job }, { app }) {
-    const { tasks, jobs: log, nextJobId, nextTaskId } = app.driver.state.jobLog;
-    if (job !== undefined && job >= nextJobId)
-      throw notFound(
-        "job",
-        String(job),
-        log.read.map((each) => String(each.job)),
-      );
-    return {
-      tasks: structuredClone(tasks.read.filter((task) => job === undefined || task.job === job)),
-      olderTasksDropped: nextTaskId - tasks.read.length,
-    };
-  },
-  show: ({ tasks, olderTasksDropped }, _, { cluster }) => [
-    ...(tasks.length === 0 ? ["No task is on record."] : drawTimeline(tasks, cluster.network.now)),
-    ...(olderTasksDropped > 0 ? [`The application's first ${olderTasksDropped} tasks are no longer kept.`] : []),
-  ],
-});

@@ -1,3 +1,4 @@
+import type { Unhandled } from "../analysis/traffic.ts";
 import type { Envelope, EnvelopeKind } from "../cluster/rpc/envelope.ts";
 import type { Fate } from "../cluster/rpc/network.ts";
 import { type BlockManagerId, locationName } from "../protocol/block-manager-id.ts";
@@ -59,13 +60,14 @@ export function formatValue(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-const isAnswer = ({ kind }: TraceEntry): boolean => kind === "reply" || kind === "failure";
+export const unhandledEntry = ({ envelope, fate, time }: Unhandled): TraceEntry => traceEntry(envelope, fate, time);
+
+export const isAnswer = ({ kind }: TraceEntry): boolean => kind === "reply" || kind === "failure";
 
 export function describeMessage(entry: TraceEntry): string {
   const body = formatValue(entry.body);
-  return isAnswer(entry)
-    ? `${entry.message} ${entry.kind === "reply" ? "=" : "failed:"} ${body}`
-    : `${entry.message}${body === "()" ? "" : body}`;
+  if (!isAnswer(entry)) return body === "()" ? entry.message : `${entry.message}${body}`;
+  return `${entry.message} ${entry.kind === "reply" ? "=" : "failed:"} ${body}`;
 }
 
 export const describeRoute = (entry: TraceEntry): string =>

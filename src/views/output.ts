@@ -1,60 +1,102 @@
-import { formatSize } from "../support/units.ts";
+// What views make: lines, hints and tables, with no colour, borders or markup yet.
+import { describeLevel, type StorageLevel } from "../protocol/storage-level.ts";
+import { formatDuration, formatSize } from "../support/units.ts";
+
+export type Output = string | Hint | Table;
+
+/** Advice on what to type next. It is about the real cluster, so what-if leaves it out. */
+export interface Hint {
+  readonly hint: string;
+}
+
+export interface Table {
+  readonly columns: readonly Column[];
+  readonly rows: readonly (readonly Cell[])[];
+  /** What to say in place of a table with no rows. */
+  readonly empty?: string;
+  /** Show at most this many of the rows. */
+  readonly limit?: number;
+  /** Rows that were left out. */
+  readonly omitted?: number;
+}
 
 export interface Column {
   readonly header: string;
   readonly right?: true;
   /** Shown only under `-o wide`. */
   readonly wide?: true;
-  /** What a narrow screen may do to it: leave it out, or shorten each cell. */
-  readonly tight?: "drop" | ((cell: string) => string);
+  /** Its cells are always in their short form. */
+  readonly short?: boolean;
+  /** What a narrow screen may do to it. */
+  readonly tight?: "drop" | "shorten";
 }
 
-export interface Table {
-  readonly columns: readonly Column[];
-  readonly rows: readonly (readonly string[])[];
-  /** What to say in place of a table with no rows. */
-  readonly empty?: string;
-  /** Rows that were left out. */
-  readonly omitted?: number;
-}
+export type Change = "added" | "removed" | "changed";
 
-/** A result as people read it: lines and tables, with no colour or borders yet. */
-export type Output = string | Table;
+/** A cell keeps its value, and the terminal and the report each format it. Within one, null is an unknown figure. */
+export type Cell =
+  | string
+  | number
+  | null
+  /** `really` is the store's figure, beside the driver's. */
+  | { readonly bytes: number | null; readonly really?: number | null }
+  | { readonly ms: number | null }
+  /** Bytes. */
+  | { readonly used: number | null; readonly of: number }
+  /** `most` is the largest that it is compared with. */
+  | { readonly count: number; readonly most: number }
+  | { readonly level: StorageLevel }
+  | { readonly name: string; readonly change: Change | null };
 
-type Cell = string | number | boolean | null | undefined;
+export const isHint = (output: Output): output is Hint => typeof output === "object" && "hint" in output;
 
 export interface ColumnOf<Row> extends Column {
-  readonly cell: (row: Row) => Cell;
+  readonly cell: (row: Row) => Cell | undefined;
 }
 
-export const left = <Row>(header: string, cell: (row: Row) => Cell): ColumnOf<Row> => ({ header, cell });
+export const left = <Row>(header: string, cell: (row: Row) => Cell | undefined): ColumnOf<Row> => ({ header, cell });
 
-export const right = <Row>(header: string, cell: (row: Row) => Cell): ColumnOf<Row> => ({ header, cell, right: true });
+export const right = <Row>(header: string, cell: (row: Row) => Cell | undefined): ColumnOf<Row> => ({
+  header,
+  cell,
+  right: true,
+});
+
+export const bytes = <Row>(header: string, size: (row: Row) => number | null): ColumnOf<Row> =>
+  right(header, (row) => ({ bytes: size(row) }));
+
+export const millis = <Row>(header: string, time: (row: Row) => number | null): ColumnOf<Row> =>
+  right(header, (row) => ({ ms: time(row) }));
+
+export const wide = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, wide: true });
+
+export const wideIf = <Row>(dull: boolean, column: ColumnOf<Row>): ColumnOf<Row> => (dull ? wide(column) : column);
+
+export const spare = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, tight: "drop" });
+
+/** For the lines and columns that only some results have. */
+export const onlyIf = <Item>(wanted: boolean, item: Item): Item[] => (wanted ? [item] : []);
+
+export function table<Row>(rows: readonly Row[], columns: readonly ColumnOf<Row>[], empty?: string): Table {
+  return { columns, rows: rows.map((row) => columns.map(({ cell }) => cell(row) ?? null)), empty };
+}
 
 /** Null is a figure that nobody recorded, which must never read as 0. */
 export const sizeText = (size: number | null): string => (size === null ? "unknown" : formatSize(size));
 
-export const bytes = <Row>(header: string, size: (row: Row) => number | null): ColumnOf<Row> =>
-  right(header, (row) => sizeText(size(row)));
+export const shortened = (text: string, most: number): string =>
+  text.length > most ? `${text.slice(0, most - 1)}…` : text;
 
-export const wide = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, wide: true });
-
-export const spare = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, tight: "drop" });
-
-export const shortLevel = (level: string): string =>
-  level.replace("Deserialized", "Deser.").replace("Serialized", "Ser.").replace(" Replicated", "");
-
-export const levelColumn = <Row extends { level: string }>(): ColumnOf<Row> => ({
-  ...left<Row>("Storage Level", (it) => it.level),
-  tight: shortLevel,
-});
-
-export function table<Row>(rows: readonly Row[], columns: readonly ColumnOf<Row>[], empty?: string): Table {
-  return { columns, rows: rows.map((row) => columns.map(({ cell }) => String(cell(row) ?? ""))), empty };
-}
-
-/** Ten cells, filled in eighths. */
-export function bar(used: number, total: number): string {
-  const eighths = total === 0 ? 0 : Math.max(0, Math.min(80, Math.round((used / total) * 80)));
-  return ("█".repeat(eighths >> 3) + (eighths % 8 === 0 ? "" : "▏▎▍▌▋▊▉"[(eighths % 8) - 1])).padEnd(10, "·");
+/** A cell's value in words and figures, with nothing drawn. */
+export function cellText(cell: Cell): string {
+  if (cell === null) return "";
+  if (typeof cell !== "object") return String(cell);
+  if ("bytes" in cell) {
+    const agreed = cell.really === undefined || cell.really === cell.bytes;
+    return agreed ? sizeText(cell.bytes) : `${sizeText(cell.bytes)} (really ${sizeText(cell.really)})`;
+  }
+  if ("level" in cell) return describeLevel(cell.level);
+  if ("ms" in cell) return cell.ms === null ? "unknown" : formatDuration(cell.ms);
+  if ("used" in cell) return `${sizeText(cell.used)} / ${formatSize(cell.of)}`;
+  return "count" in cell ? String(cell.count) : cell.name;
 }

@@ -1,16 +1,17 @@
-// What a step shows: what happened and why, then blocks, locations and remaining memory.
+// The tables after a step: blocks, what the stores hold, and remaining memory.
 
 import { total } from "../analysis/evidence.ts";
+import { locationNames, sortedBy } from "../analysis/order.ts";
+import { copiesOf, executorRow, levelOfCopies, listedBlocks } from "../analysis/storage.ts";
 import type { Application } from "../cluster/cluster.ts";
 import { listedAt, type Touched } from "../cluster/placement.ts";
-import type { BlockManager } from "../cluster/storage/block-manager.ts";
-import { names, sortedBy } from "../commands/queries.ts";
-import { listedBlocks } from "../commands/views.ts";
+import { BlockManager } from "../cluster/storage/block-manager.ts";
+import { isIndexFile } from "../cluster/storage/shuffle-files.ts";
 import { type BlockId, isShuffle, ownerOf, partitionOf } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { compareNatural, count, some } from "../support/text.ts";
-import { left, type Output, right, shortLevel, type Table, table } from "./output.ts";
-import { type BlockRow, believed, copiesOf, executorRow, executorsTable, levelOfCopies } from "./storage.ts";
+import { type Cell, type Change, left, type Output, right, type Table, table } from "./output.ts";
+import { executorsTable } from "./storage.ts";
 
 /** Everything if it fits in `most` rows a table, and otherwise only what the step touched. */
 export function stepTables(
@@ -22,33 +23,47 @@ export function stepTables(
 ): Output[] {
   const { infos } = app.driver.directory;
   const changed = new Map(touched.filter((each) => each.app === app).map((each) => [each.block, each]));
-  let copies = 0;
-  for (const info of infos.values()) if ((copies += info.blockCount) > 2 * most) break;
-  const everything = copies > 2 * most ? undefined : [...new Set([...listedBlocks(app), ...changed.keys()])];
-  const candidates = (everything && everything.length <= most ? everything : [...changed.keys()]).filter(
-    (block) => changed.get(block)?.listedBefore || listedAt(app, block).length > 0,
-  );
-  const blocks = candidates.sort(compareNatural).slice(0, most);
-
+  const candidates = blocksToShow(app, changed, most);
+  const blocks = candidates.slice(0, most);
   const fits = infos.size <= most + 1;
-  const relevant = (id: string): boolean => id !== DRIVER || (infos.get(id)?.blockCount ?? 0) > 0 || infos.size === 1;
-  const ids = (fits ? [...infos.keys()] : [...nodes].filter((id) => infos.has(id)))
-    .filter(relevant)
-    .sort(compareNatural)
-    .slice(0, most);
+  const ids = managersToShow(app, fits ? infos.keys() : nodes).slice(0, most);
   const rows = ids.flatMap((id) => infos.get(id) ?? []).map((info) => executorRow(app, info));
-  const managers = sortedBy(
-    fits ? [app.driver, ...app.executors.values()] : ids.flatMap((id) => app.executors.get(id) ?? []),
-    ({ env }) => env.node,
-  ).slice(0, most + 1);
+  const holders = fits ? [app.driver, ...app.executors.values()] : ids.flatMap((id) => app.executors.get(id) ?? []);
+  const stores = sortedBy(holders, ({ env }) => env.node)
+    .slice(0, most + 1)
+    .map(({ blockManager }) => blockManager);
   return [
     { ...blockSummaries(app, blocks, changed, compact), omitted: candidates.length - blocks.length },
-    storeContents(
-      managers.map(({ blockManager }) => blockManager),
-      compact ? 3 : 5,
-    ),
+    storeContents(stores, compact ? 3 : 5),
     { ...executorsTable(rows, compact), omitted: fits ? 0 : infos.size - 1 - ids.length },
   ];
+}
+
+function blocksToShow(app: Application, changed: ReadonlyMap<BlockId, Touched>, most: number): BlockId[] {
+  const everything = hasMoreCopiesThan(app, 2 * most) ? undefined : new Set([...listedBlocks(app), ...changed.keys()]);
+  const blocks = everything && everything.size <= most ? [...everything] : [...changed.keys()];
+  return blocks
+    .filter((block) => changed.get(block)?.listedBefore || listedAt(app, block).length > 0)
+    .sort(compareNatural);
+}
+
+/** Tells a large table without decoding it. */
+function hasMoreCopiesThan({ driver }: Application, most: number): boolean {
+  let copies = 0;
+  for (const { blockCount } of driver.directory.infos.values()) {
+    copies += blockCount;
+    if (copies > most) return true;
+  }
+  return false;
+}
+
+/** The driver's own block manager is of interest only if it holds something or is alone. */
+function managersToShow({ driver: { directory } }: Application, ids: Iterable<string>): string[] {
+  const isOfInterest = (id: string): boolean => {
+    const info = directory.infos.get(id);
+    return info !== undefined && (id !== DRIVER || info.blockCount > 0 || directory.infos.size === 1);
+  };
+  return [...ids].filter(isOfInterest).sort(compareNatural);
 }
 
 function blockSummaries(
@@ -58,37 +73,38 @@ function blockSummaries(
   compact: boolean,
 ): Table {
   const rows = blocks.map((block) => {
-    const at = listedAt(app, block);
-    const before = changed.get(block)?.listedBefore;
-    const mark = before === undefined ? " " : at.length === 0 ? "-" : before === 0 ? "+" : "~";
-    return {
-      name: `${mark} ${block}`,
-      at: names(at),
-      copies: at.length === 0 ? [] : isShuffle(block) ? [mapOutputCopy(app, block)] : copiesOf(app, block),
-    };
+    const at = locationNames(listedAt(app, block));
+    const change = changeBetween(changed.get(block)?.listedBefore, at.length);
+    return { name: { name: block, change }, at, cells: at.length > 0 ? storageCells(app, block) : undefined };
   });
-  const sizes = (copies: BlockRow[], of: "memory" | "disk"): string =>
-    copies.length === 0
-      ? ""
-      : believed(total(copies.map((copy) => copy[of])), total(copies.map((copy) => (copy.store ?? copy)[of])));
-  const level = (copies: BlockRow[]): string => (compact ? shortLevel(levelOfCopies(copies)) : levelOfCopies(copies));
   return table(rows, [
     left("Block", (it) => it.name),
-    left("Storage Level", (it) => level(it.copies)),
-    right(compact ? "Memory" : "Size in Memory", (it) => sizes(it.copies, "memory")),
-    right(compact ? "Disk" : "Size on Disk", (it) => sizes(it.copies, "disk")),
+    { ...left("Storage Level", (it) => it.cells?.level), short: compact },
+    right(compact ? "Memory" : "Size in Memory", (it) => it.cells?.memory),
+    right(compact ? "Disk" : "Size on Disk", (it) => it.cells?.disk),
     left("Locations", (it) => some(it.at, 4)),
   ]);
 }
 
-function mapOutputCopy({ driver }: Application, block: BlockId): BlockRow {
-  return {
-    block,
-    executor: "",
-    memory: 0,
-    disk: driver.mapOutputs.outputs(ownerOf(block)).get(partitionOf(block))?.size ?? 0,
-    level: "Map output",
-  };
+/** From the number of locations. `before` is undefined for a block that the step did not touch. */
+function changeBetween(before: number | undefined, after: number): Change | null {
+  if (before === undefined) return null;
+  if (after === 0) return "removed";
+  return before === 0 ? "added" : "changed";
+}
+
+/** A block's level, and its sizes over all its copies. */
+function storageCells(app: Application, block: BlockId): Record<"level" | "memory" | "disk", Cell> {
+  if (isShuffle(block)) {
+    const output = app.driver.mapOutputs.outputs(ownerOf(block)).get(partitionOf(block));
+    return { level: "Map output", memory: { bytes: 0 }, disk: { bytes: output?.size ?? 0 } };
+  }
+  const copies = copiesOf(app, block);
+  const size = (where: "memory" | "disk"): Cell => ({
+    bytes: total(copies.map((copy) => copy[where])),
+    really: total(copies.map((copy) => (copy.store ?? copy)[where])),
+  });
+  return { level: { level: levelOfCopies(copies) }, memory: size("memory"), disk: size("disk") };
 }
 
 /** What each executor really holds, with the next block to be evicted first. */
@@ -97,7 +113,7 @@ function storeContents(managers: readonly BlockManager[], most: number): Table {
     const { onHeap, offHeap } = state.blocks.read;
     const inMemory = [...take(onHeap, most), ...take(offHeap, most)].map(({ id }) => id);
     const files = disk.dir.files.read;
-    const onDisk = take(files.keys(), 2 * most).filter((file) => !file.endsWith(".index"));
+    const onDisk = take(files.keys(), 2 * most).filter((file) => !isIndexFile(file));
     const unseenFiles = files.size > 2 * most ? `, … (${count(files.size, "file")})` : "";
     return {
       id: env.node,
@@ -118,6 +134,9 @@ function storeContents(managers: readonly BlockManager[], most: number): Table {
 
 function take<T>(items: Iterable<T>, most: number): T[] {
   const taken: T[] = [];
-  for (const item of items) if (taken.push(item) === most) break;
+  for (const item of items) {
+    if (taken.length === most) break;
+    taken.push(item);
+  }
   return taken;
 }

@@ -2,6 +2,7 @@ import { Context } from "../../src/commands/define/context.ts";
 import { parseScript } from "../../src/session/language/script.ts";
 import { BlockctlError, createCluster } from "../../src/session/library.ts";
 import { Emulator } from "../../src/session/session.ts";
+import { cellText, isHint } from "../../src/views/output.ts";
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
@@ -24,6 +25,11 @@ export function failureOf(cluster, line) {
   throw new Error(`Expected this to fail: ${line}`);
 }
 
+function linesOf(output) {
+  if (typeof output === "string") return [output];
+  return isHint(output) ? [output.hint] : output.rows.map((row) => row.map(cellText).join(" | "));
+}
+
 /** What the last of these lines shows to a person, with a table's cells joined by bars. */
 export function shownBy(...lines) {
   const emulator = new Emulator();
@@ -31,10 +37,7 @@ export function shownBy(...lines) {
   const last = calls.pop();
   for (const call of calls) emulator.execute(call);
   const context = new Context(emulator, last);
-  return last.command
-    .show(emulator.execute(last), last.args, context)
-    .flatMap((output) => (typeof output === "string" ? output : output.rows.map((row) => row.join(" | "))))
-    .join("\n");
+  return last.command.show(emulator.execute(last), last.args, context).flatMap(linesOf).join("\n");
 }
 
 export const now = (cluster) => cluster.run("advance 0s").now;

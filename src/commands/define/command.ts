@@ -69,8 +69,8 @@ type Values<P extends Params> = { readonly [Name in keyof P]: P[Name] extends Pa
  */
 export type Effect = "view" | "query" | "change" | "session";
 
-export interface Command<Name extends string = string, Args = never, Result extends object = object, Loaded = unknown>
-  extends SessionTraits {
+/** All of a command but how it runs and what it shows. */
+interface Declaration<Name extends string, Args, Loaded> extends SessionTraits {
   readonly name: Name;
   readonly summary: string;
   readonly details?: string;
@@ -84,6 +84,12 @@ export interface Command<Name extends string = string, Args = never, Result exte
   readonly asserts?: true;
   /** `refused` if it cannot be tried on a copy; or how the copy runs on, if it ends before it has lost anything. */
   readonly inWhatIf?: "refused" | ((copy: Cluster) => void);
+  /** It ends processes with no warning, so what-if counts the blocks that survive by luck. */
+  readonly kills?: true;
+  /** Its point is to let time pass, so what-if says what stands still on an import. */
+  readonly passesTime?: true;
+  /** It changes an executor's memory with no event, and the step's tables should still show that. */
+  readonly movesMemory?: true;
   /** The commands that it runs in turn. */
   nested?(args: Args): readonly Call[];
   /** Refuses combinations of arguments while a script is being checked, before any of it runs. */
@@ -93,6 +99,10 @@ export interface Command<Name extends string = string, Args = never, Result exte
     args: Args,
     loading: { readonly app: string | undefined; readonly progress: Progress | undefined },
   ): Promise<Loaded>;
+}
+
+export interface Command<Name extends string = string, Args = never, Result extends object = object, Loaded = unknown>
+  extends Declaration<Name, Args, Loaded> {
   /** Throws a BlockctlError only before it has changed anything. Once it has waited, it fails with an RpcFailure. */
   run(args: Args, context: Context<Loaded>): Result | Procedure<Result> | Future<Result>;
   /** What it did where the journal cannot see. --quiet leaves it out. */
@@ -110,6 +120,43 @@ export function defineCommand<
   command: Command<Name, Values<A> & Values<F>, Result, Loaded> & { readonly args?: A; readonly flags?: F },
 ): Command<Name, Values<A> & Values<F>, Result, Loaded> {
   return command;
+}
+
+interface WithFindings<Name extends string, Args, Findings, Result, Loaded> extends Declaration<Name, Args, Loaded> {
+  /** As `run`, but it cannot wait. */
+  find(args: Args, context: Context<Loaded>): Findings;
+  /** The result, which --json prints. It must be a new object. */
+  publish(findings: Findings): Result;
+  story?(findings: Findings): string[];
+  show(findings: Findings, args: Args, context: Context): Output[];
+}
+
+/** For a command whose result puts its findings into words. Its screen is made from the findings themselves. */
+export function defineWithFindings<
+  const Name extends string,
+  Findings,
+  Result extends object,
+  A extends Params = Record<never, Param>,
+  F extends Params = Record<never, Param>,
+  Loaded = undefined,
+>(
+  command: WithFindings<Name, Values<A> & Values<F>, Findings, Result, Loaded> & {
+    readonly args?: A;
+    readonly flags?: F;
+  },
+): Command<Name, Values<A> & Values<F>, Result, Loaded> {
+  const behind = new WeakMap<Result, Findings>();
+  return {
+    ...command,
+    run(args, context) {
+      const findings = command.find(args, context);
+      const result = command.publish(findings);
+      behind.set(result, findings);
+      return result;
+    },
+    story: (result) => command.story?.(behind.get(result) as Findings) ?? [],
+    show: (result, args, context) => command.show(behind.get(result) as Findings, args, context),
+  };
 }
 
 export type Format = "table" | "wide" | "plain" | "json";

@@ -1,9 +1,11 @@
 import type { Application, Cluster } from "../../cluster/cluster.ts";
+import { AppClient } from "../../cluster/deploy/app-client.ts";
 import type { Driver } from "../../cluster/driver.ts";
 import type { Executor } from "../../cluster/executor.ts";
 import type { ClusterEvent, EventType } from "../../cluster/happenings.ts";
 import type { RpcEnv } from "../../cluster/rpc/rpc-env.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
+import type { Rdd } from "../../protocol/lineage.ts";
 import { addressIn } from "../../protocol/message.ts";
 import { BlockctlError } from "../../support/errors.ts";
 import { didYouMean, quoted, some } from "../../support/text.ts";
@@ -13,9 +15,9 @@ import type { Session } from "./session.ts";
 
 export const notFound = (what: string, word: string, candidates: Iterable<string>, hint = ""): BlockctlError => {
   const all = [...candidates];
-  const advice =
-    didYouMean(word, all) ||
-    (all.length > 0 ? ` There ${all.length === 1 ? "is" : "are"} ${some(all)}.` : hint && ` ${hint}`);
+  const listing = `There ${all.length === 1 ? "is" : "are"} ${some(all)}.`;
+  const help = all.length > 0 ? listing : hint;
+  const advice = didYouMean(word, all) || (help && ` ${help}`);
   return new BlockctlError("not-found", `There is no ${what} ${quoted(word)}.${advice}`, { word });
 };
 
@@ -86,6 +88,28 @@ export class Context<Loaded = unknown> {
         { word: id },
       );
     throw notFound("executor", id, executors.keys(), `Start one with: register-executor ${id}`);
+  }
+
+  rdd(id: number): Rdd {
+    const { rdds } = this.driver.graph;
+    const rdd = rdds.get(id);
+    if (rdd) return rdd;
+    throw notFound(
+      "RDD",
+      String(id),
+      Array.from(rdds.keys(), String),
+      `Define it with: create-rdd ${id} --partitions 4 --size 64m`,
+    );
+  }
+
+  /** The driver's line to its master. */
+  get client(): AppClient {
+    const { client, app } = this.driver;
+    if (client) return client;
+    throw new BlockctlError(
+      "not-found",
+      `The application ${app} runs under no master. Start one that does with submit-app.`,
+    );
   }
 
   /** A process that has a block manager. */

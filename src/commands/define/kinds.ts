@@ -60,6 +60,10 @@ export const rack: Kind<string> = {
   complete: (cluster) => new Set([...cluster.racks.values()].filter((each) => each !== null)),
 };
 
+export const masterName = name("MASTER", (cluster) => cluster.recovery.masters);
+
+export const workerName = name("WORKER", (cluster) => cluster.workers.keys());
+
 export const app = name("APP", (cluster) => cluster.apps.keys());
 
 export const process = name("NODE", nodeNames);
@@ -86,6 +90,15 @@ function* knownBlocks(cluster: Cluster, typed = ""): Iterable<string> {
 }
 
 export const block = { placeholder: "BLOCK", parse: parseBlockId, complete: knownBlocks } satisfies Kind<unknown>;
+
+export const blockOrExecutor: Kind<string> = {
+  placeholder: "BLOCK|EXECUTOR",
+  parse: (text) => (/^(rdd|broadcast|shuffle)_/.test(text) ? parseBlockId(text) : parseName(text)),
+  *complete(cluster, typed) {
+    yield* executorIds(cluster);
+    yield* knownBlocks(cluster, typed);
+  },
+};
 
 export const glob: Kind<string> = {
   placeholder: "GLOB",

@@ -1,4 +1,4 @@
-import { formatDuration, formatSize } from "../../support/units.ts";
+import { DAY, formatDuration, formatSize, HOUR, MINUTE, SECOND } from "../../support/units.ts";
 
 export interface Axis {
   readonly name: string;
@@ -8,8 +8,6 @@ export interface Axis {
 }
 
 const MOST_INTERVALS = 6;
-
-const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 
 const CLOCK_STEPS = [
   ...[SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((times) => times * unit)),

@@ -35,12 +35,9 @@ export function lineChart({ title, lines, across, up, mark, steps }: Chart): Htm
   const width = (index: number): string => (5 - (3.5 * index) / Math.max(1, lines.length - 1)).toFixed(1);
   const stroke = (index: number): Html =>
     html`stroke-width="${width(index)}" stroke="${COLORS[index % COLORS.length] ?? ""}"${index >= COLORS.length ? html` stroke-dasharray="6 3"` : ""}`;
+  const segment = (px: number, py: number): string => (steps ? `H${x(px)}V${y(py)}` : `L${x(px)} ${y(py)}`);
   const path = ({ points: of }: Line): string =>
-    of
-      .map(([px, py], index) =>
-        index === 0 ? `M${x(px)} ${y(py)}h0` : steps ? `H${x(px)}V${y(py)}` : `L${x(px)} ${y(py)}`,
-      )
-      .join("");
+    of.map(([px, py], index) => (index === 0 ? `M${x(px)} ${y(py)}h0` : segment(px, py))).join("");
   return html`<svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${title}">
 <text y="14">${up.name}</text><text x="${x(maxX / 2)}" y="${HEIGHT - 6}" text-anchor="middle">${across.name}</text>
 ${yTicks.map((tick) => html`<path class="grid" d="M${LEFT} ${y(tick)}H${WIDTH - RIGHT}"/><text x="${LEFT - 8}" y="${y(tick)}" dy="4" text-anchor="end">${up.label(tick)}</text>`)}

@@ -1,5 +1,5 @@
 import { printable } from "../../support/text.ts";
-import type { Table } from "../output.ts";
+import { type Cell, cellText, isHint, type Output, type Table } from "../output.ts";
 
 /** Markup that we wrote. Anything else that goes into a template is escaped. */
 export class Html {
@@ -19,16 +19,19 @@ export const html = (strings: TemplateStringsArray, ...parts: Part[]): Html =>
 
 const MOST_ROWS = 50;
 
-/** A bar drawn in characters needs a terminal's even cells. */
-const METER = /^[█-▏·]{10} /;
-
 export const paragraphs = (lines: readonly string[]): Html[] => lines.map((line) => html`<p>${line}</p>`);
+
+/** A page has no prompt, so it leaves hints out. */
+export function htmlOutput(output: Output): Html {
+  if (typeof output === "string") return html`<p>${output}</p>`;
+  return isHint(output) ? html`` : htmlTable(output);
+}
 
 export function htmlTable({ columns, rows }: Table): Html {
   if (rows.length === 0) return html``;
-  const cells = (tag: "th" | "td", values: readonly string[]): Html[] =>
+  const cells = (tag: "th" | "td", values: readonly Cell[]): Html[] =>
     columns.flatMap(({ right, wide }, index) =>
-      wide ? [] : html`<${tag}${right ? html` class="n"` : ""}>${(values[index] ?? "").replace(METER, "")}</${tag}>`,
+      wide ? [] : html`<${tag}${right ? html` class="n"` : ""}>${cellText(values[index] ?? null)}</${tag}>`,
     );
   const more = rows.length > MOST_ROWS ? html`<p class="note">… and ${rows.length - MOST_ROWS} more rows.</p>` : "";
   return html`<div class="scroll"><table><tr>${cells(

@@ -1,0 +1,124 @@
+// Decommissioning executors, and what it moves and loses.
+
+import { type Application, Cluster } from "../cluster/cluster.ts";
+import { Driver } from "../cluster/driver.ts";
+import { Executor, migrationSwitchedOffBy } from "../cluster/executor.ts";
+import { KILLED } from "../cluster/exit-codes.ts";
+import { beginDecommissioning } from "../cluster/fleet.ts";
+import { Alarm } from "../cluster/rpc/alarm.ts";
+import { isUnsized } from "../cluster/workload.ts";
+import { type Conf, SETTINGS } from "../protocol/settings.ts";
+import type { Procedure } from "../support/future.ts";
+import { roundMs } from "../support/units.ts";
+import { type Figure, isImport } from "./evidence.ts";
+import { type LossReport, UNKNOWN_LOSSES, watchLosses } from "./losses.ts";
+import { shortestNotice } from "./notice.ts";
+
+/** 1 Gbit/s. */
+const ASSUMED_BANDWIDTH = 125_000_000;
+
+export interface Moved {
+  movedBlocks: number;
+  movedMapOutputs: number;
+  movedBytes: Figure;
+  /** The setting that is false, so that nothing moves. */
+  switchedOffBy?: string;
+  /** The setting that is false, so that only cached blocks or only map outputs move. */
+  limitedBy?: string;
+}
+
+export interface Drained extends Moved, LossReport {
+  /** Null, like the losses, if it depends on the size of an imported block that nothing shows. */
+  outcome: "drained" | "lost-blocks" | null;
+  elapsedMs: number;
+  /** Those that were still running at the deadline. */
+  killed: string[];
+  bandwidth: number;
+  bandwidthAssumed: boolean;
+  /** Null if no notice would have been enough. */
+  shortestNoticeMs: number | null;
+}
+
+export interface Leavers {
+  readonly cluster: Cluster;
+  readonly app: Application;
+  readonly driver: Driver;
+  readonly executors: readonly Executor[];
+}
+
+/** The first round of migration, which takes no time. */
+export function* firstRound(leavers: Leavers, bandwidth: number | undefined): Procedure<Moved> {
+  const unsized = movesUnsized(leavers);
+  yield* beginDecommissioning(leavers.driver, leavers.executors, bandwidth);
+  yield* leavers.cluster.network.idle();
+  return moved(leavers, unsized);
+}
+
+/** Runs until they exit, or kills them at the deadline. Without a `fork` of the cluster before, it seeks no notice. */
+export function* drain(
+  leavers: Leavers,
+  deadline: number,
+  given: number | undefined,
+  fork: (() => Cluster) | undefined,
+): Procedure<Drained> {
+  const { cluster, app, driver, executors } = leavers;
+  const { network } = cluster;
+  const bandwidth = given ?? (executors[0]?.env.bandwidth || ASSUMED_BANDWIDTH);
+  const bandwidthAssumed = given === undefined && executors[0]?.env.bandwidth === 0;
+  const unsized = movesUnsized(leavers);
+  const start = network.now;
+  let late: Executor[] = [];
+  const losses = yield* watchLosses(cluster, function* () {
+    const end = new Alarm(network, undefined, deadline);
+    let running = executors.length;
+    const wake = (): void => {
+      running--;
+      if (running === 0) end.resolve();
+    };
+    for (const { env } of executors) env.exited.whenDone({ wake });
+    yield* beginDecommissioning(driver, executors, bandwidth);
+    yield* end;
+    yield* network.idle();
+    late = executors.filter(({ env }) => env.alive);
+    cluster.end(late, KILLED, "was killed at the deadline");
+  });
+  const outcome = losses.lostBlocks === 0 && !losses.lostMapOutputs ? "drained" : "lost-blocks";
+  const plan = { app: app.name, ids: executors.map(({ id }) => id), bandwidth };
+  const shortestNoticeMs = fork && !unsized ? shortestNotice(fork, plan) : null;
+  return {
+    outcome: unsized ? null : outcome,
+    ...moved(leavers, unsized),
+    ...(unsized ? UNKNOWN_LOSSES : losses),
+    elapsedMs: roundMs(network.now - start),
+    killed: late.map(({ id }) => id),
+    bandwidth,
+    bandwidthAssumed,
+    shortestNoticeMs,
+  };
+}
+
+function migrationLimitedBy({ migrateRddBlocks, migrateShuffleBlocks }: Conf): string | undefined {
+  if (migrateRddBlocks === migrateShuffleBlocks) return undefined;
+  return (migrateRddBlocks ? SETTINGS.migrateShuffleBlocks : SETTINGS.migrateRddBlocks).key;
+}
+
+/** Whether a block of unknown size is among those that these executors will try to move. */
+const movesUnsized = ({ app, cluster, executors }: Leavers): boolean =>
+  isImport(app) &&
+  !migrationSwitchedOffBy(cluster.conf) &&
+  executors.some(({ blockManager }) =>
+    [...blockManager.state.blocks.read.entries.keys()].some((block) => isUnsized(app, block)),
+  );
+
+function moved({ cluster, executors }: Leavers, unsized: boolean): Moved {
+  const total = (figure: "movedBlocks" | "movedMapOutputs" | "movedBytes"): number =>
+    executors.reduce((sum, { blockManager }) => sum + (blockManager.state.migration?.[figure] ?? 0), 0);
+  const switchedOffBy = migrationSwitchedOffBy(cluster.conf);
+  return {
+    movedBlocks: total("movedBlocks"),
+    movedMapOutputs: total("movedMapOutputs"),
+    movedBytes: unsized ? null : total("movedBytes"),
+    switchedOffBy,
+    limitedBy: switchedOffBy ? undefined : migrationLimitedBy(cluster.conf),
+  };
+}

@@ -1,0 +1,142 @@
+// Importing a real application, and questions about a whole run.
+
+import { cachingAdvice, importSummary } from "../analysis/imported.ts";
+import { parseMoment } from "../analysis/inference/moment.ts";
+import { findFit, replayUnder } from "../analysis/sizing.ts";
+import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../io/files.ts";
+import { BlockctlError } from "../support/errors.ts";
+import { importResult, showImport } from "../views/imported.ts";
+import { withNotes } from "../views/notes.ts";
+import { reportData } from "../views/report/data.ts";
+import { reportPage } from "../views/report/page.ts";
+import { fitResult, showFit, showReplay } from "../views/sizing.ts";
+import { checkHeap, checkOneMemory, checkReplayable, MAX_EXECUTORS } from "./define/checks.ts";
+import {
+  anyNumber,
+  defaulted,
+  defineCommand,
+  defineWithFindings,
+  optional,
+  required,
+  toggle,
+} from "./define/command.ts";
+import { killerOf } from "./define/copies.ts";
+import * as kind from "./define/kinds.ts";
+import { checkSource, header, refuseRemoteStore } from "./define/sources.ts";
+
+export const importApp = defineWithFindings({
+  name: "import",
+  startsAfresh: true,
+  summary: "Replace the cluster with a real application, from its event log, its driver or a History Server.",
+  details:
+    "A log may be a file, a rolling or Databricks folder, or a History Server zip, in any of Spark's codecs or gzip. On a History Server, --app chooses the application.",
+  args: { source: required(kind.file, "The path of an event log, or an http(s) address") },
+  flags: {
+    at: defaulted(
+      { placeholder: "MOMENT", parse: parseMoment },
+      "end",
+      "A time since the start, job:N or stage:N (as it ended), peak, or end",
+    ),
+    nodes: optional(kind.file, "On Kubernetes, lines of POD NODE, or the output of kubectl get pods -o wide"),
+    header: anyNumber(header, "An HTTP header, such as credentials; it is never saved"),
+    timeout: defaulted(kind.duration, "30s", "How long a server may be silent"),
+  },
+  examples: ["import examples/logs/ranking", "import examples/logs/ranking --at job:2"],
+  effect: "change",
+  inWhatIf: "refused",
+  check: ({ source }) => checkSource(source),
+  async load({ source, at, nodes, header: headers = [], timeout }, { app, progress }) {
+    refuseRemoteStore(source);
+    const { buildCluster, loadRecorded, parsePodNodes } = await import("../io/load.ts");
+    const nodeOf = nodes === undefined ? undefined : parsePodNodes(readText(nodes), nodes);
+    try {
+      const recorded = await loadRecorded({
+        source,
+        app,
+        moment: at,
+        headers,
+        timeoutMs: Math.min(timeout, 2 ** 30),
+        progress,
+      });
+      return () => buildCluster(recorded, nodeOf);
+    } catch (error) {
+      throw error instanceof BlockctlError ? error : fileFailure("read", source, error);
+    }
+  },
+  find(_, context) {
+    const cluster = context.loaded();
+    const summary = importSummary(cluster);
+    context.session.replace(cluster);
+    return summary;
+  },
+  publish: importResult,
+  show: showImport,
+});
+
+const variantFlags = {
+  executors: optional(kind.integer(1, MAX_EXECUTORS), "This many executors, there from the start"),
+  level: optional(kind.level, "This level for every persisted RDD"),
+};
+
+export const replay = defineWithFindings({
+  name: "replay",
+  summary: "Run the application's jobs again on a copy, under other settings, and count what is recomputed.",
+  details:
+    "With several executors the count varies with where tasks land, in Spark too, so a small application is run five times for a mean and a range.",
+  flags: {
+    memory: optional(kind.size, "Each executor's unified memory"),
+    executorMemory: optional(kind.size, "Each executor's heap; on an import it is scaled by the log's own ratio"),
+    ...variantFlags,
+    noLosses: toggle("Do not repeat the log's executor losses"),
+  },
+  examples: ["replay --memory 32m", "replay --executor-memory 2g --executors 4 --level MEMORY_AND_DISK"],
+  effect: "view",
+  check({ memory, executorMemory }) {
+    checkOneMemory(memory, executorMemory);
+    checkHeap(executorMemory);
+  },
+  find({ noLosses, ...variant }, { cluster, app }) {
+    checkReplayable(cluster, app);
+    return replayUnder(cluster, app, { ...variant, losses: !noLosses });
+  },
+  publish: (replayed) => withNotes(replayed),
+  show: (replayed, _, { app }) => showReplay(replayed, app.driver.graph),
+});
+
+export const fit = defineWithFindings({
+  name: "fit",
+  summary: "Find the least memory at which no cached block is recomputed or spilled.",
+  flags: variantFlags,
+  examples: ["fit", "fit --executors 4"],
+  effect: "view",
+  find(variant, { cluster, app }) {
+    checkReplayable(cluster, app);
+    return findFit(cluster, app, variant);
+  },
+  publish: fitResult,
+  show: (found, _, { app }) => showFit(found, cachingAdvice(app)),
+});
+
+export const report = defineCommand({
+  name: "report",
+  unrepeatable: true,
+  summary: "Write one HTML page: storage over time, a map of blocks, losses and evictions, and the fit curve.",
+  args: { file: required(kind.file, "The page to write") },
+  flags: { force: toggle("Replace the file even if blockctl did not write it") },
+  examples: ["report report.html"],
+  effect: "view",
+  inWhatIf: "refused",
+  run({ file, force }, context) {
+    checkReplaceable(file, force);
+    const { cluster, app, session } = context;
+    const data = reportData(
+      cluster,
+      app,
+      (times, observe) => session.retrace(times, observe),
+      killerOf(context, "host"),
+    );
+    writeOutput(file, reportPage(data, SIGNATURE), force);
+    return { file };
+  },
+  show: ({ file }) => [`Wrote ${file}.`],
+});

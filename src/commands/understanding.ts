@@ -1,0 +1,145 @@
+// Why things are as they are, and what would happen if.
+
+import { componentsNamed, entriesNamed, explainableNames } from "../analysis/catalogue.ts";
+import { findProblems } from "../analysis/check.ts";
+import type { Moved } from "../analysis/drain.ts";
+import { type Caveat, lossCaveats, timeCaveats } from "../analysis/imported.ts";
+import { type Survey, survey, type Unit } from "../analysis/survey.ts";
+import { whyBlock, whyExecutor } from "../analysis/why.ts";
+import { isBlockId } from "../protocol/block-id.ts";
+import { DRIVER } from "../protocol/block-manager-id.ts";
+import { catalogue } from "../protocol/catalogue.ts";
+import { SETTINGS } from "../protocol/settings.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { describeEntry, listComponents, showEntries } from "../views/catalogue.ts";
+import { diagramOf, showDiagram } from "../views/diagram.ts";
+import { blockHistoryResult, executorHistoryResult, showWhy } from "../views/history.ts";
+import { showAttempt, showSurvey, storyOfAttempt, type Tried, triedResult } from "../views/losses.ts";
+import { describeCaveat } from "../views/notes.ts";
+import { problemRow, showProblems } from "../views/tables.ts";
+import { checkHasUnits } from "./define/checks.ts";
+import { type Call, defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
+import { type Copied, killerOf, ownOutputs, tryCall } from "./define/copies.ts";
+
+import * as kind from "./define/kinds.ts";
+
+export const why = defineCommand({
+  name: "why",
+  summary: "Tell the history of a block or an executor, with the cause of each event.",
+  args: { subject: required(kind.blockOrExecutor, "A block id or an executor id") },
+  examples: ["why rdd_1_0", "why e1"],
+  effect: "view",
+  run({ subject: id }, context) {
+    const { cluster, app } = context;
+    if (cluster.workers.has(id) || cluster.masters.has(id))
+      throw new BlockctlError("not-found", `why takes a block or an executor. For ${id}, see: events --all`, {
+        word: id,
+      });
+    const historyCut = cluster.journal.forgotten > 0;
+    if (isBlockId(id)) return { ...blockHistoryResult(whyBlock(cluster, app, id)), historyCut };
+    if (id !== DRIVER && !app.departed.has(id)) context.executor(id);
+    return { ...executorHistoryResult(whyExecutor(cluster, app, id)), historyCut };
+  },
+  show: showWhy,
+});
+
+const SWITCHES = [SETTINGS.decommission.key, SETTINGS.storageDecommission.key];
+
+type WhatIf = { caveats: Caveat[] } & (
+  | { unit: Unit; survey: Survey }
+  | { tried: Copied; switchedOn: Copied | undefined }
+);
+
+export const whatIf = defineWithFindings({
+  name: "what-if",
+  summary: "Run a command on a copy of the cluster, and report what would be lost.",
+  details:
+    "After decommission, pause or partition, the copy runs on until the executors have left or expired. With --each, every figure of the result is the worst that any one case reaches, so `expect lostBlocks == 0` covers them all.",
+  args: { command: optional(kind.command, "The command to try") },
+  flags: { each: optional(kind.choice("executor", "host", "rack"), "Lose each of these in turn") },
+  examples: ["what-if kill-executor e1", "what-if --each host", "what-if decommission e1 --deadline 2m"],
+  effect: "session",
+  nested: ({ command }) => (command ? [command] : []),
+  check({ command, each }) {
+    if ((command === undefined) === (each === undefined))
+      throw usageError("Give what-if either a command or --each executor, host or rack.");
+    if (command?.command.inWhatIf === "refused")
+      throw usageError(`what-if cannot try ${command.command.name}.`, command.command.name);
+  },
+  find({ command, each: unit = "host" }, context): WhatIf {
+    const { cluster, session } = context;
+    if (command === undefined) {
+      const { app } = context;
+      checkHasUnits(cluster, app, unit);
+      return { unit, survey: survey(cluster, app, unit, killerOf(context, unit)), caveats: lossCaveats(app) };
+    }
+    const tried = tryCall(session, command);
+    const { switchedOffBy } = tried.result as Partial<Moved>;
+    const switchOn = (key: string): Call => session.parse(["set", key, "true"]);
+    return {
+      tried,
+      switchedOn: switchedOffBy ? tryCall(session, command, SWITCHES.map(switchOn)) : undefined,
+      caveats: [...lossCaveats(cluster.latestApp), ...(command.command.passesTime ? timeCaveats(cluster) : [])],
+    };
+  },
+  publish(found): Tried | (Survey & { notes: string[] }) {
+    const notes = found.caveats.map(describeCaveat);
+    if ("survey" in found) return { ...found.survey, notes };
+    const { tried, switchedOn } = found;
+    return { ...triedResult(tried), ...(switchedOn && { withDecommissioning: triedResult(switchedOn) }), notes };
+  },
+  story(found) {
+    if ("survey" in found) return [];
+    const { context, result } = found.tried;
+    return [...storyOfAttempt(found.tried), ...(context.call.command.story?.(result) ?? [])];
+  },
+  show(found) {
+    const notes = found.caveats.map(describeCaveat);
+    if ("survey" in found) return [...showSurvey(found.survey, found.unit), ...notes];
+    const { tried, switchedOn } = found;
+    const outputs = showAttempt(tried, ownOutputs(tried));
+    if (switchedOn)
+      outputs.push("", `With ${SWITCHES.join(" and ")} both true:`, ...showAttempt(switchedOn, ownOutputs(switchedOn)));
+    return [...outputs, ...notes, "That was a copy; the cluster is unchanged."];
+  },
+});
+
+export const check = defineCommand({
+  name: "check",
+  summary: "Compare the driver's tables with the real stores.",
+  details:
+    "It finds ghost locations and executors, stranded blocks, drifted memory and missing replicas. To fail on any: expect problems.count == 0",
+  examples: ["check"],
+  effect: "view",
+  run: (_, { cluster, app }) => ({ problems: findProblems(cluster, app).map(problemRow) }),
+  show: ({ problems }) => showProblems(problems),
+});
+
+export const diagram = defineCommand({
+  name: "diagram",
+  summary: "Draw the messages of the last command, or of a script, as a sequence diagram.",
+  args: { script: optional(kind.script, "A script, which runs on an empty cluster") },
+  flags: { mermaid: toggle("Print Mermaid text") },
+  examples: ["diagram", "diagram --mermaid"],
+  effect: "session",
+  result: "transparent",
+  run: ({ script }, { session }) => diagramOf(session.messagesOf(script)),
+  show: (result, { mermaid }) => showDiagram(result, mermaid),
+});
+
+export const explain = defineCommand({
+  name: "explain",
+  needsNoCluster: true,
+  summary: "Describe a message or one of Spark's components; alone, list them.",
+  args: {
+    name: optional(kind.named("NAME", "a message or a component", explainableNames), "A message or a component"),
+  },
+  examples: ["explain UpdateBlockInfo", "explain BlockManagerMasterEndpoint"],
+  effect: "view",
+  run: ({ name }) => ({
+    messages: (name === undefined ? catalogue() : entriesNamed(name)).map(describeEntry),
+    components: componentsNamed(name),
+  }),
+  show: ({ messages, components }, { name }) =>
+    name === undefined ? listComponents(components) : showEntries(messages, components),
+});

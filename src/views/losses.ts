@@ -1,0 +1,122 @@
+// What is lost, on the cluster or on a copy.
+
+import type { Figure } from "../analysis/evidence.ts";
+import type { Losses, LossReport, Recovery } from "../analysis/losses.ts";
+import type { Figures, Survey, Unit } from "../analysis/survey.ts";
+import type { Attempt } from "../analysis/what-if.ts";
+import { count, some } from "../support/text.ts";
+import { formatDuration, formatSize } from "../support/units.ts";
+import { bytes, isHint, left, millis, type Output, onlyIf, right, table } from "./output.ts";
+import { narrate } from "./story.ts";
+
+export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
+  const size = (figure: Figure): string => (figure === null ? "size unknown" : formatSize(figure));
+  const parts = [];
+  if (lostBlocks) parts.push(`${count(lostBlocks, "cached block")} (${size(lostBytes)})`);
+  if (lostMapOutputs) parts.push(`${count(lostMapOutputs, "map output")} (${size(lostShuffleBytes)})`);
+  if (parts.length > 0) return `Lost: ${parts.join(" and ")}.`;
+  return lostMapOutputs === null ? "No cached block is lost." : "Nothing is lost.";
+}
+
+function describeRecovery({ recomputeMs, unrecoverableBlocks }: Partial<Recovery>): string {
+  if (unrecoverableBlocks) return `${unrecoverableBlocks} fail a job`;
+  if (typeof recomputeMs !== "number") return "";
+  return recomputeMs > 0 ? `recomputed in ${formatDuration(recomputeMs)}` : "recomputed";
+}
+
+export function showLosses(report: LossReport): Output[] {
+  const { rdds, shuffles, unrecoverableBlocks, recomputeMs } = report;
+  const then = [...rdds, ...shuffles].some(describeRecovery)
+    ? [left<Partial<Recovery>>("If Needed", describeRecovery)]
+    : [];
+  return [
+    `${describeLosses(report)}${recomputeMs ? ` Making it again takes ${formatDuration(recomputeMs)} of task time.` : ""}`,
+    table(rdds, [
+      right("RDD", (it) => it.rdd),
+      right("Lost Blocks", (it) => it.lostBlocks),
+      bytes("Size", (it) => it.lostBytes),
+      left("Blocks", (it) => some(it.blocks, then.length > 0 ? 1 : 3)),
+      ...then,
+    ]),
+    table(shuffles, [
+      right("Shuffle", (it) => it.shuffle),
+      right("Lost Map Outputs", (it) => it.lostMapOutputs),
+      bytes("Size", (it) => it.lostShuffleBytes),
+      ...then,
+    ]),
+    ...(unrecoverableBlocks
+      ? [
+          `${count(unrecoverableBlocks, "block")} cannot be computed again, because a local checkpoint has cut the lineage: a job that needs one fails.`,
+        ]
+      : []),
+  ];
+}
+
+export interface Tried extends LossReport {
+  result: object;
+  /** Blocks that survive only because a random draw put a replica elsewhere. */
+  luckyBlocks: number;
+  lucky: string[];
+  /** What happened on the copy, in words. */
+  story: string[];
+  /** How long the copy ran after the command, for its consequences. */
+  ranOnMs: number;
+  /** When a switch keeps blocks from migrating: the same command with both switches on. */
+  withDecommissioning?: Tried;
+  notes?: string[];
+}
+
+export const storyOfAttempt = ({ events, elapsedMs }: Attempt): string[] => narrate(events, 12, elapsedMs > 0);
+
+export function triedResult(tried: Attempt): Tried {
+  const { result, losses, lucky, ranOnMs } = tried;
+  return { result, ...losses, luckyBlocks: lucky.length, lucky, story: storyOfAttempt(tried), ranOnMs };
+}
+
+const LUCK = "only by the luck of placement: the replication policy could have put every copy on what was lost.";
+
+/** `own` is how the tried command shows its result, which may tell the losses already. */
+export function showAttempt({ result, losses, lucky, ranOnMs }: Attempt, own: readonly Output[]): Output[] {
+  return [
+    ...own.filter((output) => !isHint(output)),
+    ...onlyIf(ranOnMs > 0, `The copy then ran on for ${formatDuration(ranOnMs)}.`),
+    ...("lostBlocks" in result ? [] : showLosses(losses)),
+    ...onlyIf(
+      lucky.length > 0,
+      `${count(lucky.length, "block survives", "blocks survive")} (${some(lucky, 3)}) ${LUCK}`,
+    ),
+  ];
+}
+
+export function showSurvey(found: Survey, unit: Unit): Output[] {
+  const { cases, luckyBlocks } = found;
+  const takesTime = cases.some(({ recomputeMs }) => recomputeMs);
+  return [
+    table(cases, [
+      left(`Lost ${unit.charAt(0).toUpperCase()}${unit.slice(1)}`, (it) => it.lost),
+      right("Lost Blocks", (it) => it.lostBlocks),
+      bytes("Size", (it) => it.lostBytes),
+      right("Lost Map Outputs", (it) => it.lostMapOutputs ?? "unknown"),
+      bytes("Shuffle Size", (it) => it.lostShuffleBytes),
+      ...onlyIf(
+        takesTime,
+        millis<Figures>("To Recompute", (it) => it.recomputeMs),
+      ),
+      ...onlyIf(
+        luckyBlocks > 0,
+        right<Figures>("Lucky", (it) => it.luckyBlocks),
+      ),
+    ]),
+    describeWorst(found, unit),
+    ...onlyIf(luckyBlocks > 0, `Lucky blocks survive ${LUCK}`),
+  ];
+}
+
+function describeWorst({ cases, worst }: Survey, unit: Unit): string {
+  const worstCase = cases.find(({ lost }) => lost === worst);
+  if (worstCase === undefined)
+    return `No single ${unit} loses ${cases[0]?.lostMapOutputs === null ? "a cached block" : "anything"}.`;
+  // A number alone would read as a count.
+  const name = /^\d+$/.test(worstCase.lost) ? `${unit} ${worstCase.lost}` : worstCase.lost;
+  return `The worst is ${name}. ${describeLosses(worstCase)}`;
+}

@@ -1,0 +1,76 @@
+// The wording of caveats and advice.
+import type { CachingAdvice, Caveat } from "../analysis/imported.ts";
+import { count } from "../support/text.ts";
+import { formatDuration, formatSize } from "../support/units.ts";
+import { sizeText } from "./output.ts";
+
+export const RECORD_SIZES = "To record them, set spark.eventLog.logBlockUpdates.enabled to true.";
+
+export function describeCaveat(caveat: Caveat): string {
+  switch (caveat.kind) {
+    case "inferred-blocks":
+      return `These blocks are inferred from tasks. ${RECORD_SIZES}`;
+    case "no-map-outputs":
+      return "The REST API does not show map outputs, so their loss is unknown. For it, import the event log (spark.eventLog.enabled).";
+    case "hosts-are-pods":
+      return "On Kubernetes the hosts are pods, so losing a host here loses one executor. To lose whole nodes, import with --nodes FILE.";
+    case "no-allocation":
+      return "Dynamic allocation does not run on an import, so executors that Spark would release stay here.";
+    case "below-peak":
+      return `The cache is below its peak here: ${formatSize(caveat.cachedBytes)}, against ${formatSize(caveat.peakBytes)} at ${formatDuration(caveat.peakMs)}. To look at that moment, import with --at peak.`;
+    case "jobs-only":
+      return "It runs the jobs only: blocks put by hand, broadcasts and faults are left out.";
+    case "unsized": {
+      const remedy = caveat.neverFitted
+        ? "They never fitted, so only a run with more memory can show them."
+        : RECORD_SIZES;
+      return `The sizes of ${caveat.unsized} of its ${count(caveat.cached, "cached partition")} are unknown; each counts as its RDD's mean, or as empty. ${remedy}`;
+    }
+    case "inferred-sizes":
+      return `Sizes are inferred from what tasks read. ${RECORD_SIZES}`;
+    case "unfinished":
+      return "The log has no end, so later jobs are left out.";
+    case "mean-execution-memory":
+      return "It leaves out broadcasts and memory outside Spark's own pools, and gives each task its stage's mean execution memory.";
+    case "no-execution-memory":
+      return "It leaves out broadcasts, and tasks' execution memory, which this log does not have.";
+    case "local-mode":
+      return "In local mode the driver runs the tasks. On a cluster, the setting is spark.executor.memory.";
+    case "unavoidable":
+      return `Even with unlimited heap, ${caveat.recomputedPartitions} are recomputed and ${caveat.spilledBlocks} spilled, as off-heap blocks can be.`;
+    case "losses-ignored":
+      return "It assumes that every executor is there from the start and none is lost, since no memory prevents that.";
+    case "inferred-history":
+      return "These lines are inferred from tasks.";
+    case "unsized-history":
+      return "Blocks of unknown size count as their RDD's mean, or as empty.";
+    case "no-losses-shown":
+      return "The REST API does not show what has been lost or evicted.";
+    case "no-refusals-shown":
+      return "A log does not show the blocks that were refused for want of memory.";
+    case "no-evictions-shown":
+      return `The log does not show evictions. ${RECORD_SIZES}`;
+  }
+}
+
+/** As results have it: with its caveats in words, as the last field. */
+export function withNotes<Found extends { caveats: readonly Caveat[] }>({ caveats, ...found }: Found) {
+  return { ...found, notes: caveats.map(describeCaveat) };
+}
+
+const named = ({ rdd, name }: { rdd: number; name: string }): string =>
+  `RDD ${rdd}${name && ` (${name.slice(0, 40)})`}`;
+
+export function describeAdvice({ cachedNeverRead, computedRepeatedly }: CachingAdvice): string[] {
+  return [
+    ...cachedNeverRead
+      .slice(0, 5)
+      .map((each) => `${named(each)} was cached and never read again; its size is ${sizeText(each.size)}.`),
+    ...computedRepeatedly
+      .slice(0, 5)
+      .map(
+        (each) =>
+          `${named(each)} was computed ${each.times} times and never cached; the repeats' tasks took ${formatDuration(each.taskTimeMs)}.`,
+      ),
+  ];
+}

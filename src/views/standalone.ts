@@ -1,0 +1,79 @@
+// Masters, workers and applications.
+
+import type { LossReport } from "../analysis/losses.ts";
+import type { AppRow, WorkerRow, WorkerRows } from "../analysis/standalone.ts";
+import { Cluster } from "../cluster/cluster.ts";
+import { leaderOf } from "../cluster/deploy/operator.ts";
+import type { Registration } from "../cluster/deploy/worker.ts";
+import { Driver } from "../cluster/driver.ts";
+import { count, some } from "../support/text.ts";
+import { formatDuration, formatSize } from "../support/units.ts";
+import { showLosses } from "./losses.ts";
+import { bytes, left, type Output, onlyIf, right, table } from "./output.ts";
+
+export const workersTable = (rows: readonly WorkerRow[]) =>
+  table(
+    rows,
+    [
+      left("Worker Id", (it) => it.worker),
+      left("Address", (it) => `${it.host}:${it.port}`),
+      left("State", (it) => it.state),
+      right("Cores", (it) => `${it.cores} (${it.coresUsed} used)`),
+      right("Memory", (it) => `${formatSize(it.memory)} (${formatSize(it.memoryUsed)} used)`),
+    ],
+    "No workers. Start one with: register-worker w1",
+  );
+
+export const appsTable = (rows: readonly AppRow[]) =>
+  table(
+    rows,
+    [
+      left("Application", (it) => it.app),
+      left("State", (it) => it.state),
+      right("Cores", (it) => it.executors.reduce((sum, { cores }) => sum + cores, 0)),
+      bytes("Memory", (it) => it.executors.reduce((sum, { memory }) => sum + memory, 0)),
+      left("Executors", (it) =>
+        some(
+          it.executors.map(({ executor, worker }) => (worker ? `${executor} on ${worker}` : executor)),
+          3,
+        ),
+      ),
+    ],
+    "No applications. Start one with: submit-app NAME",
+  );
+
+export function showWorkers({ workers, masters }: WorkerRows, cluster: Cluster): Output[] {
+  const listed = masters.map(({ master, status }) => `${master} (${status})`).join(", ");
+  const heading = `Masters: ${listed || "none. Start one with: start-master m1"}`;
+  if (leaderOf(cluster)) return [heading, workersTable(workers)];
+  const running = [...cluster.workers.keys()];
+  return [heading, ...onlyIf(running.length > 0, `With no leader, nobody lists ${some(running)}.`)];
+}
+
+export function showRegistration(
+  { refused, reason, duplicate }: Registration & { refused: number },
+  ids: readonly string[],
+): string[] {
+  const who = ids.length > 1 ? `${refused} of ${ids.length} workers` : ids[0];
+  if (refused > 0) return [`${who} did not register: ${reason}.`];
+  return duplicate ? [`The master knew ${ids[0]} already, and answered RegisteredWorker with duplicate=true.`] : [];
+}
+
+export function showSubmitted(
+  { app, executors, heap, maxMemory }: { app: string; executors: readonly string[]; heap: number; maxMemory: number },
+  { apps }: Cluster,
+): string[] {
+  const sizes = `${formatSize(maxMemory)} of unified memory, from a heap of ${formatSize(heap)}`;
+  if (executors.length > 0) return [`${app} has ${count(executors.length, "executor")}, each with ${sizes}.`];
+  if (apps.get(app)?.driver.state.client?.description.initialExecutorLimit === 0)
+    return [`${app} has asked for no executor yet. Each will have ${sizes}.`];
+  return [
+    `${app} has no executor yet: it needs a live worker with free cores and ${formatSize(heap)} free. See: workers`,
+  ];
+}
+
+export function showReleased(losses: LossReport, ids: readonly string[], { backend, platform }: Driver): Output[] {
+  const listed = ids.filter((id) => backend.executors.get(id)?.pendingLossReason);
+  const lingering = `The driver lists ${some(listed)} for ${formatDuration(platform.conf.removeDelayMs)} more, while it waits in vain for the master to report the exit.`;
+  return [...showLosses(losses), ...onlyIf(listed.length > 0, lingering)];
+}
