@@ -3,10 +3,9 @@
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import { compareNatural } from "../support/text.ts";
 import type { Figure } from "./evidence.ts";
+import { foresight, type Unit } from "./foresight.ts";
 import type { Losses, Recovery } from "./losses.ts";
 import type { Damage } from "./what-if.ts";
-
-export type Unit = "executor" | "host" | "rack";
 
 export interface Figures extends Losses, Recovery {
   luckyBlocks: number;
@@ -26,10 +25,11 @@ export function unitsOf(cluster: Cluster, app: Application, unit: Unit): string[
   return [...units].sort(compareNatural);
 }
 
-/** `loseOnCopy` kills one unit on a copy of the cluster. */
+/** `loseOnCopy` kills one unit on a copy of the cluster. It is slow, and used only where the loss cannot be foreseen. */
 export function survey(cluster: Cluster, app: Application, unit: Unit, loseOnCopy: (lost: string) => Damage): Survey {
+  const foresee = foresight(cluster, app, unit);
   const cases = unitsOf(cluster, app, unit).map((lost) => {
-    const { losses, lucky } = loseOnCopy(lost);
+    const { losses, lucky } = foresee(lost) ?? loseOnCopy(lost);
     const { rdds: _rdds, shuffles: _shuffles, ...figures } = losses;
     return { lost, ...figures, luckyBlocks: lucky.length };
   });

@@ -96,7 +96,7 @@ function withBorders(columns: readonly Column[], changes: readonly (Change | nul
   const side = paint.dim("│");
   const line = (cells: readonly string[], style: (text: string) => string): void =>
     sink.line(
-      `${side}${columns.map((column, at) => style(` ${aligned(column, cells[at] ?? "")} `)).join(side)}${side}`,
+      `${side}${columns.map((column, at) => style(` ${aligned(column, cells[at] as string)} `)).join(side)}${side}`,
     );
   sink.line(paint.dim(top));
   line(

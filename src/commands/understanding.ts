@@ -3,8 +3,9 @@
 import { componentsNamed, entriesNamed, explainableNames } from "../analysis/catalogue.ts";
 import { findProblems } from "../analysis/check.ts";
 import type { Moved } from "../analysis/drain.ts";
+import type { Unit } from "../analysis/foresight.ts";
 import { type Caveat, lossCaveats, timeCaveats } from "../analysis/imported.ts";
-import { type Survey, survey, type Unit } from "../analysis/survey.ts";
+import { type Survey, survey } from "../analysis/survey.ts";
 import { whyBlock, whyExecutor } from "../analysis/why.ts";
 import { isBlockId } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
@@ -123,6 +124,7 @@ export const diagram = defineCommand({
   examples: ["diagram", "diagram --mermaid"],
   effect: "session",
   result: "transparent",
+  nested: ({ script }) => script ?? [],
   run: ({ script }, { session }) => diagramOf(session.messagesOf(script)),
   show: (result, { mermaid }) => showDiagram(result, mermaid),
 });

@@ -1,8 +1,9 @@
 // What is lost, on the cluster or on a copy.
 
 import type { Figure } from "../analysis/evidence.ts";
+import type { Unit } from "../analysis/foresight.ts";
 import type { Losses, LossReport, Recovery } from "../analysis/losses.ts";
-import type { Figures, Survey, Unit } from "../analysis/survey.ts";
+import type { Figures, Survey } from "../analysis/survey.ts";
 import type { Attempt } from "../analysis/what-if.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";

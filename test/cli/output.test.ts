@@ -52,6 +52,10 @@ describe("formats", () => {
     expect(space.ok("what-if kill-executor e1 -q")).toMatch(/^(Nothing is lost|Lost).*\n[^]*That was a copy/);
   });
 
+  test("a what-if inside a what-if tells what happened on the inner copy", () => {
+    expect(withBlock().ok("what-if what-if kill-executor e1")).toContain("forgot its block manager");
+  });
+
   test("-o plain drops the borders, -o wide adds columns, and --limit counts what it leaves out", () => {
     const space = withBlock();
     expect(space.ok("executors -o plain")).toMatch(/^Executor +Address[^│]*$/);

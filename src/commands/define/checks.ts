@@ -1,7 +1,8 @@
 // Limits, and the checks of arguments that go beyond one value.
 
+import type { Unit } from "../../analysis/foresight.ts";
 import { obstacleToReplay } from "../../analysis/sizing.ts";
-import { type Unit, unitsOf } from "../../analysis/survey.ts";
+import { unitsOf } from "../../analysis/survey.ts";
 import { type Application, Cluster } from "../../cluster/cluster.ts";
 import { RddGraph } from "../../cluster/scheduler/rdd-graph.ts";
 import { MIN_HEAP } from "../../cluster/storage/memory-pool.ts";

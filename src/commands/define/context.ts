@@ -120,10 +120,10 @@ export class Context<Loaded = unknown> {
   /** Any running process. */
   node(name: string): RpcEnv {
     const { processes } = this.cluster.network;
-    const found = name.includes("/")
-      ? undefined
-      : (processes.get(name) ?? processes.get(addressIn(this.app.name, name)));
-    if (found) return found;
+    if (!name.includes("/")) {
+      const found = processes.get(name) ?? processes.get(addressIn(this.app.name, name));
+      if (found) return found;
+    }
     if (name === DRIVER || this.app.departed.has(name)) return this.holder(name).env;
     throw notFound("process", name, nodeNames(this.cluster));
   }

@@ -1,5 +1,5 @@
 // Running a command on a copy of the session.
-import type { Unit } from "../../analysis/survey.ts";
+import type { Unit } from "../../analysis/foresight.ts";
 import { type Attempt, type Damage, tryOn } from "../../analysis/what-if.ts";
 import { Cluster } from "../../cluster/cluster.ts";
 import { usageError } from "../../support/errors.ts";

@@ -24,10 +24,10 @@ const list =
 
 /** An id that no process has is allowed, so that one can play an unknown sender. */
 function parseManager(text: string, context?: Context): BlockManagerId {
-  const [, id = "", host, port] = /^(.*?)(?:@(.+):(\d+))?$/s.exec(text) ?? [];
+  const [, id = text, host, port] = /^(.*?)@(.+):(\d+)$/s.exec(text) ?? [];
   kind.executor.parse(id);
-  if (host !== undefined)
-    return blockManagerId(id, kind.host.parse(host), kind.port.parse(port ?? ""), context?.cluster.racks.get(host));
+  if (host !== undefined && port !== undefined)
+    return blockManagerId(id, kind.host.parse(host), kind.port.parse(port), context?.cluster.racks.get(host));
   const running = id === DRIVER ? context?.driver : context?.app.executors.get(id);
   return running?.blockManager.state.id ?? context?.driver.directory.infos.get(id)?.id ?? blockManagerId(id, id, 1);
 }
