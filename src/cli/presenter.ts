@@ -37,10 +37,11 @@ function runningApp(cluster: Cluster, { options }: Call): Application | undefine
 const actsOnCluster = ({ effect }: Command): boolean => effect === "change" || effect === "query";
 
 /** `!` runs its command as part of its own line, so nobody else tells what that did. */
-const tellsStory = (command: Command): boolean => actsOnCluster(command) || Boolean(command.asserts && command.nested);
+const tellsStory = (command: Command): boolean =>
+  actsOnCluster(command) || (command.asserts === true && command.nested !== undefined);
 
 /** Works on the history itself, and runs no other command that would show the outcome. */
-const rewinds = ({ effect, nested }: Command): boolean => effect === "session" && nested === undefined;
+const rewinds = (command: Command): boolean => command.effect === "session" && command.nested === undefined;
 
 /** Reads as part of the line before it, whose result it tests. */
 const testsLastResult = ({ asserts, result }: Command): boolean => asserts === true && result === "transparent";
