@@ -1,4 +1,4 @@
-// npm run bench [-- NAME…]: prints each figure beside its goal. docs/performance.md explains them.
+// npm run bench [-- NAME…]: prints each figure. docs/performance.md explains them.
 import { mkdirSync, readFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
@@ -21,27 +21,17 @@ import { historyServer, linesOf, realLog, repeatedLog, sparkScript, sparkTasksPe
 
 const time = (ms) => (ms < 1000 ? `${ms.toFixed(0)} ms` : `${(ms / 1000).toFixed(2)} s`);
 
-const row = (work, figure, goal, met) => console.log(`| ${work} | ${figure} | ${goal} | ${met ? "met" : "missed"} |`);
+const row = (work, figure) => console.log(`| ${work} | ${figure} |`);
 
-const within = (work, ms, goalMs) => row(work, time(ms), time(goalMs), ms <= goalMs);
+const took = (work, ms) => row(work, time(ms));
 
-const faster = (work, [ours, theirs], goal) =>
-  row(
-    work,
-    `${(theirs / ours).toFixed(1)}x (${time(ours)} against ${time(theirs)})`,
-    `${goal}x`,
-    theirs / ours >= goal,
-  );
+const faster = (work, [ours, theirs]) =>
+  row(work, `${(theirs / ours).toFixed(1)}x as fast (${time(ours)} against ${time(theirs)})`);
 
-const atMost = (work, [ours, base], goal) =>
-  row(
-    work,
-    `${(ours / base).toFixed(1)}x (${time(ours)} against ${time(base)})`,
-    `at most ${goal}x`,
-    ours / base <= goal,
-  );
+const longer = (work, [ours, base]) =>
+  row(work, `${(ours / base).toFixed(1)}x the time (${time(ours)} against ${time(base)})`);
 
-const underGiB = (work, mib) => row(`${work}: peak memory`, `${mib.toFixed(0)} MiB`, "1024 MiB", mib <= 1024);
+const peak = (work, mib) => row(`${work}: peak memory`, `${mib.toFixed(0)} MiB`);
 
 const bareNode = () => node(["-e", "0"]).ms;
 
@@ -52,38 +42,34 @@ function saved(name, script) {
 
 const largeState = (name) => saved(name, workload("fill", 100, 100_000));
 
-const againstSpark = (name, goal) => () => {
+const againstSpark = (name) => () => {
   const script = workload(name, 100, 100_000);
   const theirs = sparkScript(workload(name, 100, 20_000, 2), script);
   const ours = typical(7, () => blockctl("run", script, "--json"));
   // It fails unless every answer is Spark's.
   node([inRepo("test/reference/compare.mjs"), DIR, process.execPath, PROGRAM]);
   exec("sh", ["-c", "rm *.blk *.jsonl"]);
-  faster(`\`${name}\`, 100,000 commands, against warm Spark`, [ours, theirs], goal);
+  faster(`\`${name}\`, 100,000 commands, against warm Spark`, [ours, theirs]);
 };
 
 const BENCHMARKS = {
-  fill: againstSpark("fill", 7),
-  churn: againstSpark("churn", 35),
-  replicate: againstSpark("replicate", 30),
+  fill: againstSpark("fill"),
+  churn: againstSpark("churn"),
+  replicate: againstSpark("replicate"),
 
   shell() {
     const put = (state) => (run) => blockctl("put-block", `rdd_7_${5000 + run}`, "--size", "1k", "--state", state);
     const small = saved("small.state", workload("fill", 3, 10));
-    atMost("A shell command on a small cluster, against `node -e 0`", sideBySide(21, put(small), bareNode), 3.5);
-    atMost(
-      "`put-block` on 100,000 saved blocks, likewise",
-      sideBySide(21, put(largeState("shell.state")), bareNode),
-      6,
-    );
+    longer("A shell command on a small cluster, against `node -e 0`", sideBySide(21, put(small), bareNode));
+    longer("`put-block` on 100,000 saved blocks, likewise", sideBySide(21, put(largeState("shell.state")), bareNode));
   },
 
   million() {
     const [large, small] = [workload("fill", 10_000, 1_000_000), workload("fill", 1000, 100_000)];
     const run = (script) => () => blockctl("run", script, "--json");
     const work = "A million blocks on 10,000 executors";
-    atMost(`${work}, against a tenth of both`, sideBySide(3, run(large), run(small)), 12);
-    underGiB(work, peakMiB("run", large, "--json"));
+    longer(`${work}, against a tenth of both`, sideBySide(3, run(large), run(small)));
+    peak(work, peakMiB("run", large, "--json"));
   },
 
   job() {
@@ -93,13 +79,13 @@ const BENCHMARKS = {
     );
     const theirs = (100_000 / sparkTasksPerSecond(linesOf(realLog()))) * 1000;
     const ours = typical(3, () => blockctl("run", script, "--json"));
-    faster("A job of 100,000 cached tasks, against Spark's rate in local mode", [ours, theirs], 20);
+    faster("A job of 100,000 cached tasks, against Spark's rate in local mode", [ours, theirs]);
   },
 
   import() {
     const script = file("import.blk", `import '${realLog()}'\n`);
     const ours = typical(7, () => blockctl("run", script, "--json"));
-    faster("Import of a 170 MB log, against a warm History Server", [ours, historyServer(realLog())], 2);
+    faster("Import of a 170 MB log, against a warm History Server", [ours, historyServer(realLog())]);
   },
 
   "long-import"() {
@@ -109,13 +95,13 @@ const BENCHMARKS = {
     );
     const run = (script) => () => blockctl("run", script, "--json");
     const work = "Import of a log ten times as long";
-    atMost(`${work}, both uncompressed`, sideBySide(3, run(long), run(short)), 11);
-    underGiB(work, peakMiB("run", long, "--json"));
+    longer(`${work}, both uncompressed`, sideBySide(3, run(long), run(short)));
+    peak(work, peakMiB("run", long, "--json"));
   },
 
   fit() {
     blockctl("import", realLog(), "--state", "fit.state");
-    within("`fit` on 50,000 tasks", blockctl("fit", "--state", "fit.state"), 10_000);
+    took("`fit` on 50,000 tasks", blockctl("fit", "--state", "fit.state"));
   },
 
   async repl() {
@@ -130,15 +116,24 @@ const BENCHMARKS = {
       await press("\r");
     }
     close();
-    for (const [work, each] of Object.entries(times)) within(`${work}, with 100,000 blocks`, median(each), 50);
+    for (const [work, each] of Object.entries(times)) took(`${work}, with 100,000 blocks`, median(each));
   },
 
   views() {
     const state = largeState("views.state");
     for (const command of ["what-if kill-host h1", "check", "blocks"]) {
       const ms = typical(3, () => blockctl(...command.split(" "), "--state", state));
-      within(`\`${command}\` from a shell, with 100,000 blocks`, ms, 1000);
+      took(`\`${command}\` from a shell, with 100,000 blocks`, ms);
     }
+  },
+
+  survey() {
+    const build = workload("fill", 2000, 100_000);
+    const survey = file("survey.blk", `source '${build}' -q\nwhat-if --each host\n`);
+    const alone = file("build.blk", `source '${build}' -q\n`);
+    const run = (script) => () => blockctl("run", script, "--json");
+    const work = "Building 100,000 blocks on 500 hosts and `what-if --each host`, against building alone";
+    longer(work, sideBySide(3, run(survey), run(alone)));
   },
 
   tables() {
@@ -148,7 +143,7 @@ const BENCHMARKS = {
       () => blockctl("run", long),
       () => blockctl("run", short),
     );
-    atMost("Tables after each of 10,000 steps, against 1,000", times, 11);
+    longer("Tables after each of 10,000 steps, against 1,000", times);
   },
 
   async advance() {
@@ -160,7 +155,7 @@ const BENCHMARKS = {
       cluster.run("advance 1h");
       return performance.now() - began;
     };
-    within("`advance 1h` with 1,000 executors, through the library", typical(3, once), 500);
+    took("`advance 1h` with 1,000 executors, through the library", typical(3, once));
   },
 
   test() {
@@ -171,17 +166,16 @@ const BENCHMARKS = {
         `suite/${n}.blk`,
         `${script}register-executor e{2..4}\nput-block rdd_${n}_{0..9} --size 1m\nexpect stored == true\n`,
       );
-    within(
+    took(
       "`test` on 500 small scripts",
       typical(3, () => blockctl("test", "suite")),
-      2000,
     );
   },
 
   explore() {
     const script = inRepo("examples/removed-executor-returns.blk");
     const rate = 10_000 / (typical(3, () => blockctl("explore", script, "--seeds", "10000")) / 1000);
-    row("`explore`, 10,000 seeds", `${rate.toFixed(0)} seeds/s`, "2000 seeds/s", rate >= 2000);
+    row("`explore`, 10,000 seeds", `${rate.toFixed(0)} seeds/s`);
   },
 };
 
@@ -192,5 +186,5 @@ if (unknown) {
   process.exit(2);
 }
 console.log(`Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0].model}\n`);
-console.log("| Work | Measured | Goal | |\n| --- | --- | --- | --- |");
+console.log("| Work | Measured |\n| --- | --- |");
 for (const name of names) await BENCHMARKS[name]();

@@ -17,6 +17,7 @@ const common = {
     "yauzl",
     "hysnappy",
     "zstddec",
+    "xxhash-wasm",
   ],
   logLevel: "warning",
 };

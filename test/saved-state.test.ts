@@ -1,34 +1,113 @@
-// A file of each format, beside what it answered when it was saved.
-import { readFileSync } from "node:fs";
+// Files that each release wrote, beside what they answered when they were saved.
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
+import { Cluster } from "../src/cluster/cluster.ts";
+import { preload, readScript } from "../src/session/language/script.ts";
+import { decodeState, FORMAT_VERSION } from "../src/session/saved/format.ts";
+import { Emulator } from "../src/session/session.ts";
+import { TIMERS } from "../src/views/story.ts";
 import { records } from "./reference/answers.mjs";
 import { ROOT, workspace } from "./support/cli.ts";
+import { addShapeOf } from "./support/shape.ts";
 
+const FOLDER = join(ROOT, "test", "states");
 const STATE = { env: { BLOCKCTL_STATE: "old.state" } };
-const fixture = (name) => readFileSync(join(ROOT, "test", "states", name));
+const NAMES = readdirSync(FOLDER).flatMap((file) => /^(.*)\.state$/.exec(file)?.[1] ?? []);
 
-describe.each(["format-2", "format-2-in-flight", "format-2-import"])("%s", (name) => {
+const fixture = (name) => readFileSync(join(FOLDER, name));
+
+function open(name) {
+  const folder = workspace({ "old.state": fixture(`${name}.state`) });
+  return { folder, result: (line) => folder.result(line, STATE) };
+}
+
+describe.each(NAMES)("%s", (name) => {
+  const saved = records(String(fixture(`${name}.jsonl`)));
+
   test("opens whole, and undo returns to it", () => {
-    const folder = workspace({ "old.state": fixture(`${name}.state`) });
-    const saved = records(String(fixture(`${name}.jsonl`)));
-    const answers = () => saved.map(({ command }) => folder.result(command, STATE));
-    expect(saved.map(({ command }) => command)).toEqual(["state", "jobs", "apps"]);
-    expect(answers()).toMatchObject(saved.map(({ result }) => result));
-    folder.result("advance 1h", STATE);
-    folder.result("undo", STATE);
-    expect(answers()).toMatchObject(saved.map(({ result }) => result));
+    const { result } = open(name);
+    const answers = () => saved.map(({ run, command }) => result(run ?? command));
+    expect(saved.length).toBeGreaterThanOrEqual(3);
+    expect(answers()).toMatchObject(saved.map((each) => each.result));
+    result("advance 1h");
+    result("undo");
+    expect(answers()).toMatchObject(saved.map((each) => each.result));
+  });
+
+  test("runs on for an hour and a job without losing a block", () => {
+    const { result } = open(name);
+    const apps = result("apps").apps.flatMap(({ app, state }) => (state === "RUNNING" ? `--app ${app}` : []));
+    const cached = () =>
+      apps.flatMap((app) => result(`blocks rdd_* ${app}`).blocks.map(({ block }) => `${block} ${app}`));
+    const before = cached();
+    expect(before).not.toEqual([]);
+    result("advance 1h");
+    for (const app of apps) {
+      result(`create-rdd 900 --partitions 4 --size 1k --task-time 1s ${app}`);
+      result(`create-rdd 901 --shuffle 900 --size 1k ${app}`);
+      expect(result(`run-job 901 ${app}`)).toMatchObject({ status: "SUCCEEDED", tasks: 8 });
+    }
+    expect(cached()).toEqual(expect.arrayContaining(before));
+  });
+
+  test("undo goes back through the steps from before it was saved", () => {
+    const { folder } = open(name);
+    const script = () => folder.ok("export", STATE);
+    const whole = script();
+    let steps = 0;
+    while (folder.run("undo", STATE).code === 0) {
+      steps++;
+      folder.ok("state", STATE);
+    }
+    expect(folder.run("undo", STATE).err).toMatch(/nothing( more)? to undo/);
+    expect(steps).toBeGreaterThan(0);
+    expect(script().length).toBeLessThan(whole.length);
   });
 });
 
 test("a job that was running when format 2 was saved ends", () => {
-  const folder = workspace({ "old.state": fixture("format-2-in-flight.state") });
-  expect(folder.result("wait", STATE)).toMatchObject({ job: 1, status: "SUCCEEDED", tasks: 4, durationMs: 1000 });
+  const { result } = open("format-2-in-flight");
+  expect(result("wait")).toMatchObject({ job: 1, status: "SUCCEEDED", tasks: 4, durationMs: 1000 });
 });
 
-test("the current format has a saved file here", () => {
-  const folder = workspace();
-  folder.result("register-executor e1", STATE);
-  const [, version] = /^blockctl state (\d+)/.exec(folder.read("old.state"));
-  expect(String(fixture(`format-${version}.state`))).toMatch(`blockctl state ${version} `);
+describe("the current format", () => {
+  // Not every timer can be pending at a quiet moment of one script.
+  const shape = new Set(Object.keys(TIMERS).map((name) => `timer ${name}`));
+  let last;
+  beforeAll(async () => {
+    const emulator = new Emulator();
+    for (const call of readScript(join(FOLDER, `format-${FORMAT_VERSION}.blk`))) {
+      await preload(call);
+      emulator.execute(call);
+      last = emulator.cluster.snapshot();
+      if (last) addShapeOf(last, shape);
+    }
+  });
+
+  test("has a saved file here", () => {
+    expect(String(fixture(`format-${FORMAT_VERSION}.state`))).toMatch(`blockctl state ${FORMAT_VERSION} `);
+  });
+
+  test("has the shape on record; once it is released, another shape needs a new format and a migration", async () => {
+    await expect(`${[...shape].sort().join("\n")}\n`).toMatchFileSnapshot(
+      join(FOLDER, `format-${FORMAT_VERSION}.shape`),
+    );
+  });
+
+  test.each(NAMES)("is what every object of %s has once it is migrated", (name) => {
+    const { origin, steps } = decodeState(name, fixture(`${name}.state`)).history;
+    const migrated = new Set<string>();
+    for (const snapshot of [origin, ...steps.map(({ after }) => after)]) if (snapshot) addShapeOf(snapshot, migrated);
+    // Only a migration makes a note.
+    const strangers = [...migrated].filter(
+      (line) => line.endsWith("}") && !line.includes("(note)") && !shape.has(line),
+    );
+    expect(strangers).toEqual([]);
+  });
+
+  test("refuses a timer that it does not know", () => {
+    const core = { text: last.core.text.replace('"name":"heartbeat"', '"name":"a beat"') };
+    expect(() => new Cluster({ ...last, core })).toThrow('timer "a beat"');
+  });
 });

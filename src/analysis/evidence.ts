@@ -1,8 +1,8 @@
 // An imported block may be known to exist and not how large it is. Such a figure is null in every result, never 0.
 
 import type { Application } from "../cluster/cluster.ts";
+import { type Evidence, isUnsized } from "../cluster/provenance.ts";
 import type { BlockManagerInfo } from "../cluster/storage/block-manager-info.ts";
-import { type Evidence, isUnsized } from "../cluster/workload.ts";
 import type { BlockId } from "../protocol/block-id.ts";
 import { type BlockStatus, type StorageLevel, useDisk, useMemory } from "../protocol/storage-level.ts";
 
@@ -38,7 +38,7 @@ export function knownTotal(
   bytes: number,
   where: "memory" | "disk" = "memory",
 ): Figure {
-  if (!app.imported?.unsizedPartitions) return bytes;
+  if (!hasUnsizedBlocks(app)) return bytes;
   for (const [block, status] of info?.blocks.read ?? []) if (statusOf(app, block, status)[where] === null) return null;
   return bytes;
 }
@@ -48,7 +48,7 @@ export const isImport = (app: Application | undefined): boolean => Boolean(app?.
 /** The REST API shows no lineage, jobs or map outputs. */
 export const isFromRest = (app: Application | undefined): boolean => app?.imported?.source === "rest";
 
-export const hasUnsizedBlocks = ({ imported }: Application): boolean => Boolean(imported?.unsizedPartitions);
+export const hasUnsizedBlocks = ({ imported }: Application): boolean => Boolean(imported?.findings?.unsizedPartitions);
 
 /** Undefined for a block that was not imported. */
 export const blockEvidence = ({ imported }: Application, block: BlockId): Evidence | undefined =>

@@ -1,6 +1,7 @@
 import type { Application } from "../cluster/cluster.ts";
 import { GiB, KiB, MiB } from "../support/units.ts";
-import { fleetOf, type Outcome, Replay, stepsOf, type Variant } from "./replay.ts";
+import { type Outcome, Replay, type Variant } from "./replay.ts";
+import { fleetOf, stepsOf } from "./workload.ts";
 
 /** With several executors, Spark's own counts vary from run to run with where tasks land. Small applications get this many runs. */
 const MOST_RUNS = 5;

@@ -1,13 +1,14 @@
 // What an import adds to an answer: its own facts, and the limits of what its source shows.
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
-import type { Imported, StorageSample } from "../cluster/workload.ts";
+import type { Findings, ImportCaveat, Provenance, StorageSample } from "../cluster/provenance.ts";
 import { isImport, total } from "./evidence.ts";
 import { jobCount } from "./jobs.ts";
 import { executorRows, rddRows } from "./storage.ts";
 
 /** Something to bear in mind about an answer. */
 export type Caveat =
+  | ImportCaveat
   | { kind: "inferred-blocks" | "no-map-outputs" | "hosts-are-pods" | "no-allocation" }
   | { kind: "below-peak"; cachedBytes: number; peakBytes: number; peakMs: number }
   | { kind: "jobs-only" | "inferred-sizes" | "unfinished" | "mean-execution-memory" | "no-execution-memory" }
@@ -16,31 +17,41 @@ export type Caveat =
   | { kind: "unavoidable"; recomputedPartitions: number; spilledBlocks: number }
   | { kind: "inferred-history" | "unsized-history" | "no-losses-shown" | "no-refusals-shown" | "no-evictions-shown" };
 
-export type CachingAdvice = Pick<Imported, "cachedNeverRead" | "computedRepeatedly">;
+export type CachingAdvice = Pick<Findings, "cachedNeverRead" | "computedRepeatedly">;
 
 export function cachingAdvice({ imported }: Application): CachingAdvice {
-  return { cachedNeverRead: imported?.cachedNeverRead ?? [], computedRepeatedly: imported?.computedRepeatedly ?? [] };
+  const { cachedNeverRead = [], computedRepeatedly = [] } = imported?.findings ?? {};
+  return { cachedNeverRead, computedRepeatedly };
 }
 
 /** An application that has just been imported. Only a log shows jobs and recomputation. */
 export function importSummary(cluster: Cluster) {
   const app = cluster.currentApp();
-  const imported = app.imported as Imported;
-  const { blocks: _blocks, storage: _storage, notes, recomputation, ...facts } = imported;
-  const fromLog = imported.source === "log";
+  const imported = app.imported as Provenance;
+  const { source, run, blockUpdatesLogged, heap, memoryRatio, hostsArePods, findings } = imported;
   const rdds = rddRows(app);
   return {
-    ...facts,
-    evidence: !fromLog || imported.blockUpdatesLogged ? ("observed" as const) : ("inferred" as const),
+    source,
+    ...run,
+    blockUpdatesLogged,
+    executionMemoryLogged: findings?.executionMemoryLogged ?? false,
+    peak: findings?.peak ?? null,
+    tasks: findings?.tasks ?? null,
+    cachedBytes: total(rdds.flatMap(({ memory, disk }) => [memory, disk])),
+    recomputedPartitions: findings?.recomputedPartitions ?? null,
+    cachedPartitions: findings?.cachedPartitions ?? null,
+    unsizedPartitions: findings?.unsizedPartitions ?? 0,
+    ...cachingAdvice(app),
+    heap,
+    memoryRatio,
+    hostsArePods,
+    evidence: source === "rest" || blockUpdatesLogged ? ("observed" as const) : ("inferred" as const),
     now: cluster.network.now,
     executors: executorRows(app),
     rdds,
-    cachedBytes: total(rdds.flatMap(({ memory, disk }) => [memory, disk])),
-    jobs: fromLog ? jobCount(app) : null,
-    recomputedPartitions: fromLog ? imported.recomputedPartitions : null,
-    recomputation: fromLog ? recomputation : null,
-    notes,
-    caveats: [...pods(imported), ...belowPeak(imported)],
+    jobs: findings && jobCount(app),
+    recomputation: findings?.recomputation ?? null,
+    caveats: [...imported.caveats, ...pods(imported), ...belowPeak(imported)],
   };
 }
 
@@ -49,25 +60,28 @@ export type ImportSummary = ReturnType<typeof importSummary>;
 /** Where an application came from. Null for a scripted one. */
 export function originOf({ imported }: Application) {
   if (!imported) return null;
-  const { app, name, sparkVersion, durationMs, notes, recomputation } = imported;
-  return { app, name, sparkVersion, durationMs, notes, recomputation, caveats: belowPeak(imported) };
+  const { run, findings, caveats } = imported;
+  return { ...run, recomputation: findings?.recomputation ?? [], caveats: [...caveats, ...belowPeak(imported)] };
 }
 
 /** Each executor's storage memory at some moments of the log. */
-export const loggedSamples = ({ imported }: Application): StorageSample[] => imported?.storage?.read ?? [];
+export const loggedSamples = ({ imported }: Application): readonly StorageSample[] =>
+  imported?.findings?.storage.read ?? [];
 
 /** What a replay is checked against and scaled by. Null for a scripted application. */
 export function loggedRun({ imported }: Application) {
-  if (!imported) return null;
-  const { recomputedPartitions, tasks, heap, memoryRatio, unsizedPartitions, cachedPartitions } = imported;
+  if (!imported?.findings) return null;
+  const { heap, memoryRatio } = imported;
+  const { recomputedPartitions, tasks, unsizedPartitions, cachedPartitions } = imported.findings;
   return { recomputedPartitions, tasks, heap, memoryRatio, unsizedPartitions, cachedPartitions };
 }
 
-const pods = ({ hostsArePods }: Imported): Caveat[] => (hostsArePods ? [{ kind: "hosts-are-pods" }] : []);
+const pods = ({ hostsArePods }: Provenance): Caveat[] => (hostsArePods ? [{ kind: "hosts-are-pods" }] : []);
 
 /** A question about a cache that has since shrunk may not be the one that was meant. */
-function belowPeak({ peak, cachedBytes }: Imported): Caveat[] {
-  if (peak === null || cachedBytes >= peak.bytes) return [];
+function belowPeak({ findings }: Provenance): Caveat[] {
+  if (!findings?.peak || findings.cachedBytes >= findings.peak.bytes) return [];
+  const { cachedBytes, peak } = findings;
   return [{ kind: "below-peak", cachedBytes, peakBytes: peak.bytes, peakMs: peak.timeMs }];
 }
 
@@ -77,7 +91,8 @@ export function lossCaveats(app: Application | undefined): Caveat[] {
   if (!imported) return [];
   const caveats: Caveat[] = [];
   if (imported.source === "rest") caveats.push({ kind: "no-map-outputs" });
-  else if (!imported.blockUpdatesLogged && imported.cachedPartitions > 0) caveats.push({ kind: "inferred-blocks" });
+  else if (!imported.blockUpdatesLogged && imported.findings?.cachedPartitions)
+    caveats.push({ kind: "inferred-blocks" });
   return [...caveats, ...pods(imported), ...belowPeak(imported)];
 }
 
@@ -87,28 +102,29 @@ export const timeCaveats = ({ latestApp, conf }: Cluster): Caveat[] =>
 
 /** What a replay leaves out. */
 export function replayCaveats({ imported }: Application): Caveat[] {
-  if (!imported) return [{ kind: "jobs-only" }];
-  const { unsizedPartitions: unsized, cachedPartitions: cached, blockUpdatesLogged } = imported;
+  if (!imported?.findings) return [{ kind: "jobs-only" }];
+  const { blockUpdatesLogged, findings } = imported;
+  const { unsizedPartitions: unsized, cachedPartitions: cached } = findings;
   const caveats: Caveat[] = [];
   if (unsized > 0) caveats.push({ kind: "unsized", unsized, cached, neverFitted: blockUpdatesLogged });
   else if (!blockUpdatesLogged && cached > 0) caveats.push({ kind: "inferred-sizes" });
-  if (!imported.finished) caveats.push({ kind: "unfinished" });
-  caveats.push({ kind: imported.executionMemoryLogged ? "mean-execution-memory" : "no-execution-memory" });
+  if (!imported.run.finished) caveats.push({ kind: "unfinished" });
+  caveats.push({ kind: findings.executionMemoryLogged ? "mean-execution-memory" : "no-execution-memory" });
   return caveats;
 }
 
 /** For storage over time. */
 export function historyCaveats({ imported }: Application): Caveat[] {
-  if (!imported || imported.blockUpdatesLogged) return [];
+  if (!imported?.findings || imported.blockUpdatesLogged) return [];
   const caveats: Caveat[] = [];
-  if (imported.cachedPartitions > 0) caveats.push({ kind: "inferred-history" });
-  if (imported.unsizedPartitions > 0) caveats.push({ kind: "unsized-history" });
+  if (imported.findings.cachedPartitions > 0) caveats.push({ kind: "inferred-history" });
+  if (imported.findings.unsizedPartitions > 0) caveats.push({ kind: "unsized-history" });
   return caveats;
 }
 
 /** For past losses and evictions, so that an empty table is not read as good news. */
 export function evictionCaveats({ imported }: Application): Caveat[] {
   if (imported?.source === "rest") return [{ kind: "no-losses-shown" }];
-  if (!imported?.cachedPartitions) return [];
+  if (!imported?.findings?.cachedPartitions) return [];
   return [{ kind: imported.blockUpdatesLogged ? "no-refusals-shown" : "no-evictions-shown" }];
 }

@@ -2,7 +2,7 @@
 
 import { Cluster } from "../cluster/cluster.ts";
 import { Changes, readableSize, type Touched } from "../cluster/placement.ts";
-import { isUnsized } from "../cluster/workload.ts";
+import { isUnsized } from "../cluster/provenance.ts";
 import { isRdd, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../support/future.ts";
 import { groupBy } from "../support/maps.ts";

@@ -1,13 +1,14 @@
 // Runs an application's jobs again on a scratch cluster, through the same scheduler and stores as any other job.
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
-import type { Job } from "../cluster/scheduler/job.ts";
 import type { ExecutorPlan, RddShape, WorkloadStep } from "../cluster/workload.ts";
-import { DRIVER } from "../protocol/block-manager-id.ts";
 import type { Rdd } from "../protocol/lineage.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
+import type { JobData, JobSummary } from "../status/job-table.ts";
+import { bareShape } from "./inference/lineage.ts";
 import { decommissionNow, quietCluster } from "./quiet-cluster.ts";
+import { fleetOf, stepsOf } from "./workload.ts";
 
 export interface Variant {
   /** Each executor's unified memory on the heap. */
@@ -29,32 +30,9 @@ export interface Outcome {
   readonly byRdd: Map<number, number>;
 }
 
-/** The executor that stands for the driver of an application in local mode. */
-export const LOCAL = "local";
-
 type Arrival = Extract<WorkloadStep, { step: "add" | "lose" }>;
 
 const isArrival = (step: WorkloadStep): step is Arrival => step.step === "add" || step.step === "lose";
-
-/** An application's steps, with the executors that they ran on. In local mode that is the driver. */
-export function stepsOf(app: Application): WorkloadStep[] {
-  const recorded = app.workload.read;
-  if (app.imported === null) {
-    const running = Array.from(app.executors.values(), ({ state: { spec } }) => ({ ...spec, onHeap: spec.memory }));
-    return [...running.map((executor): WorkloadStep => ({ step: "add", executor, afterTasks: null })), ...recorded];
-  }
-  const isDriver = (step: WorkloadStep): boolean => step.step === "add" && step.executor.id === DRIVER;
-  if (recorded.some((step) => step.step === "add" && !isDriver(step)))
-    return recorded.filter((step) => !isDriver(step));
-  return recorded.map((step) => (step.step === "add" ? { ...step, executor: { ...step.executor, id: LOCAL } } : step));
-}
-
-/** The most executors that ran at once, and one that stands for them. */
-export function fleetOf(steps: readonly WorkloadStep[]): { size: number; typical: ExecutorPlan | undefined } {
-  let [running, size] = [0, 0];
-  for (const { step } of steps) size = Math.max(size, (running += step === "add" ? 1 : step === "lose" ? -1 : 0));
-  return { size, typical: steps.find((step) => step.step === "add")?.executor };
-}
 
 export class Replay {
   readonly outcome: Outcome = {
@@ -87,8 +65,7 @@ export class Replay {
     const { graph } = this.app.driver;
     const from = original.driver.graph;
     // A log gives each RDD's shape as it goes, and says nothing of one that has neither parents nor a level.
-    for (const rdd of from.rdds.values())
-      graph.define({ ...rdd, level: null, parents: [], shuffles: [], checkpoint: "none", broadcasts: [] });
+    for (const rdd of from.rdds.values()) graph.define({ ...rdd, ...bareShape(rdd.id), broadcasts: [] });
     for (const shuffle of from.state.shuffles.read.values()) graph.defineShuffle(shuffle);
     this.cluster.journal.tap = (what) => {
       if (what.type === "spilled" || (what.type === "evicted" && what.toDisk)) this.outcome.spilledBlocks++;
@@ -112,7 +89,7 @@ export class Replay {
     return this.outcome;
   }
 
-  private start({ id, host, cores, onHeap, offHeap, port }: ExecutorPlan & { port?: number }): void {
+  private start({ id, host, cores, onHeap, offHeap, port }: Omit<ExecutorPlan, "port"> & { port?: number }): void {
     const { cluster, app, variant } = this;
     if (!app.executors.has(id))
       cluster.startExecutor({
@@ -151,21 +128,22 @@ export class Replay {
   private runJob({ rdd, partitions, writes }: WorkloadStep & { step: "job" }): void {
     const { steps } = this;
     const { network } = this.cluster;
-    const { dag, tasks, graph } = this.app.driver;
+    const { dag, tasks, graph, status } = this.app.driver;
     if (partitions?.length === 0 || graph.rdd(rdd).partitions === 0) return;
     const job = dag.runJob(writes === null ? rdd : this.readerOf(graph.rdd(rdd), writes), partitions ?? undefined);
+    const { summary } = status.jobs.byId.get(job.id) as JobData;
     for (network.settle(); !job.done; ) {
       const next = steps.findIndex((step) => isArrival(step) || step.step === "job");
       const due = steps[next];
       const stranded = this.app.executors.size === 0;
-      if (due && isArrival(due) && due.afterTasks !== null && due.afterTasks <= job.summary.tasks - tasks.running.size)
+      if (due && isArrival(due) && due.afterTasks !== null && due.afterTasks <= summary.tasks - tasks.running.size)
         this.arrive(steps.splice(next, 1)[0] as Arrival);
       else if (stranded) this.rescue();
       else network.tick(Infinity);
     }
-    this.count(job);
+    this.count(summary);
     // The stand-in's one task is none of the application's.
-    if (writes !== null && job.summary.status === "SUCCEEDED") this.outcome.tasks--;
+    if (writes !== null && summary.status === "SUCCEEDED") this.outcome.tasks--;
   }
 
   /** A job with no executor gets the next that the log has, or a new one. */
@@ -192,7 +170,7 @@ export class Replay {
     return id;
   }
 
-  private count({ summary }: Job): void {
+  private count(summary: JobSummary): void {
     const { outcome } = this;
     const { graph } = this.app.driver;
     outcome.tasks += summary.tasks;

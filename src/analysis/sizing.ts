@@ -7,7 +7,8 @@ import { MiB } from "../support/units.ts";
 import { type Figure, isFromRest, isImport } from "./evidence.ts";
 import { type CurvePoint, Replayer } from "./fit.ts";
 import { type Caveat, loggedRun, replayCaveats } from "./imported.ts";
-import { fleetOf, LOCAL, stepsOf, type Variant } from "./replay.ts";
+import type { Variant } from "./replay.ts";
+import { fleetOf, LOCAL, stepsOf } from "./workload.ts";
 
 /** With more of the cache than this of unknown size, a figure would be a guess. */
 const MOST_UNSIZED = 0.25;

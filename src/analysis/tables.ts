@@ -1,9 +1,9 @@
 // The driver's tables and the executors' stores, entry by entry.
 
 import type { Application } from "../cluster/cluster.ts";
+import { isUnsized } from "../cluster/provenance.ts";
 import { BlockManager } from "../cluster/storage/block-manager.ts";
 import { maxMem } from "../cluster/storage/block-manager-info.ts";
-import { isUnsized } from "../cluster/workload.ts";
 import type { BlockId } from "../protocol/block-id.ts";
 import type { BlockStatus } from "../protocol/storage-level.ts";
 import { compareNatural } from "../support/text.ts";

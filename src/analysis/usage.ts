@@ -1,8 +1,8 @@
 // Storage memory over time, and what has left it.
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
-import type { ClusterEvent, Happening } from "../cluster/happenings.ts";
-import type { StorageSample } from "../cluster/workload.ts";
+import { blockOf, type ClusterEvent, eventNameOf, type Happening } from "../cluster/happenings.ts";
+import type { StorageSample } from "../cluster/provenance.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { isImport } from "./evidence.ts";
 import { loggedSamples } from "./imported.ts";
@@ -54,6 +54,8 @@ function usageIn(samples: readonly StorageSample[], executor: string): Usage {
 export const evictionsOf = ({ journal }: Cluster, { name }: Application): ClusterEvent[] =>
   journal.since(0).filter(({ app, what }) => app === name && isEviction(what));
 
-/** An import's own events name a block only when the log shows its eviction. */
-const isEviction = ({ type, block }: Happening): boolean =>
-  ["evicted", "refused", "spilled"].includes(type) || (type === "imported" && block !== undefined);
+function isEviction(what: Happening): boolean {
+  const name = eventNameOf(what);
+  // An import's own events name a block only when the log shows its eviction.
+  return ["evicted", "refused", "spilled"].includes(name) || (name === "imported" && blockOf(what) !== undefined);
+}

@@ -2,14 +2,14 @@
 
 import { type Application, Cluster, type Departure } from "../cluster/cluster.ts";
 import { Executor } from "../cluster/executor.ts";
-import type { ClusterEvent } from "../cluster/happenings.ts";
-import { listedAt, readableSize } from "../cluster/placement.ts";
+import { blockOf, type ClusterEvent, eventNameOf } from "../cluster/happenings.ts";
+import { holderOf, listedAt, readableSize } from "../cluster/placement.ts";
+import { isUnsized } from "../cluster/provenance.ts";
 import { type Lease, leaseOf } from "../cluster/scheduler/lease.ts";
 import { BlockInfo } from "../cluster/storage/block-table.ts";
+import { isLoopDone, type MigrationLoop } from "../cluster/storage/decommissioner.ts";
 import { dataFileOf } from "../cluster/storage/shuffle-files.ts";
-import { isUnsized } from "../cluster/workload.ts";
 import { type BlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
-import { DRIVER } from "../protocol/block-manager-id.ts";
 import { executorTimeoutOf } from "../protocol/settings.ts";
 import { type Figure, isImport } from "./evidence.ts";
 import { locationNames } from "./order.ts";
@@ -40,16 +40,16 @@ export function whyBlock(cluster: Cluster, app: Application, id: BlockId): Block
   const at = locationNames(listedAt(app, block));
   const events = storyOf(block, eventsOf(cluster, app));
   // Looking in every store would decode them all, so only the holders that something points to are asked.
-  const candidates = new Set([...at, ...events.map(({ what }) => what.node)]);
+  const candidates = new Set([...at, ...events.map(({ node }) => node)]);
   const copies = [...candidates].flatMap((executor) => copyOn(app, executor, block) ?? []);
   const moves = isShuffle(block)
-    ? events.filter(({ what }) => what.type === "migrated").length
+    ? events.filter(({ what }) => eventNameOf(what) === "migrated").length
     : Math.max(0, ...copies.map((copy) => copy.moves));
   return { block, readable: readableSize(cluster, app, block) !== undefined, at, copies, moves, events };
 }
 
 function copyOn(app: Application, executor: string, block: BlockId): Copy | undefined {
-  const holder = executor === DRIVER ? app.driver : app.executors.get(executor);
+  const holder = holderOf(app, executor);
   const info = holder?.blockManager.state.blocks.read.entries.get(block);
   if (info === undefined) return undefined;
   const { inMemory, origin, moves } = info;
@@ -61,32 +61,28 @@ function copyOn(app: Application, executor: string, block: BlockId): Copy | unde
 function storyOf(block: BlockId, events: readonly ClusterEvent[]): ClusterEvent[] {
   const holders = new Set<string>();
   const stored = new Set<string>();
-  return events.filter(({ what }) => {
-    if (what.type === "SparkListenerBlockUpdated") {
+  return events.filter(({ node, what }) => {
+    const name = eventNameOf(what);
+    if (what.type === "BlockUpdated") {
       // Most reports only echo a store; one that does not is all there is to tell.
-      if (what.block !== block || stored.has(what.node)) return false;
-      holders.add(what.node);
+      if (what.block !== block || stored.has(node)) return false;
+      holders.add(node);
       return true;
     }
-    if (what.block === block) {
-      stored.add(what.node);
-      const dropped = what.type === "removed" || what.type === "migrated" || (what.type === "evicted" && !what.toDisk);
-      if (dropped) holders.delete(what.node);
-      else if (what.type === "stored" || what.type === "map-output") holders.add(what.node);
+    if (blockOf(what) === block) {
+      stored.add(node);
+      const dropped = name === "removed" || name === "migrated" || (what.type === "evicted" && !what.toDisk);
+      if (dropped) holders.delete(node);
+      else if (name === "stored" || name === "map-output") holders.add(node);
       return true;
     }
-    if (what.type === "SparkListenerUnpersistRDD")
-      return (
-        isRdd(block) &&
-        holders.size > 0 &&
-        what.text.startsWith(`cleared RDD ${ownerOf(block)} `) &&
-        (holders.clear(), true)
-      );
-    if (what.type === "exited") return holders.delete(what.node);
-    return (
-      (what.type === "expired" || what.type === "SparkListenerBlockManagerRemoved" || what.type === "reregistered") &&
-      holders.has(what.node)
-    );
+    if (what.type === "UnpersistRDD") {
+      const tookCopies = isRdd(block) && what.rddId === ownerOf(block) && holders.size > 0;
+      if (tookCopies) holders.clear();
+      return tookCopies;
+    }
+    if (name === "exited") return holders.delete(node);
+    return ["expired", "SparkListenerBlockManagerRemoved", "reregistered"].includes(name) && holders.has(node);
   });
 }
 
@@ -103,7 +99,7 @@ export interface RunningExecutor {
   /** Null once the driver has removed it. */
   heard: { lastSeenMs: number; expiresAfterMs: number } | null;
   /** With the migration loops that still keep it. */
-  decommissioning: { sinceMs: number; loops: string[] } | null;
+  decommissioning: { sinceMs: number; loops: MigrationLoop[] } | null;
   tenure: Tenure;
   waits: { doing: string; awaited: string }[];
 }
@@ -124,7 +120,7 @@ export function whyExecutor(cluster: Cluster, app: Application, id: string): Exe
     listed: app.driver.directory.infos.has(id),
     process: processOf(cluster, app, id, lease),
     lease,
-    events: eventsOf(cluster, app).filter(({ what }) => what.node === id && what.type !== "SparkListenerBlockUpdated"),
+    events: eventsOf(cluster, app).filter(({ node, what }) => node === id && what.type !== "BlockUpdated"),
   };
 }
 
@@ -152,10 +148,10 @@ function processOf(
   };
 }
 
-const unfinishedLoops = ({ state }: Executor): string[] =>
-  Object.entries(state.blockManager.migration?.loops ?? {})
-    .filter(([, loop]) => !loop.stopped && (loop.blocksLeft || !loop.current))
-    .map(([name]) => name);
+function unfinishedLoops({ state }: Executor): MigrationLoop[] {
+  const loops = state.blockManager.migration?.loops;
+  return (["rdd", "shuffle"] as const).filter((name) => loops && !isLoopDone(loops[name]));
+}
 
 function tenureOf({ network }: Cluster, app: Application, id: string, lease: Lease | undefined): Tenure {
   const { backend, client, allocation } = app.driver;

@@ -1,4 +1,5 @@
 import { type Application, Cluster } from "../cluster/cluster.ts";
+import { eventNameOf } from "../cluster/happenings.ts";
 import { Changes, type Touched } from "../cluster/placement.ts";
 import type { Call, Command, CommonOptions, Format } from "../commands/define/command.ts";
 import { Context } from "../commands/define/context.ts";
@@ -37,11 +38,7 @@ function runningApp(cluster: Cluster, { options }: Call): Application | undefine
 const actsOnCluster = ({ effect }: Command): boolean => effect === "change" || effect === "query";
 
 /** `!` runs its command as part of its own line, so nobody else tells what that did. */
-const tellsStory = (command: Command): boolean =>
-  actsOnCluster(command) || (command.asserts === true && command.nested !== undefined);
-
-/** Works on the history itself, and runs no other command that would show the outcome. */
-const rewinds = (command: Command): boolean => command.effect === "session" && command.nested === undefined;
+const tellsStory = (command: Command): boolean => actsOnCluster(command) || command.nesting === "part";
 
 /** Reads as part of the line before it, whose result it tests. */
 const testsLastResult = ({ asserts, result }: Command): boolean => asserts === true && result === "transparent";
@@ -110,7 +107,7 @@ export class Presenter implements Observer {
       if (changes === undefined || cluster !== emulator.cluster) return;
       const events = context.events();
       this.show(
-        narrate(events, this.room(24), cluster.network.now > start, events.length < context.eventCount),
+        narrate(events, this.room(24), cluster.network.now > start, { cut: events.length < context.eventCount }),
         options,
       );
     };
@@ -129,7 +126,7 @@ export class Presenter implements Observer {
     else this.show(command.show?.(result, call.args as never, context) ?? [], options);
     if (options.quiet) return result;
     if (cluster !== emulator.cluster) {
-      if (rewinds(command)) this.showWhole(emulator.cluster, call, options);
+      if (command.rewinds) this.showWhole(emulator.cluster, call, options);
     } else if (changes && (command.effect === "change" || context.eventCount > 0))
       this.showChanges(context, changes, options);
     return result;
@@ -144,12 +141,12 @@ export class Presenter implements Observer {
     const { command, args } = context.call;
     const app = runningApp(context.cluster, context.call);
     if (app === undefined) return;
-    const events = context.events().filter(({ what }) => what.type !== "fault");
+    const events = context.events().filter(({ what }) => eventNameOf(what) !== "fault");
     const touched = changes.touched();
     const affected = command.movesMemory || touched.length > 0 || events.some((event) => event.app === app.name);
     if (!affected) return;
     const named = [args.on ?? []].flat().map(String);
-    this.showTables(app, touched, [...events.map(({ what }) => what.node), ...named], options);
+    this.showTables(app, touched, [...events.map(({ node }) => node), ...named], options);
   }
 
   private showTables(

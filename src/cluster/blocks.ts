@@ -4,16 +4,19 @@ import { type BlockId, isBroadcast, isShuffle, partitionOf } from "../protocol/b
 import { sameManager } from "../protocol/block-manager-id.ts";
 import { refTo } from "../protocol/message.ts";
 import { blockManagerStorage, type Eventually } from "../protocol/messages/storage.ts";
+import type { BlockOrigin } from "../protocol/messages/transfer.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
 import { Future, type Procedure } from "../support/future.ts";
+import { sum } from "../support/numbers.ts";
 import type { Application } from "./cluster.ts";
 import { Driver } from "./driver.ts";
 import { Executor } from "./executor.ts";
-import { PUT } from "./happenings.ts";
 import { BlockManager, type PutOutcome } from "./storage/block-manager.ts";
 import { closeRead, type LocalRead, openRead, type RemoteRead } from "./storage/block-reader.ts";
 import { BlockInfo } from "./storage/block-table.ts";
 import { putShuffleBlock } from "./storage/shuffle-files.ts";
+
+const PUT: BlockOrigin = { how: "put" };
 
 export interface Put {
   readonly blocks: readonly BlockId[];
@@ -103,5 +106,5 @@ export const removeBroadcastBlocks = ({ env, master }: Driver, broadcastId: numb
 
 function* removed(request: Future<Eventually<number[]>>): Procedure<{ removed: number }> {
   const counts = yield* (yield* request).future;
-  return { removed: counts.reduce((sum, each) => sum + each, 0) };
+  return { removed: sum(counts) };
 }

@@ -1,4 +1,3 @@
-import { stringHash } from "../protocol/jvm.ts";
 import { nodeAt, refTo } from "../protocol/message.ts";
 import { type ExecutorDescription, master as masterProtocol } from "../protocol/messages/deploy.ts";
 import { type Conf, readConf } from "../protocol/settings.ts";
@@ -13,12 +12,13 @@ import { Executor, type ExecutorSpec, type ExecutorState, newExecutorState } fro
 import { KILLED, TERMINATED } from "./exit-codes.ts";
 import { emptyJournal, Journal, type JournalState } from "./journal.ts";
 import type { Platform, Process } from "./platform.ts";
+import { isUnsized, type Provenance } from "./provenance.ts";
 import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
 import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
 import { Disks, type DisksState } from "./storage/disk-store.ts";
 import { unifiedMemory } from "./storage/memory-pool.ts";
 import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
-import { type Imported, isUnsized, type WorkloadStep } from "./workload.ts";
+import type { WorkloadStep } from "./workload.ts";
 
 /** The application that `register-executor` starts when there is none. */
 export const DEFAULT_APP = "app";
@@ -37,7 +37,7 @@ export interface Application {
   readonly executors: Map<string, Executor>;
   readonly departed: Map<string, Departure>;
   workload: Section<WorkloadStep[]>;
-  imported: Imported | null;
+  imported: Provenance | null;
 }
 
 /** What is kept beside an application's processes. */
@@ -134,23 +134,6 @@ export class Cluster implements Platform {
     return network && takeSnapshot(this.state(network));
   }
 
-  /** Enough to tell whether a replay arrived at the same place, and nothing that a rewording could change. */
-  fingerprint(): string {
-    const facts = [...this.apps.values()].map(({ driver, executors }) => [
-      Array.from(driver.directory.infos, ([id, info]) => [id, info.blockCount, info.remainingMem, info.diskUsed]),
-      Array.from(
-        executors,
-        ([
-          id,
-          {
-            blockManager: { state, disk },
-          },
-        ]) => [id, state.onHeap.storageUsed, state.offHeap.storageUsed, disk.dir.usedBytes],
-      ),
-    ]);
-    return `${this.network.now} ${this.network.held.length} ${stringHash(JSON.stringify(facts))}`;
-  }
-
   set(key: string, value: string): void {
     this.shared.settings.set(key, value);
     Object.assign(this.conf, readConf(this.shared.settings));
@@ -167,7 +150,7 @@ export class Cluster implements Platform {
     if (this.latestApp) return this.latestApp;
     // Its own block manager is there from the first, so no fault can strike its registration.
     const app = this.addApp(newDriverState(this, DEFAULT_APP));
-    app.driver.env.start();
+    app.driver.announce();
     app.driver.directory.add(app.driver.state.blockManager.id, app.driver.blockManager.registration(false));
     return app;
   }
@@ -271,14 +254,8 @@ export class Cluster implements Platform {
   /** Ends processes at the same instant, so that none can react to another's death. */
   end(processes: readonly Process[], exitCode: number, why: string): void {
     const dying = processes.filter(({ env }) => env.alive);
-    for (const process of dying) {
-      const holding = process.beforeDeath?.();
-      this.journal.record(process.env, {
-        type: "exited",
-        node: process.env.node,
-        text: holding ? `${why}, ${holding}` : why,
-      });
-    }
+    for (const process of dying)
+      this.journal.record(process.env, { type: "exited", reason: why, holding: process.beforeDeath?.() ?? null });
     for (const process of dying) {
       const { env } = process;
       env.die(`${env.node} ${why}`);

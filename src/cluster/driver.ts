@@ -1,14 +1,16 @@
 import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
 import { addressIn, type EndpointRef } from "../protocol/message.ts";
 import type { blockManagerMaster } from "../protocol/messages/storage.ts";
+import { AppStatus, emptyStatus, type StatusState } from "../status/app-status.ts";
 import { GiB } from "../support/units.ts";
 import { AppClient, type AppClientState } from "./deploy/app-client.ts";
+import type { Holding } from "./happenings.ts";
+import { ListenerBus } from "./listener-bus.ts";
 import type { Platform, Process } from "./platform.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
 import { AllocationManager, type AllocationState, newAllocation } from "./scheduler/allocation-manager.ts";
 import { DagScheduler } from "./scheduler/dag-scheduler.ts";
 import { setUpHeartbeatReceiver } from "./scheduler/heartbeat-receiver.ts";
-import { emptyJobLog, type JobLogState } from "./scheduler/job-log.ts";
 import { MapOutputTracker, type TrackerState } from "./scheduler/map-output-tracker.ts";
 import { emptyGraph, type GraphState, RddGraph } from "./scheduler/rdd-graph.ts";
 import { type ExecutorData, SchedulerBackend } from "./scheduler/scheduler-backend.ts";
@@ -23,6 +25,12 @@ export const DRIVER_PORT = 40000;
 /** That of a default driver, whatever is set for executors. */
 const DRIVER_MEMORY = unifiedMemory(GiB, 0.6);
 
+export interface NextIds {
+  job: number;
+  stage: number;
+  task: number;
+}
+
 export interface DriverState {
   readonly app: string;
   readonly env: EnvState;
@@ -32,7 +40,8 @@ export interface DriverState {
   readonly tracker: TrackerState;
   readonly executors: Map<string, ExecutorData>;
   readonly graph: GraphState;
-  readonly jobLog: JobLogState;
+  status: StatusState;
+  readonly nextIds: NextIds;
   /** Whether the timer that offers cores again is set. */
   reviving: boolean;
   /** Null when it runs under no standalone master. */
@@ -59,7 +68,8 @@ export function newDriverState(
     tracker: { shuffleStatuses: new Map(), epoch: 0 },
     executors: new Map(),
     graph: emptyGraph(),
-    jobLog: emptyJobLog(),
+    status: emptyStatus(),
+    nextIds: { job: 0, stage: 0, task: 0 },
     reviving: false,
     client: null,
     allocation: dynamicAllocation ? newAllocation(Math.max(minExecutors, initialExecutors)) : null,
@@ -71,6 +81,8 @@ export function newDriverState(
 export class Driver implements Process {
   readonly env: RpcEnv;
   readonly app: string;
+  readonly listenerBus = new ListenerBus();
+  status: AppStatus;
   readonly directory: BlockDirectory;
   readonly mapOutputs: MapOutputTracker;
   readonly backend: SchedulerBackend;
@@ -88,8 +100,11 @@ export class Driver implements Process {
   ) {
     this.app = state.app;
     this.env = new RpcEnv(platform.network, addressIn(state.app, DRIVER), state.blockManager.id.host, state.env);
+    this.status = new AppStatus(state.status);
+    this.listenerBus.addListener((event) => this.status.take(event));
+    this.listenerBus.addListener((event) => platform.journal.hear(this.env, event));
     this.graph = new RddGraph(state.graph);
-    this.directory = new BlockDirectory(platform, this.env, state.directory, (block, cause) =>
+    this.directory = new BlockDirectory(platform, this.env, this.listenerBus, state.directory, (block, cause) =>
       this.graph.lost(block, cause),
     );
     this.env.setupEndpoint(masterEndpoint, this);
@@ -108,9 +123,27 @@ export class Driver implements Process {
     if (state.ended !== null) this.env.bury();
   }
 
-  start(): void {
+  /** Starts the process, but not its block manager. */
+  announce(): void {
+    this.listenerBus.post({ type: "ApplicationStart", time: this.env.network.now, appId: this.app, appName: this.app });
     this.env.start();
+  }
+
+  start(): void {
+    this.announce();
     this.env.spawn("starting the block manager", this.blockManager.initialize());
+  }
+
+  /** Takes a logged application's history for its own. */
+  continueFrom(status: StatusState): void {
+    this.state.status = status;
+    this.status = new AppStatus(status);
+    const { jobs, stages, tasks } = this.status;
+    const after = (ids: Iterable<number>): number => [...ids].reduce((next, id) => Math.max(next, id + 1), 0);
+    const { nextIds } = this.state;
+    nextIds.job = after(jobs.byId.keys());
+    nextIds.stage = after(stages.plans.flatMap((plan) => plan.stages.map(({ stageId }) => stageId)));
+    nextIds.task = after(tasks.columns.taskId);
   }
 
   connections(): string[] {
@@ -124,11 +157,12 @@ export class Driver implements Process {
     this.client?.unregister();
     this.state.ended = why;
     this.dag.abortAll(why);
+    this.listenerBus.post({ type: "ApplicationEnd", time: this.env.network.now });
     this.client?.ended(why);
     this.platform.exit(this, exitCode, why);
   }
 
-  beforeDeath(): string {
+  beforeDeath(): Holding | null {
     const { journal } = this.platform;
     const { directory, mapOutputs } = this;
     for (const info of directory.infos.values()) journal.beforeChanges(this.env, () => info.blocks.read.keys());

@@ -7,16 +7,13 @@ import { type Conf, SETTINGS } from "../protocol/settings.ts";
 import { attempt, Future, type Procedure, RpcFailure } from "../support/future.ts";
 import { SECOND } from "../support/units.ts";
 import { HEARTBEAT_FAILURE } from "./exit-codes.ts";
+import type { Holding } from "./happenings.ts";
 import type { Platform, Process } from "./platform.ts";
 import type { Endpoint } from "./rpc/inbox.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
 import { BlockManager, type BlockManagerState, newBlockManagerState } from "./storage/block-manager.ts";
 import { ShuffleReader } from "./task/shuffle-reader.ts";
 import { TaskRunner } from "./task/task-runner.ts";
-
-const HEARTBEAT_TIMER = "a heartbeat";
-const EXIT_TIMER = "the end of decommissioning";
-const FAILED_START_TIMER = "a failed start";
 
 /** A JVM takes this long to start and fail, which keeps a master from relaunching it endlessly in no time. */
 const FAILED_START_MS = 7 * SECOND;
@@ -93,17 +90,17 @@ export class Executor implements Process {
     this.launched = new Future(`${id} to register with the driver`);
     this.env.setupEndpoint(endpoint, this);
     this.blockManager = new BlockManager(platform, this, state.blockManager);
-    this.env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => this.beat(dueAt));
+    this.env.onTimer("heartbeat", (_, dueAt) => this.beat(dueAt));
     this.shuffleReader = new ShuffleReader(this.blockManager);
-    this.env.onTimer(FAILED_START_TIMER, (why) => platform.exit(this, 1, why));
-    this.env.onTimer(EXIT_TIMER, () => this.exitIfDecommissioned());
+    this.env.onTimer("failed-start", (why) => platform.exit(this, 1, why));
+    this.env.onTimer("decommission-check", () => this.exitIfDecommissioned());
   }
 
   connections(): string[] {
     return [this.driver.address];
   }
 
-  beforeDeath(): string {
+  beforeDeath(): Holding | null {
     return this.blockManager.beforeDeath();
   }
 
@@ -135,7 +132,7 @@ export class Executor implements Process {
     const { heartbeatMs } = this.state;
     this.state.phase = "running";
     this.env.setTimer(
-      HEARTBEAT_TIMER,
+      "heartbeat",
       heartbeatMs +
         seededRandom(this.platform.conf.seed, `heartbeat of ${this.id}`).nextInt(
           Math.min(Math.ceil(heartbeatMs), 2 ** 30),
@@ -177,22 +174,17 @@ export class Executor implements Process {
     if (this.state.decommissioningSince !== null) return;
     const off = migrationSwitchedOffBy(conf);
     if (conf.decommission === false)
-      return this.blockManager.note("decommissioning", `ignored the request to decommission, because ${off} is false`);
+      return this.blockManager.record({ type: "decommission-ignored", switchedOffBy: SETTINGS.decommission.key });
     this.state.decommissioningSince = this.env.network.now;
-    this.blockManager.note(
-      "decommissioning",
-      off
-        ? `is decommissioning, but moves nothing because ${off} is false`
-        : "is decommissioning: it takes no new blocks, and moves those it has",
-    );
+    this.blockManager.record({ type: "decommissioning", switchedOffBy: off ?? null });
     if (!off) this.env.ask(refTo(blockManagerStorage, this.env.address), "DecommissionBlockManager", {});
-    this.env.setTimer(EXIT_TIMER, SECOND);
+    this.env.setTimer("decommission-check", SECOND);
   }
 
   private failToStart(failure: RpcFailure): void {
     const why = `it could not register: ${failure.message}`;
     if (this.state.spec.worker === undefined) this.platform.exit(this, 1, why);
-    else this.env.setTimer(FAILED_START_TIMER, FAILED_START_MS, why);
+    else this.env.setTimer("failed-start", FAILED_START_MS, why);
   }
 
   /** At a fixed rate, as in Spark: one that is late does not push back the next. */
@@ -206,14 +198,14 @@ export class Executor implements Process {
     state.heartbeatFailures = failed ? state.heartbeatFailures + 1 : 0;
     if (state.heartbeatFailures >= platform.conf.maxHeartbeatFailures)
       platform.exit(this, HEARTBEAT_FAILURE, `${state.heartbeatFailures} heartbeats in a row have failed`);
-    else this.env.setTimerAt(HEARTBEAT_TIMER, dueAt + state.heartbeatMs);
+    else this.env.setTimerAt("heartbeat", dueAt + state.heartbeatMs);
   }
 
   private exitIfDecommissioned(): void {
     const migrated =
       this.blockManager.decommissioner.isDone ||
       (this.state.blockManager.migration === null && migrationSwitchedOffBy(this.platform.conf));
-    if (this.tasks.size > 0 || !migrated) return this.env.setTimer(EXIT_TIMER, SECOND);
+    if (this.tasks.size > 0 || !migrated) return this.env.setTimer("decommission-check", SECOND);
     this.env.send(this.driver, "RemoveExecutor", {
       executorId: this.id,
       reason: "Finished decommissioning",

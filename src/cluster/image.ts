@@ -1,4 +1,3 @@
-import type { NodeOf } from "../io/pod-nodes.ts";
 import {
   type BlockId,
   isBlockId,
@@ -15,92 +14,92 @@ import {
   FALLBACK_ID,
   shuffleServiceOf,
 } from "../protocol/block-manager-id.ts";
+import { settingsOf } from "../protocol/environment.ts";
 import { ofPartition } from "../protocol/lineage.ts";
 import { addressIn } from "../protocol/message.ts";
+import type { BlockOrigin } from "../protocol/messages/transfer.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { type BlockStatus, replicationOf, useDisk, useOffHeap, withReplication } from "../protocol/storage-level.ts";
-import { plainSection } from "../support/snapshot.ts";
-import { count, some } from "../support/text.ts";
-import { formatSize } from "../support/units.ts";
+import type { StatusState } from "../status/app-status.ts";
+import { getOrInsert } from "../support/maps.ts";
+import { plainSection, restoreSnapshot, takeSnapshot } from "../support/snapshot.ts";
 import { type Application, Cluster } from "./cluster.ts";
+import type { ClusterImage, HistoryImage, NodeOf } from "./cluster-image.ts";
 import { newDriverState } from "./driver.ts";
-import type { Recorded, RecordedExecutor } from "./recorded.ts";
+import { holderOf } from "./placement.ts";
+import type { Evidence, ImportCaveat } from "./provenance.ts";
 import type { BlockManager } from "./storage/block-manager.ts";
 import { BlockInfo } from "./storage/block-table.ts";
 import { type DiskStore, fallbackDir } from "./storage/disk-store.ts";
 import { unifiedMemory } from "./storage/memory-pool.ts";
-import type { Evidence } from "./workload.ts";
+import type { ExecutorPlan } from "./workload.ts";
+
+type HostOf = (executor: { id: string; host: string }) => string;
 
 /** An ordinary cluster that stands where the application stood. */
-export function buildCluster(recorded: Recorded, nodeOf: NodeOf | undefined): Cluster {
-  const { facts, settings } = recorded;
+export function buildCluster(image: ClusterImage, nodeOf: NodeOf | undefined): Cluster {
+  const { environment, history, provenance } = image;
   const cluster = new Cluster();
-  for (const [key, value] of settings.values) cluster.set(key, value);
-  cluster.network.now = recorded.timeMs;
-  cluster.network.cause = "the import";
-  const hostOf = (executor: { id: string; host: string }): string => nodeOf?.(executor) ?? executor.host;
-  const driver = recorded.executors.find(({ id }) => id === DRIVER);
-  const state = newDriverState(
-    cluster,
-    facts.app,
-    driver && blockManagerId(DRIVER, hostOf(driver), driver.port),
-    driver?.onHeap,
-    driver?.offHeap,
-  );
-  // No cluster manager is there to act on it, and releasing executors would change what is being asked about.
-  state.allocation = null;
-  const app = cluster.startApp(state);
-  const executors = recorded.executors.filter(({ id }) => id !== DRIVER);
-  const { heap, memoryRatio } = heapOf(cluster, recorded);
-  for (const executor of executors) {
-    const { id, port, cores, onHeap: memory, offHeap } = executor;
-    cluster.startExecutor({ app: app.name, id, host: hostOf(executor), port, cores, memory, offHeap, heap });
+  for (const [key, value] of settingsOf(environment, provenance.run.sparkVersion)) cluster.set(key, value);
+  cluster.network.now = image.timeMs;
+  cluster.network.cause = { by: "import" };
+  const hostOf: HostOf = (executor) => nodeOf?.(executor) ?? executor.host;
+  const { heap, memoryRatio } = heapOf(cluster, image);
+  const app = startProcesses(cluster, image, heap, hostOf);
+  for (const rdd of image.rdds) app.driver.graph.define(rdd);
+  if (history) {
+    addEvictions(cluster, app, history);
+    addHistory(app, history, hostOf);
+    addMapOutputs(cluster, app, history, hostOf);
   }
-  cluster.network.settle();
-  for (const { id, host, timeMs, reason } of recorded.departed)
-    app.departed.set(id, { time: timeMs, host: hostOf({ id, host }), exitCode: -1, why: `was removed: ${reason}` });
-
-  addEvictions(cluster, app, recorded);
-  addJobs(app, recorded);
-  // An executor whose tasks are no longer kept counts as idle since the import, which is the latest it can be.
-  for (const { executor, endMs } of recorded.tasks) {
-    const data = app.driver.backend.executors.get(executor);
-    if (data && endMs !== null) data.idleSince = endMs;
-  }
-  const evidence = addBlocks(app, recorded);
-  addMapOutputs(cluster, app, recorded, hostOf);
-  app.workload = plainSection(
-    recorded.workload.map((step) =>
-      step.step === "add" ? { ...step, executor: { ...step.executor, host: hostOf(step.executor) } } : step,
-    ),
-  );
-  const unmapped = executors.filter((executor) => nodeOf?.(executor) === undefined);
-  const notes = [...facts.notes];
-  if (nodeOf && unmapped.length > 0)
-    notes.push(
-      `--nodes names no node for ${count(unmapped.length, "executor")} (${some(
-        unmapped.map(({ host }) => host),
-        3,
-      )}), so each counts as a host of its own.`,
-    );
-  if (settings.unusable.length > 0)
-    notes.push(`blockctl cannot follow the application's value of ${some(settings.unusable)}, and uses the default.`);
   app.imported = {
-    ...facts,
-    blocks: plainSection(evidence),
+    ...provenance,
+    blocks: plainSection(addBlocks(app, image)),
     heap,
     memoryRatio,
-    notes,
-    hostsArePods: !nodeOf && settings.manager === "Kubernetes",
+    hostsArePods: !nodeOf && environment.manager === "Kubernetes",
+    caveats: [...provenance.caveats, ...caveatsOf(image, nodeOf)],
   };
   return cluster;
 }
 
+function startProcesses(
+  cluster: Cluster,
+  { executors, provenance }: ClusterImage,
+  heap: number,
+  hostOf: HostOf,
+): Application {
+  const driver = executors.find(({ id }) => id === DRIVER);
+  const driverId = driver && blockManagerId(DRIVER, hostOf(driver), driver.port);
+  const state = newDriverState(cluster, provenance.run.app, driverId, driver?.onHeap, driver?.offHeap);
+  // No cluster manager is there to act on it, and releasing executors would change what is being asked about.
+  state.allocation = null;
+  const app = cluster.startApp(state);
+  for (const executor of executors.filter(({ id }) => id !== DRIVER)) {
+    const { id, port, cores, onHeap: memory, offHeap } = executor;
+    cluster.startExecutor({ app: app.name, id, host: hostOf(executor), port, cores, memory, offHeap, heap });
+  }
+  cluster.network.settle();
+  return app;
+}
+
+function* caveatsOf({ executors, environment }: ClusterImage, nodeOf: NodeOf | undefined): Iterable<ImportCaveat> {
+  const unmapped = executors.filter((executor) => executor.id !== DRIVER && nodeOf?.(executor) === undefined);
+  if (nodeOf && unmapped.length > 0) yield { kind: "unmapped-hosts", names: unmapped.map(({ host }) => host) };
+  if (environment.unusable.length > 0) yield { kind: "unusable-settings", names: environment.unusable };
+}
+
 /** A JVM keeps some of its heap for itself, so real executors have less unified memory than Spark's formula gives. */
-function heapOf({ conf }: Cluster, { settings, workload, executors }: Recorded): { heap: number; memoryRatio: number } {
-  const isLocal = settings.manager === "local";
-  const heap = isLocal ? SETTINGS.executorMemory.parse(settings.driverMemory ?? "1g") : conf.executorMemory;
-  const all = [...executors, ...workload.flatMap((step) => (step.step === "add" ? step.executor : []))];
+function heapOf(
+  { conf }: Cluster,
+  { environment, history, executors }: ClusterImage,
+): { heap: number; memoryRatio: number } {
+  const isLocal = environment.manager === "local";
+  const heap = isLocal ? SETTINGS.executorMemory.parse(environment.driverMemory ?? "1g") : conf.executorMemory;
+  const all = [
+    ...executors,
+    ...(history?.workload ?? []).flatMap((step) => (step.step === "add" ? step.executor : [])),
+  ];
   const ratio =
     (all.find(({ id }) => (id === DRIVER) === isLocal)?.onHeap ?? 0) / unifiedMemory(heap, conf.memoryFraction);
   // Beyond this range the heap was set in a way that the settings do not show.
@@ -108,50 +107,62 @@ function heapOf({ conf }: Cluster, { settings, workload, executors }: Recorded):
 }
 
 /** As events with their own times, for `why` and the report. A log does not say what needed the room. */
-function addEvictions({ network, journal }: Cluster, { driver }: Application, recorded: Recorded): void {
-  for (const { timeMs, executor: node, block, size, toDisk } of recorded.evictions) {
+function addEvictions({ network, journal }: Cluster, { driver }: Application, { evictions }: HistoryImage): void {
+  const { now } = network;
+  for (const { timeMs, executor, block, size, toDisk } of evictions) {
     network.now = timeMs;
-    const text = `evicted ${block} (${formatSize(size)}) ${toDisk ? "to disk" : "and dropped it"}, as the log shows`;
-    network.because("the application's own work", () =>
-      journal.record(driver.env, { type: "imported", node, block, text }),
+    network.because({ by: "log" }, () =>
+      journal.record(driver.env, { type: "logged-eviction", block, size, toDisk }, executor),
     );
   }
-  network.now = recorded.timeMs;
+  network.now = now;
 }
 
-function addJobs({ driver: { graph, state } }: Application, { rdds, shuffles, computed, jobs, tasks }: Recorded): void {
-  for (const rdd of rdds) graph.define(rdd);
-  for (const shuffle of shuffles) graph.defineShuffle(shuffle);
+function addHistory(app: Application, { status, shuffles, computed, workload }: HistoryImage, hostOf: HostOf): void {
+  const { driver } = app;
+  // Copies of one image must not share what they change.
+  driver.continueFrom(restoreSnapshot(takeSnapshot(status)) as StatusState);
+  for (const shuffle of shuffles) driver.graph.defineShuffle(shuffle);
   for (const [rdd, partitions] of computed)
-    for (const partition of partitions) graph.computed({ rdd, partition, use: "computed" }, true);
-  const { jobLog } = state;
-  for (const job of jobs) jobLog.jobs.write.push(job);
-  for (const task of tasks) jobLog.tasks.write.push(task);
-  jobLog.nextJobId = jobs.reduce((next, { job }) => Math.max(next, job + 1), 0);
-  jobLog.nextTaskId = tasks.reduce((next, { task }) => Math.max(next, task + 1), 0);
-  jobLog.nextStageId = tasks.reduce((next, { stage }) => Math.max(next, Number.parseInt(stage, 10) + 1), 0);
+    for (const partition of partitions) driver.graph.computed({ rdd, partition, use: "computed" }, true);
+  for (const executor of driver.status.executors.all()) {
+    const { id, removed, removeReason } = executor;
+    if (removed === null || id === DRIVER || app.executors.has(id)) continue;
+    const why = `was removed: ${removeReason ?? "the log gives no reason"}`;
+    app.departed.set(id, { time: removed.timeMs, host: hostOf(executor), exitCode: -1, why });
+  }
+  const { executorId, endMs } = driver.status.tasks.columns;
+  for (const row of driver.status.tasks.endedRows()) {
+    const data = driver.backend.executors.get(executorId[row] as string);
+    if (data) data.idleSince = endMs[row] as number;
+  }
+  app.workload = plainSection(
+    workload.map((step) =>
+      step.step === "add" ? { ...step, executor: { ...step.executor, host: hostOf(step.executor) } } : step,
+    ),
+  );
 }
 
-function addBlocks(app: Application, { executors, facts, unknownSizes }: Recorded): Map<BlockId, Evidence> {
+function addBlocks(app: Application, { executors, provenance, history }: ClusterImage): Map<BlockId, Evidence> {
   const { driver } = app;
   const evidence = new Map<BlockId, Evidence>();
-  const observed = facts.source === "rest" || facts.blockUpdatesLogged;
-  const origin = observed ? "imported" : "inferred from the log's tasks";
+  const observed = provenance.source === "rest" || provenance.blockUpdatesLogged;
+  const origin: BlockOrigin = { how: observed ? "imported" : "inferred" };
+  const lacksSize = (block: BlockId): boolean => history?.unsized.has(block) === true;
   for (const { id, blocks, remainingMem } of executors) {
-    const manager = (id === DRIVER ? driver : app.executors.get(id))?.blockManager;
+    const manager = holderOf(app, id)?.blockManager;
     const info = driver.directory.infos.get(id);
     if (manager === undefined || info === undefined) continue;
     for (const [block, status] of blocks) {
       if (!isBlockId(block)) continue;
       store(manager, app, block, status, origin);
       driver.directory.update(info, block, status);
-      evidence.set(block, observed ? "observed" : unknownSizes.has(block) ? "unsized" : "inferred");
+      evidence.set(block, lacksSize(block) ? "unsized" : observed ? "observed" : "inferred");
     }
     info.remainingMem = remainingMem ?? info.remainingMem;
-    const used = [...blocks.keys()].some((block) => unknownSizes.has(block))
-      ? "an unknown amount"
-      : formatSize(manager.state.onHeap.storageUsed + manager.state.offHeap.storageUsed);
-    if (blocks.size > 0) manager.note("imported", `held ${count(blocks.size, "block")}, with ${used} in memory`);
+    const { onHeap, offHeap } = manager.state;
+    const memory = [...blocks.keys()].some(lacksSize) ? null : onHeap.storageUsed + offHeap.storageUsed;
+    if (blocks.size > 0) manager.record({ type: "imported-blocks", blocks: blocks.size, memory });
   }
   return evidence;
 }
@@ -162,7 +173,7 @@ function store(
   { driver }: Application,
   block: BlockId,
   { storageLevel, memSize, diskSize }: BlockStatus,
-  origin: string,
+  origin: BlockOrigin,
 ): void {
   const rdd = isRdd(block) ? driver.graph.rdds.get(ownerOf(block)) : undefined;
   const onDisk = useDisk(storageLevel);
@@ -188,16 +199,11 @@ function store(
   pool.storagePoolSize = Math.max(pool.storagePoolSize, pool.storageUsed);
 }
 
-function addMapOutputs(
-  cluster: Cluster,
-  app: Application,
-  { outputs }: Recorded,
-  hostOf: (executor: RecordedExecutor) => string,
-): void {
-  const places = new Map<RecordedExecutor, { location: BlockManagerId; disk: DiskStore }>();
-  const placeOf = (executor: RecordedExecutor): { location: BlockManagerId; disk: DiskStore } => {
+function addMapOutputs(cluster: Cluster, app: Application, { outputs }: HistoryImage, hostOf: HostOf): void {
+  const places = new Map<ExecutorPlan, { location: BlockManagerId; disk: DiskStore }>();
+  const placeOf = (executor: ExecutorPlan): { location: BlockManagerId; disk: DiskStore } => {
     const { id, port } = executor;
-    const manager = (id === DRIVER ? app.driver : app.executors.get(id))?.blockManager;
+    const manager = holderOf(app, id)?.blockManager;
     if (manager) return { location: manager.shuffleServerId, disk: manager.disk };
     if (id === FALLBACK_ID.executorId)
       return {
@@ -210,13 +216,10 @@ function addMapOutputs(
     cluster.serviceOn(host).state.localDirs.set(addressIn(app.name, id), dir);
     return { location: shuffleServiceOf(blockManagerId(id, host, port)), disk: cluster.disks.open(dir) };
   };
-  for (const [shuffleId, ofShuffle] of outputs) {
-    for (const { mapId, executor, size } of ofShuffle) {
-      const place = places.get(executor) ?? placeOf(executor);
-      places.set(executor, place);
-      place.disk.put(shuffleDataId(shuffleId, mapId), size);
-      place.disk.put(shuffleIndexId(shuffleId, mapId), 0);
-      app.driver.mapOutputs.register(shuffleId, mapId, { location: place.location, size });
-    }
+  for (const { shuffleId, mapId, executor, size } of outputs) {
+    const { disk, location } = getOrInsert(places, executor, () => placeOf(executor));
+    disk.put(shuffleDataId(shuffleId, mapId), size);
+    disk.put(shuffleIndexId(shuffleId, mapId), 0);
+    app.driver.mapOutputs.register(shuffleId, mapId, { location, size });
   }
 }

@@ -1,5 +1,4 @@
 // Laying and lifting faults from outside the cluster.
-import { count } from "../support/text.ts";
 import { Cluster } from "./cluster.ts";
 import type { Fault } from "./rpc/faults.ts";
 import { Network } from "./rpc/network.ts";
@@ -8,18 +7,13 @@ import { RpcEnv } from "./rpc/rpc-env.ts";
 export function pauseProcesses({ journal }: Cluster, envs: readonly RpcEnv[]): void {
   for (const env of envs) {
     env.state.paused = true;
-    journal.record(env, { type: "fault", node: env.node, text: "is paused" });
+    journal.record(env, { type: "paused" });
   }
 }
 
 export function resumeProcesses({ journal, network }: Cluster, envs: Iterable<RpcEnv>): void {
   for (const env of envs) {
-    if (env.state.paused)
-      journal.record(env, {
-        type: "fault",
-        node: env.node,
-        text: `resumes, with ${count(env.backlog.length, "message")} to read`,
-      });
+    if (env.state.paused) journal.record(env, { type: "resumed", messages: env.backlog.length });
     network.resume(env);
   }
 }

@@ -1,6 +1,7 @@
 import type { BlockId } from "../protocol/block-id.ts";
+import type { ListenerEvent } from "../protocol/listener.ts";
 import { type Section, sectionKind } from "../support/snapshot.ts";
-import type { ClusterEvent, EventType, Happening } from "./happenings.ts";
+import { blockOf, type ClusterEvent, type EventType, type Happening } from "./happenings.ts";
 import type { RpcEnv } from "./rpc/rpc-env.ts";
 
 const PAGE_EVENTS = 250;
@@ -45,11 +46,20 @@ export class Journal {
     return (Math.ceil(this.state.total / PAGE_EVENTS) - this.state.pages.length) * PAGE_EVENTS;
   }
 
-  record({ network, app }: RpcEnv, what: Happening): void {
+  /** `node` is for what the driver notes of an executor. */
+  record(env: RpcEnv, what: Happening, node = env.node): void {
+    const { network, app } = env;
     const { pages } = this.state;
     this.tap?.(what);
-    if (this.state.total++ % PAGE_EVENTS === 0 && pages.push(eventPage([])) > KEPT_PAGES) pages.shift();
-    pages[pages.length - 1]?.write.push({ time: network.now, app, cause: network.cause, what });
+    if (this.state.total++ % PAGE_EVENTS === 0) pages.push(eventPage([]));
+    if (pages.length > KEPT_PAGES) pages.shift();
+    pages[pages.length - 1]?.write.push({ time: network.now, app, node, cause: network.cause, what });
+  }
+
+  /** A driver's listener: it records the events that tell where blocks are. */
+  hear(env: RpcEnv, event: ListenerEvent): void {
+    if (event.type === "UnpersistRDD") this.record(env, event);
+    else if ("executorId" in event) this.record(env, event, event.executorId);
   }
 
   /** The events after the first `mark`, or those of one type, as far as they are still kept. */
@@ -60,11 +70,8 @@ export class Journal {
       const page = this.state.pages[Math.floor(index / PAGE_EVENTS)]?.read as Page;
       const event = page[index % PAGE_EVENTS] as ClusterEvent;
       if (type !== undefined && event.what.type !== type) continue;
-      events.push(
-        event.what.block !== undefined && this.isUnsized(event.app, event.what.block)
-          ? { ...event, unsized: true }
-          : event,
-      );
+      const block = blockOf(event.what);
+      events.push(block !== undefined && this.isUnsized(event.app, block) ? { ...event, unsized: true } : event);
     }
     return events as ClusterEvent<Type>[];
   }

@@ -6,18 +6,25 @@ import {
   isShuffleService,
   sameManager,
 } from "../protocol/block-manager-id.ts";
+import { getOrInsert } from "../support/maps.ts";
 import type { Application, Cluster } from "./cluster.ts";
+import { Driver } from "./driver.ts";
+import { Executor } from "./executor.ts";
 import type { BlockWatcher } from "./journal.ts";
 import type { BlockManager } from "./storage/block-manager.ts";
 import { fallbackDir } from "./storage/disk-store.ts";
 import { dataFileOf } from "./storage/shuffle-files.ts";
+
+/** The running process that has the block manager of an id. */
+export const holderOf = (app: Pick<Application, "driver" | "executors">, id: string): Driver | Executor | undefined =>
+  id === DRIVER ? app.driver : app.executors.get(id);
 
 /** The running block manager that a location stands for. */
 export function managerAt(
   app: Pick<Application, "driver" | "executors">,
   at: BlockManagerId,
 ): BlockManager | undefined {
-  const manager = (at.executorId === DRIVER ? app.driver : app.executors.get(at.executorId))?.blockManager;
+  const manager = holderOf(app, at.executorId)?.blockManager;
   return manager?.state.id.host === at.host && manager.state.id.port === at.port ? manager : undefined;
 }
 
@@ -86,7 +93,7 @@ export class Changes {
   private readonly watcher: BlockWatcher = (name, file) => {
     const block = isShuffle(file) ? dataFileOf(file) : file;
     const app = this.cluster.apps.get(name) as Application;
-    const blocks = this.byApp.get(name) ?? new Map<BlockId, Touched>();
+    const blocks = getOrInsert(this.byApp, name, () => new Map());
     if (blocks.has(block)) return;
     blocks.set(block, {
       app,
@@ -94,6 +101,5 @@ export class Changes {
       listedBefore: listedAt(app, block).length,
       sizeBefore: readableSize(this.cluster, app, block),
     });
-    this.byApp.set(name, blocks);
   };
 }

@@ -1,7 +1,8 @@
 import type { ExecutorDescription } from "../protocol/messages/deploy.ts";
 import type { Conf } from "../protocol/settings.ts";
-import { hasOldBehaviour, OLD_BEHAVIOURS, type OldBehaviour } from "../protocol/versions.ts";
+import { hasOldBehaviour, type OldBehaviour } from "../protocol/versions.ts";
 import type { RecoveryStore } from "./deploy/master-state.ts";
+import type { Holding } from "./happenings.ts";
 import type { Journal } from "./journal.ts";
 import type { Network } from "./rpc/network.ts";
 import type { RpcEnv } from "./rpc/rpc-env.ts";
@@ -28,18 +29,13 @@ export interface Process {
   readonly env: RpcEnv;
   /** The addresses of the processes that notice when its connections close. */
   connections(): Iterable<string>;
-  /** Called just before it dies. Returns what it was holding, in words. */
-  beforeDeath?(): string;
+  /** Called just before it dies. Returns what it was holding. */
+  beforeDeath?(): Holding | null;
 }
 
 /** Whether the chosen release of Spark does this the old way. If so, the journal says that it mattered. */
 export function followsOld({ conf, journal }: Platform, env: RpcEnv, behaviour: OldBehaviour): boolean {
   if (!hasOldBehaviour(conf.sparkVersion, behaviour)) return false;
-  const { since, was } = OLD_BEHAVIOURS[behaviour];
-  journal.record(env, {
-    type: "old-behaviour",
-    node: env.node,
-    text: `as in Spark ${conf.sparkVersion}: before ${since[0]}, ${was}`,
-  });
+  journal.record(env, { type: "old-behaviour", behaviour, sparkVersion: conf.sparkVersion });
   return true;
 }

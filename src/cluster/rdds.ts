@@ -2,11 +2,11 @@
 import type { Rdd } from "../protocol/lineage.ts";
 import type { Conf } from "../protocol/settings.ts";
 import { currentLevel, isDeserialized, type StorageLevel, useMemory } from "../protocol/storage-level.ts";
+import type { JobSummary } from "../status/job-table.ts";
 import { Future, type Procedure } from "../support/future.ts";
 import { removeRddBlocks } from "./blocks.ts";
 import type { Application } from "./cluster.ts";
 import { Driver } from "./driver.ts";
-import type { JobSummary } from "./scheduler/job-log.ts";
 import { writeBroadcast } from "./task/broadcast.ts";
 
 /** The shuffles that a new RDD reads. With no sizes, each map output is as large as its partition. */
@@ -25,9 +25,9 @@ export function defineShuffles(
 
 /** Defines or changes an RDD, and keeps that as a step for `replay`. */
 export function defineRdd({ driver, workload }: Application, rdd: Rdd): void {
-  const { id, level, parents, shuffles, checkpoint } = rdd;
+  const { id, level, parents, dependency, shuffles, checkpoint } = rdd;
   driver.graph.define(rdd);
-  workload.write.push({ step: "shape", shape: { id, level, parents, shuffles, checkpoint } });
+  workload.write.push({ step: "shape", shape: { id, level, parents, dependency, shuffles, checkpoint } });
 }
 
 /** A local checkpoint must be able to spill, since it cannot be computed again. */

@@ -80,6 +80,7 @@ export const createRdd = defineCommand({
       records: [args.records ?? 0],
       timesMs: args.taskTime,
       parents: from,
+      dependency: "one-to-one",
       shuffles,
       broadcasts,
       level: localCheckpoint ? LEVELS.MEMORY_AND_DISK : null,
@@ -162,7 +163,7 @@ export const loseMapOutputs = defineCommand({
   effect: "change",
   run({ rdd }, context) {
     const { shuffles } = context.rdd(rdd);
-    return { forgotten: context.driver.mapOutputs.unregister(() => true, `that RDD ${rdd} reads`, [...shuffles]) };
+    return { forgotten: context.driver.mapOutputs.unregister(() => true, { readBy: rdd }, [...shuffles]) };
   },
   show: ({ forgotten }, { rdd }) =>
     forgotten === 0 ? [`The driver knew of no map output that RDD ${rdd} reads.`] : [],

@@ -47,10 +47,10 @@ export const importApp = defineWithFindings({
   check: ({ source }) => checkSource(source),
   async load({ source, at, nodes, header: headers = [], timeout }, { app, progress }) {
     refuseRemoteStore(source);
-    const { buildCluster, loadRecorded, parsePodNodes } = await import("../io/load.ts");
+    const { buildCluster, loadImage, parsePodNodes } = await import("../io/load.ts");
     const nodeOf = nodes === undefined ? undefined : parsePodNodes(readText(nodes), nodes);
     try {
-      const recorded = await loadRecorded({
+      const image = await loadImage({
         source,
         app,
         moment: at,
@@ -58,7 +58,7 @@ export const importApp = defineWithFindings({
         timeoutMs: Math.min(timeout, 2 ** 30),
         progress,
       });
-      return () => buildCluster(recorded, nodeOf);
+      return () => buildCluster(image, nodeOf);
     } catch (error) {
       throw error instanceof BlockctlError ? error : fileFailure("read", source, error);
     }

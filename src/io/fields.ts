@@ -1,5 +1,6 @@
 // Reads JSON that someone else wrote. A field of the wrong type is damage, and text is made safe to keep.
 import { LEVELS, type StorageLevel, storageLevel } from "../protocol/storage-level.ts";
+import { withoutCredentials } from "../support/secrets.ts";
 
 export type Json = { readonly [field: string]: unknown };
 
@@ -37,7 +38,6 @@ export function list(value: unknown, field: string): readonly unknown[] {
 export const objects = (value: unknown, field: string): Json[] => list(value, field).map((item) => object(item, field));
 
 export const MAX_ID = 999_999_999;
-export const MAX_PARTITIONS = 10_000_000;
 
 /** An id or a host as a name that commands accept. Anything else in it becomes an underscore. */
 export function name(value: unknown, field: string): string {
@@ -59,9 +59,7 @@ export function label(value: unknown): string {
       .slice(0, 1000)
       .trim()
       .split(/[\r\n]/, 1)[0] ?? "";
-  return line
-    .replace(/(:\/\/)\S*@/g, "$1…@")
-    .replace(/(:\/\/[^\s?]*)\?\S*/g, "$1?…")
+  return withoutCredentials(line)
     .replace(/((?:password|pwd|secret|token|key|sig|credential)\w*\s*[=:]\s*)[^\s;&,]+/gi, "$1…")
     .slice(0, 200);
 }

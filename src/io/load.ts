@@ -1,11 +1,12 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { readEventLog } from "../analysis/inference/infer.ts";
+import { inferImage } from "../analysis/inference/infer.ts";
 import type { Moment } from "../analysis/inference/moment.ts";
-import type { Recorded } from "../cluster/recorded.ts";
+import type { ClusterImage } from "../cluster/cluster-image.ts";
 import { BlockctlError, fileError } from "../support/errors.ts";
 import type { Progress } from "../support/progress.ts";
 import { findLogFiles } from "./event-log/find.ts";
+import { readLog } from "./event-log/read.ts";
 import { Malformed } from "./fields.ts";
 import { HttpStatus, SparkApi } from "./rest/client.ts";
 import { findApplication, readDriver } from "./rest/resources.ts";
@@ -27,18 +28,20 @@ export interface Request {
 const NO_LOG_HERE = [400, 404, 500, 503];
 const EMPTY_ZIP_BYTES = 22;
 
-export async function loadRecorded({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<Recorded> {
+export async function loadImage({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<ClusterImage> {
   const scratch = new Scratch();
-  const readLog = async (path: string, name: string): Promise<Recorded> =>
-    readEventLog(await findLogFiles(path, name, app, scratch.folder), moment, progress);
+  const imageOfLog = async (path: string, name: string): Promise<ClusterImage> => {
+    const { status, caveats } = await readLog(await findLogFiles(path, name, app, scratch.folder), progress);
+    return inferImage(status, moment, caveats);
+  };
   try {
     if (!/^https?:\/\//i.test(source)) {
       if (/^[\w.-]+:\d+(\/|$)/.test(source) && !existsSync(source))
         throw fileError(`There is no file ${source}. For a driver or a History Server, write http://${source}`);
-      const recorded = await readLog(source, source);
-      if (app !== undefined && recorded.facts.app !== app)
-        throw new BlockctlError("not-found", `${source} is the log of ${recorded.facts.app}, not of ${app}.`);
-      return recorded;
+      const image = await imageOfLog(source, source);
+      if (app !== undefined && image.provenance.run.app !== app)
+        throw new BlockctlError("not-found", `${source} is the log of ${image.provenance.run.app}, not of ${app}.`);
+      return image;
     }
     const api = new SparkApi(source, headers, timeoutMs);
     const listed = await findApplication(api, app ?? /\/history\/([\w.-]+)/.exec(source)?.[1]);
@@ -50,13 +53,13 @@ export async function loadRecorded({ source, app, moment, headers, timeoutMs, pr
       throw error;
     });
     if (!refusal && (!running || statSync(zip).size > EMPTY_ZIP_BYTES))
-      return await readLog(zip, `the log of ${listed.id}`);
+      return await imageOfLog(zip, `the log of ${listed.id}`);
     if (moment.kind !== "end")
       throw new BlockctlError("usage", "A driver's REST API shows only the present. For --at, import the event log.");
-    const recorded = await readDriver(api, listed);
+    const image = await readDriver(api, listed);
     // This may be a History Server in trouble, whose empty storage page would pass for an empty cache.
-    if (refusal && refusal.status >= 500 && recorded.rdds.length === 0) throw refusal;
-    return recorded;
+    if (refusal && refusal.status >= 500 && image.rdds.length === 0) throw refusal;
+    return image;
   } catch (error) {
     throw error instanceof Malformed
       ? fileError(`${source} did not answer as Spark's REST API does: ${error.message}.`)

@@ -1,8 +1,6 @@
+import type { NodeOf } from "../cluster/cluster-image.ts";
 import { fileError } from "../support/errors.ts";
 import { name } from "./fields.ts";
-
-/** The node of an executor's pod, which is known by its address, its name, or the executor's id. */
-export type NodeOf = (executor: { id: string; host: string }) => string | undefined;
 
 /** Reads lines of POD NODE, or the table of `kubectl get pods -o wide`. */
 export function parsePodNodes(text: string, path: string): NodeOf {

@@ -1,8 +1,9 @@
 import { BlockctlError } from "../support/errors.ts";
 import { findSetting, SETTINGS } from "./settings.ts";
+import { versionAtStartOf } from "./versions.ts";
 
 /** All that is kept of an application's environment, which is where logs carry secrets. */
-export interface KeptSettings {
+export interface Environment {
   readonly values: ReadonlyMap<string, string>;
   /** Settings that we know, with a value that we cannot follow. */
   readonly unusable: readonly string[];
@@ -28,7 +29,7 @@ function isUsable(key: string, value: string): boolean {
   }
 }
 
-export function keepSettings(properties: readonly (readonly [string, unknown])[]): KeptSettings {
+export function readEnvironment(properties: readonly (readonly [string, unknown])[]): Environment {
   const all = new Map(properties.map(([key, value]) => [key, typeof value === "string" ? value.trim() : ""]));
   // Spark's default for both switches is off, though ours is on.
   const values = new Map([
@@ -51,4 +52,10 @@ export function keepSettings(properties: readonly (readonly [string, unknown])[]
     driverMemory:
       driverMemory !== undefined && isUsable(SETTINGS.executorMemory.key, driverMemory) ? driverMemory : undefined,
   };
+}
+
+/** The application's settings, and its release of Spark as the one to follow. */
+export function settingsOf({ values }: Environment, sparkVersion: string | null): Map<string, string> {
+  const version = sparkVersion === null ? undefined : versionAtStartOf(sparkVersion);
+  return version === undefined ? new Map(values) : new Map(values).set(SETTINGS.sparkVersion.key, version);
 }

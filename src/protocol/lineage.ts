@@ -2,6 +2,12 @@
 import type { BlockManagerId } from "./block-manager-id.ts";
 import type { StorageLevel } from "./storage-level.ts";
 
+/** Of an RDD in a log. */
+export const MAX_LOGGED_PARTITIONS = 10_000_000;
+
+/** Which partitions of its narrow parents a partition reads. */
+export type Dependency = "one-to-one" | "union" | "cartesian" | "coalesce";
+
 export interface Rdd {
   readonly id: number;
   readonly name: string | null;
@@ -17,6 +23,7 @@ export interface Rdd {
   readonly executionBytes?: number;
   /** Narrow parents. */
   readonly parents: readonly number[];
+  readonly dependency: Dependency;
   /** The shuffles that it reads. */
   readonly shuffles: readonly number[];
   readonly broadcasts: readonly number[];
@@ -39,32 +46,38 @@ export interface Shuffle {
 export const ofPartition = (values: readonly number[], partition: number): number =>
   values[partition % values.length] ?? 0;
 
-/** Spark's narrow dependencies: one to one; a union, whose parents' partitions add up; a cartesian product; or a coalesce. */
-export function parentPartitions<R extends Pick<Rdd, "partitions">>(
+export function parentPartitions<R extends Pick<Rdd, "partitions" | "dependency">>(
   rdd: R,
   parents: readonly R[],
   partition: number,
 ): [R, number][] {
-  if (parents.every(({ partitions }) => partitions === rdd.partitions))
-    return parents.map((parent) => [parent, partition]);
-  let offset = partition;
-  if (parents.reduce((sum, { partitions }) => sum + partitions, 0) === rdd.partitions) {
-    for (const parent of parents) if ((offset -= parent.partitions) < 0) return [[parent, offset + parent.partitions]];
+  switch (rdd.dependency) {
+    case "one-to-one":
+      return parents.map((parent) => [parent, partition]);
+    case "union": {
+      let offset = partition;
+      for (const parent of parents) {
+        if (offset < parent.partitions) return [[parent, offset]];
+        offset -= parent.partitions;
+      }
+      return [];
+    }
+    case "cartesian": {
+      const [left, right] = parents;
+      if (left === undefined || right === undefined) return [];
+      return [
+        [left, Math.floor(partition / right.partitions)],
+        [right, partition % right.partitions],
+      ];
+    }
+    case "coalesce":
+      return parents.flatMap((parent) => {
+        const boundary = (at: number): number => Math.floor((at * parent.partitions) / rdd.partitions);
+        const first = boundary(partition);
+        const length = Math.min(parent.partitions, Math.max(1, boundary(partition + 1) - first));
+        return Array.from({ length }, (_, index): [R, number] => [parent, first + index]);
+      });
   }
-  const [left, right] = parents;
-  if (left && right && parents.length === 2 && left.partitions * right.partitions === rdd.partitions)
-    return [
-      [left, Math.floor(partition / right.partitions)],
-      [right, partition % right.partitions],
-    ];
-  return parents.flatMap((parent) => {
-    const boundary = (at: number): number => Math.floor((at * parent.partitions) / rdd.partitions);
-    const [first, end] = [boundary(partition), boundary(partition + 1)];
-    return Array.from({ length: Math.min(parent.partitions, Math.max(1, end - first)) }, (_, index): [R, number] => [
-      parent,
-      first + index,
-    ]);
-  });
 }
 
 /** What the tasks of one stage attempt share. Spark broadcasts it; here it travels with each task and takes no memory. */
@@ -91,11 +104,18 @@ export type TaskFailure =
       readonly at: BlockManagerId | null;
     };
 
+/** Why a partition that was computed before is not there to be read. */
+export const CAUSES = ["retried", "refused", "evicted", "executor-lost", "removed", "not-persisted"] as const;
+
+export type Cause = (typeof CAUSES)[number];
+
 /** What a task did with one partition of one RDD. */
 export interface PartitionUse {
   readonly rdd: number;
   readonly partition: number;
   use: "memory" | "disk" | "remote" | "computed" | "refused";
+  /** The driver adds this if the partition had been computed before. */
+  readonly again?: Cause;
 }
 
 export interface TaskOutcome {

@@ -3,6 +3,7 @@ import type { BlockId } from "./block-id.ts";
 import type { BlockManagerId } from "./block-manager-id.ts";
 import type { TaskBinary, TaskOutcome } from "./lineage.ts";
 import type { ExecutorDescription } from "./messages/deploy.ts";
+import type { BlockOrigin } from "./messages/transfer.ts";
 import type { StorageLevel } from "./storage-level.ts";
 
 /** The kinds of field a message can have.  */
@@ -20,6 +21,7 @@ export interface FieldTypes {
   managers: readonly BlockManagerId[];
   /** The address of a process, where Spark passes a reference to one of its endpoints. */
   address: string;
+  origin: BlockOrigin;
   /** These three cannot be written by hand. */
   executors: readonly ExecutorDescription[];
   binary: TaskBinary;

@@ -24,8 +24,12 @@ export const OLD_BEHAVIOURS = {
 
 export type OldBehaviour = keyof typeof OLD_BEHAVIOURS;
 
+/** Vendors add to a release's number, as in 3.5.1-amzn-0. */
+export const versionAtStartOf = (text: string): string | undefined =>
+  /^\d{1,2}\.\d{1,2}(?:\.\d{1,3})?(?=$|[-.+])/.exec(text)?.[0];
+
 export function parseVersion(text: string): string {
-  const version = /^\d{1,2}\.\d{1,2}(?:\.\d{1,3})?(?=$|[-.+])/.exec(text)?.[0];
+  const version = versionAtStartOf(text);
   if (version === undefined)
     throw usageError(`${quoted(text)} is not a Spark version. Write one like 3.1 or 3.5.4.`, text);
   return version;

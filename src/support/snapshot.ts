@@ -1,5 +1,6 @@
 // State is plain data, Maps and Sets, so one walk saves all of it. Large tables sit in Sections, which are decoded on
 // first use and encoded again only after a change: the cost of saving follows what a command touched.
+import { getOrInsert } from "./maps.ts";
 
 /** A piece of saved text. A state file can keep it compressed until it is read. */
 export interface Chunk {
@@ -22,6 +23,9 @@ let decoded = new WeakMap<Chunk, unknown>();
 
 const CODECS = new Map<string, Codec<unknown>>();
 
+/** A change made through `read` would not be saved. */
+type Unchangeable<T> = T extends Map<infer Key, infer Value> ? ReadonlyMap<Key, Value> : Readonly<T>;
+
 export class Section<T> {
   private isShared = false;
 
@@ -32,27 +36,26 @@ export class Section<T> {
   ) {}
 
   /** The value, for callers that leave it as it is. */
-  get read(): T {
-    return (this.value ??= this.decode(this.chunk as Chunk));
+  get read(): Unchangeable<T> {
+    return this.current as Unchangeable<T>;
   }
 
   /** The value, for callers that may change it. Ask again after waiting: a snapshot may have been taken. */
   get write(): T {
-    let value = this.read;
+    let value = this.current;
     if (this.isShared) this.value = value = this.codec.copy?.(value) as T;
     this.isShared = false;
     this.chunk = undefined;
     return value;
   }
 
-  /** Says that something obtained from `write` earlier has changed again. */
-  touch(): void {
-    this.chunk = undefined;
+  encode(): Chunk {
+    this.chunk ??= { text: JSON.stringify(this.codec.pack(this.current)) };
+    return this.chunk;
   }
 
-  encode(): Chunk {
-    this.chunk ??= { text: JSON.stringify(this.codec.pack(this.read)) };
-    return this.chunk;
+  private get current(): T {
+    return (this.value ??= this.decode(this.chunk as Chunk));
   }
 
   private decode(chunk: Chunk): T {
@@ -135,5 +138,21 @@ function unpack(packed: unknown, sectionAt: (kind: string, index: number) => unk
       for (const key in fields) fields[key] = unpack(fields[key], sectionAt);
       return fields;
     }
+  }
+}
+
+/** Numbers the distinct values that a table repeats, so that each is saved once. */
+export class Interned<T extends object> {
+  readonly values: T[] = [];
+  /** Equal values can be different objects after loading, so the objects only spare us the key. */
+  private readonly indexes = new Map<T | string, number>();
+
+  indexOf(value: T): number {
+    let index = this.indexes.get(value);
+    if (index === undefined) {
+      index = getOrInsert(this.indexes, JSON.stringify(value), () => this.values.push(value) - 1);
+      this.indexes.set(value, index);
+    }
+    return index;
   }
 }

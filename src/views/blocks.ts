@@ -8,7 +8,7 @@ import { locationName } from "../protocol/block-manager-id.ts";
 import { count } from "../support/text.ts";
 import { bytes, type ColumnOf, left } from "./output.ts";
 import type { LevelAsText } from "./storage.ts";
-import { describeEvent } from "./story.ts";
+import { describeEvent, describeRefusal, describeShortfall } from "./story.ts";
 
 export interface PutResult {
   /** True only if every block was stored. */
@@ -37,11 +37,12 @@ export function putResult(outcomes: readonly PutOutcome[], evicted: readonly Clu
     refused,
     underReplicated: outcomes.filter(({ underReplicated }) => underReplicated).length,
     evictions: evicted.map((event) => {
-      const { block, node, size, toDisk } = event.what;
-      return { block, executor: node, size, toDisk, reason: describeEvent(event) };
+      const { block, size, toDisk } = event.what;
+      return { block, executor: event.node, size, toDisk, reason: describeEvent(event) };
     }),
   };
-  if (first) result.reason = first.refusal?.reason ?? first.underReplicated;
+  if (first?.refusal) result.reason = describeRefusal(first.refusal);
+  else if (first?.underReplicated) result.reason = describeShortfall(first.underReplicated);
   return result;
 }
 

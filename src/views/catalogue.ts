@@ -7,6 +7,7 @@ import { onlyIf } from "./output.ts";
 
 const TYPE_NAMES: Record<FieldType, string> = {
   text: "text",
+  origin: "text",
   texts: "list of text",
   int: "whole number",
   ints: "list of whole numbers",

@@ -1,13 +1,12 @@
 // The past of the cluster, of a block and of an executor.
 
 import type { BlockHistory, Copy, ExecutorHistory, RunningExecutor, Tenure } from "../analysis/why.ts";
-import { PUT } from "../cluster/happenings.ts";
 import { groupBy } from "../support/maps.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { describeCaveat } from "./notes.ts";
 import { left, millis, type Output, onlyIf, table, wide } from "./output.ts";
-import { eventRow } from "./story.ts";
+import { describeOrigin, eventRow, LOOP_NAMES } from "./story.ts";
 
 const SHOWN_EVENTS = 30;
 const SHOWN_WAITS = 5;
@@ -60,7 +59,8 @@ export function blockHistoryResult(found: BlockHistory) {
     ...found.copies.map(describeCopy),
     ...onlyIf(found.moves > 0, `Decommissioning has moved it ${count(found.moves, "time")}.`),
   ];
-  return { ...facts, summary, history: events.map(eventRow) };
+  const copies = found.copies.map((copy) => ({ ...copy, origin: describeOrigin(copy.origin) }));
+  return { ...facts, copies, summary, history: events.map(eventRow) };
 }
 
 function describeReadability({ block, readable, at }: BlockHistory): string {
@@ -72,7 +72,7 @@ function describeReadability({ block, readable, at }: BlockHistory): string {
 
 function describeCopy({ executor, where, size, origin }: Copy): string {
   const place = where === "disk" ? "on disk" : "in memory";
-  return `  ${executor} has it ${place} (${size === null ? "size unknown" : formatSize(size)}): ${origin === PUT ? "put there" : origin}`;
+  return `  ${executor} has it ${place} (${size === null ? "size unknown" : formatSize(size)}): ${origin.how === "put" ? "put there" : describeOrigin(origin)}`;
 }
 
 export function executorHistoryResult(found: ExecutorHistory) {
@@ -115,7 +115,9 @@ function describeDecommissioning({ decommissioning }: RunningExecutor): string[]
   if (decommissioning === null) return [];
   const { sinceMs, loops } = decommissioning;
   const next =
-    loops.length > 0 ? `stays until a round finds no ${loops.join(" or ")} left to move` : "exits at its next check";
+    loops.length > 0
+      ? `stays until a round finds no ${loops.map((loop) => LOOP_NAMES[loop]).join(" or ")} left to move`
+      : "exits at its next check";
   return [`It has been decommissioning since ${formatDuration(sinceMs)}, and ${next}.`];
 }
 

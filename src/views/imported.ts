@@ -1,5 +1,5 @@
 import type { ImportSummary } from "../analysis/imported.ts";
-import type { Recomputation } from "../cluster/workload.ts";
+import type { Recomputation } from "../cluster/provenance.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
@@ -10,11 +10,7 @@ import { executorsTable, rddsTable, withLevelText } from "./storage.ts";
 const SHOWN_ROWS = 10;
 
 export function importResult({ caveats, ...summary }: ImportSummary) {
-  return {
-    ...summary,
-    rdds: summary.rdds.map(withLevelText),
-    notes: [...summary.notes, ...caveats.map(describeCaveat)],
-  };
+  return { ...summary, rdds: summary.rdds.map(withLevelText), notes: caveats.map(describeCaveat) };
 }
 
 export const describeApp = (app: string, sparkVersion: string | null): string =>
@@ -35,7 +31,6 @@ export function showImport(summary: ImportSummary): Output[] {
     `${contents.join(", ")} (${evidence}).`,
     { ...executorsTable(running.length > 0 ? running : executors, true), limit: SHOWN_ROWS },
     { ...rddsTable(rdds), limit: SHOWN_ROWS },
-    ...summary.notes,
     ...summary.caveats.map(describeCaveat),
     ...describeAdvice(summary),
     ...showRecomputation(summary.recomputation),

@@ -1,9 +1,11 @@
 // Jobs, and their tasks over time.
 
 import { isFromRest } from "../analysis/evidence.ts";
+import type { TaskRecord } from "../analysis/jobs.ts";
 import type { Application } from "../cluster/cluster.ts";
-import type { JobSummary, TaskRecord } from "../cluster/scheduler/job-log.ts";
-import { type Cause, RddGraph } from "../cluster/scheduler/rdd-graph.ts";
+import { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
+import type { Cause } from "../protocol/lineage.ts";
+import type { JobSummary } from "../status/job-table.ts";
 import { getOrInsert } from "../support/maps.ts";
 import { compareNatural, count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
@@ -104,7 +106,7 @@ function drawTimeline(tasks: readonly TaskRecord[], now: number): Output[] {
     const first = Math.min(Math.floor(cellOf(startMs)), TIMELINE_CELLS - 1);
     const last = Math.max(first, Math.ceil(cellOf(endMs ?? now)) - 1);
     for (let cell = first; cell <= last; cell++)
-      if (row.cells[cell] !== "×") row.cells[cell] = String(Number.parseInt(stage, 10) % 10);
+      if (row.cells[cell] !== "×") row.cells[cell] = stage === null ? "?" : String(Number.parseInt(stage, 10) % 10);
     if (status === "FAILED") row.cells[last] = "×";
     row.tasks++;
     row.failed += Number(status === "FAILED");

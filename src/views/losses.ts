@@ -67,7 +67,8 @@ export interface Tried extends LossReport {
   notes?: string[];
 }
 
-export const storyOfAttempt = ({ events, elapsedMs }: Attempt): string[] => narrate(events, 12, elapsedMs > 0);
+export const storyOfAttempt = ({ events, elapsedMs }: Attempt): string[] =>
+  narrate(events, 12, elapsedMs > 0, { onCopy: true });
 
 export function triedResult(tried: Attempt): Tried {
   const { result, losses, lucky, ranOnMs } = tried;

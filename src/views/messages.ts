@@ -3,11 +3,13 @@ import type { Envelope, EnvelopeKind } from "../cluster/rpc/envelope.ts";
 import type { Fate } from "../cluster/rpc/network.ts";
 import { type BlockManagerId, locationName } from "../protocol/block-manager-id.ts";
 import type { TaskBinary } from "../protocol/lineage.ts";
+import type { BlockOrigin } from "../protocol/messages/transfer.ts";
 import { Peers } from "../protocol/peers.ts";
 import { describeLevel, type StorageLevel } from "../protocol/storage-level.ts";
 import { Future, RpcFailure } from "../support/future.ts";
 import { some } from "../support/text.ts";
 import { roundMs } from "../support/units.ts";
+import { describeOrigin } from "./story.ts";
 
 export interface TraceEntry {
   readonly message: string;
@@ -40,6 +42,7 @@ export function toJson(value: unknown, field = ""): unknown {
   if (field === "storageLevel" && typeof value === "number") return describeLevel(value as StorageLevel);
   if (typeof value !== "object" || value === null) return value ?? null;
   if (field === "binary") return `<RDD ${(value as TaskBinary).rdd.id}>`;
+  if (field === "origin") return describeOrigin(value as BlockOrigin);
   if (value instanceof Peers) return value.list().map(locationName);
   if (value instanceof RpcFailure) return value.message;
   if (Array.isArray(value)) return value.map((item) => toJson(item));

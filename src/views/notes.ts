@@ -1,6 +1,6 @@
 // The wording of caveats and advice.
 import type { CachingAdvice, Caveat } from "../analysis/imported.ts";
-import { count } from "../support/text.ts";
+import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { sizeText } from "./output.ts";
 
@@ -8,6 +8,32 @@ export const RECORD_SIZES = "To record them, set spark.eventLog.logBlockUpdates.
 
 export function describeCaveat(caveat: Caveat): string {
   switch (caveat.kind) {
+    case "attempts":
+      return `The application has ${caveat.count} attempts; this is the last.`;
+    case "compacted":
+      return "The History Server has compacted this log, which drops finished jobs, so their blocks and map outputs may be missing.";
+    case "breaks-off":
+      return `The log breaks off at ${caveat.file}, line ${caveat.line}; it is loaded up to there.`;
+    case "no-end":
+      return "The log has no end, so the application was still running or has crashed.";
+    case "inferred":
+      return `The log has no block updates, so its blocks are inferred from what tasks read. ${RECORD_SIZES}`;
+    case "unsized-blocks":
+      return `The size of ${count(caveat.count, "block")} is unknown, because a size shows only when a task reads that block alone.`;
+    case "evictions":
+      return `Up to here, the log shows ${count(caveat.count, "eviction")} of cached blocks from memory.`;
+    case "migrated-outputs":
+      return "Only block updates show where a decommissioned executor's map outputs went, so they are left out.";
+    case "rest":
+      return "The REST API shows where cached blocks are, but not broadcasts, map outputs, lineage or history. For those, set spark.eventLog.enabled to true and import the log.";
+    case "rest-disk":
+      return "It counts a block that was evicted to disk twice at twice its size there.";
+    case "unmapped-hosts":
+      return `--nodes names no node for ${count(caveat.names.length, "executor")} (${some(caveat.names, 3)}), so each counts as a host of its own.`;
+    case "unusable-settings":
+      return `blockctl cannot follow the application's value of ${some(caveat.names)}, and uses the default.`;
+    case "note":
+      return caveat.text;
     case "inferred-blocks":
       return `These blocks are inferred from tasks. ${RECORD_SIZES}`;
     case "no-map-outputs":

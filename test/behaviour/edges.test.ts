@@ -100,7 +100,7 @@ test("wait shows a job as run-job does", () => {
 
 test("a cartesian product reads one partition of each side", () => {
   const [left, right] = [{ partitions: 2 }, { partitions: 3 }];
-  expect(parentPartitions({ partitions: 6 }, [left, right], 5)).toEqual([
+  expect(parentPartitions({ partitions: 6, dependency: "cartesian" }, [left, right], 5)).toEqual([
     [left, 1],
     [right, 2],
   ]);

@@ -1,200 +1,189 @@
-import type { Recorded, RecordedExecutor } from "../../cluster/recorded.ts";
-import type { LogFiles } from "../../io/event-log/find.ts";
-import type { LogEvent } from "../../io/event-log/json.ts";
-import { readEvents } from "../../io/event-log/read.ts";
-import { isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
-import type { Rdd } from "../../protocol/lineage.ts";
-import { BlockctlError, fileError } from "../../support/errors.ts";
-import type { Progress } from "../../support/progress.ts";
-import { plainSection } from "../../support/snapshot.ts";
-import { count } from "../../support/text.ts";
-import { formatDuration } from "../../support/units.ts";
-import { estimatesOf, meanOf } from "./estimates.ts";
-import type { LoggedRdd } from "./lineage.ts";
-import { type Captured, LoggedApp } from "./logged-app.ts";
-import type { Moment } from "./moment.ts";
-import { leftGracefully } from "./tasks.ts";
+// Runs the passes over a log's status, and puts together what they found.
 
-/** Up to this many events are kept for a second reading. A longer log is read again from its files. */
-const MOST_KEPT_EVENTS = 300_000;
+import { DEFAULT_APP } from "../../cluster/cluster.ts";
+import type { ClusterImage } from "../../cluster/cluster-image.ts";
+import type { Findings, ImportCaveat } from "../../cluster/provenance.ts";
+import { type BlockId, ownerOf, partitionOf } from "../../protocol/block-id.ts";
+import { settingsOf } from "../../protocol/environment.ts";
+import type { Rdd } from "../../protocol/lineage.ts";
+import { readConf } from "../../protocol/settings.ts";
+import { AppStatus, type StatusState } from "../../status/app-status.ts";
+import type { Instant } from "../../status/instant.ts";
+import { sum } from "../../support/numbers.ts";
+import { plainSection } from "../../support/snapshot.ts";
+import { workloadOf } from "../workload.ts";
+import { estimateSizes } from "./estimates.ts";
+import { bareShape, inferLineage, type Lineage, type LoggedRdd } from "./lineage.ts";
+import { leftGracefully, milestonesOf } from "./milestones.ts";
+import { instantOf, type Moment } from "./moment.ts";
+import { type Blocks, type PlacementInput, PlacementPass } from "./placement.ts";
+import { computedAfter, traceReads } from "./reads.ts";
+import { findRecomputation } from "./recomputation.ts";
+import { TaskCosts } from "./task-costs.ts";
+import { outputsAfter, type TaskTrace, traceTasks } from "./tasks.ts";
 
 const MOST_ADVICE = 20;
 
-export async function readEventLog({ files, notes }: LogFiles, moment: Moment, progress?: Progress): Promise<Recorded> {
-  const first = new LoggedApp(moment);
-  let kept: LogEvent[] | undefined = [];
-  const take = (event: LogEvent): void => {
-    first.take(event);
-    if (kept && (kept.push(event) > MOST_KEPT_EVENTS || (first.blockUpdatesLogged && moment.kind !== "peak")))
-      kept = undefined;
+/** What the passes have found, each from those before it. */
+interface Inferred extends PlacementInput {
+  readonly lineage: Lineage;
+  readonly tasks: TaskTrace;
+  readonly costs: TaskCosts;
+}
+
+/** The application as it stood at a moment. This uses up the status, which is cut there. */
+export function inferImage(status: AppStatus, moment: Moment, caveats: readonly ImportCaveat[]): ClusterImage {
+  const { environment, state } = status;
+  const settings = settingsOf(environment, state.sparkVersion);
+  const conf = readConf(settings);
+  const milestones = milestonesOf(status);
+  const lineage = inferLineage(milestones);
+  const tasks = traceTasks(status, milestones, lineage, conf);
+  const reads = traceReads(status, milestones, lineage, tasks, conf);
+  const estimates = estimateSizes(lineage, reads);
+  const costs = new TaskCosts(tasks, reads);
+  const inferred = { status, settings, milestones, lineage, tasks, reads, estimates, costs };
+
+  const { at, blocks, pass } = placeBlocks(inferred, moment);
+  const unsized = unsizedAmong(blocks, inferred);
+  const provenance = {
+    source: "log" as const,
+    run: {
+      app: state.application?.id ?? DEFAULT_APP,
+      name: state.application?.name ?? "",
+      sparkVersion: state.sparkVersion,
+      durationMs: state.latest.timeMs,
+      finished: state.ended !== null,
+    },
+    blockUpdatesLogged: status.blocks.hasUpdates,
+    caveats: [...caveats, ...caveatsOf(inferred, blocks, unsized)],
+    findings: findingsOf(inferred, pass, blocks),
   };
-  const cutAt = await readEvents(files, take, progress);
-  first.end();
-  const name = files[0]?.name;
-  if (first.everyExecutor.length === 0) {
-    throw fileError(
-      first.events === 0
-        ? `${name} has no events of a Spark application.`
-        : `${name} lacks the start of the application. If it is one part of a rolling log, import the whole folder.`,
-    );
-  }
-  const again = async (at: Moment): Promise<LoggedApp> => {
-    const app = new LoggedApp(at, first);
-    // A log that is still being written may have grown meanwhile.
-    const takeAgain = (event: LogEvent): void => (app.events < first.events ? app.take(event) : undefined);
-    if (kept) kept.forEach(takeAgain);
-    else await readEvents(files, takeAgain, progress);
-    app.end();
-    return app;
+  const workload = workloadOf(status, milestones, lineage, tasks);
+  const history = {
+    status: statusAt(at, inferred),
+    shuffles: lineage.shuffles.map(({ id, parent }) => {
+      const { sizes, timesMs } = costs.ofShuffle(id);
+      return { id, parent, sizes: brief(sizes), timesMs: brief(timesMs) };
+    }),
+    outputs: outputsAfter(at.seq, tasks, conf),
+    computed: computedAfter(at.seq, milestones, reads),
+    evictions: blocks.evictions,
+    unsized,
+    workload,
   };
-  let app = first.blockUpdatesLogged || first.tasks.cached.size === 0 ? first : await again(moment);
-  if (moment.kind === "peak" && app.peak.bytes > 0) app = await again({ kind: "event", number: app.peak.event });
-  if (app.captured === undefined) {
-    const wanted =
-      moment.kind === "time"
-        ? `The log ends at ${formatDuration(app.now)}, before that moment.`
-        : `The log has no ${moment.kind} ${"id" in moment ? moment.id : ""} that ended.`;
-    throw new BlockctlError("not-found", wanted);
-  }
-  const ending = cutAt
-    ? [`The log breaks off at ${cutAt}; it is loaded up to there.`]
-    : app.finished
-      ? []
-      : ["The log has no end, so the application was still running or has crashed."];
-  return describe(app, app.captured, [...notes, ...ending]);
+  return {
+    environment,
+    timeMs: at.timeMs,
+    executors: blocks.executors,
+    rdds: rddsAt(at, inferred),
+    history,
+    provenance,
+  };
+}
+
+function placeBlocks(inferred: Inferred, moment: Moment): { at: Instant; blocks: Blocks; pass: PlacementPass } {
+  const pass = new PlacementPass(inferred);
+  const at = instantOf(moment.kind === "peak" ? { kind: "end" } : moment, inferred.status, inferred.milestones);
+  const blocks = pass.blocksAfter(at.seq);
+  pass.finish();
+  if (moment.kind !== "peak" || pass.peak.bytes === 0) return { at, blocks, pass };
+  // The peak is known only at the end.
+  const { seq, timeMs } = pass.peak;
+  return { at: { seq, timeMs }, blocks: new PlacementPass(inferred).blocksAfter(seq), pass };
+}
+
+function unsizedAmong({ executors }: Blocks, { status, lineage, reads }: Inferred): Set<BlockId> {
+  if (status.blocks.hasUpdates) return new Set();
+  const lacksSize = (block: BlockId): boolean => {
+    const rdd = lineage.rdds.get(ownerOf(block));
+    return rdd === undefined || Number.isNaN(reads.book.size({ rdd, partition: partitionOf(block) }));
+  };
+  return new Set(executors.flatMap(({ blocks }) => [...blocks.keys()]).filter(lacksSize));
+}
+
+function* caveatsOf(
+  { status, reads, tasks }: Inferred,
+  { evictionCount }: Blocks,
+  unsized: ReadonlySet<BlockId>,
+): Iterable<ImportCaveat> {
+  const { hasUpdates } = status.blocks;
+  if (!hasUpdates && reads.cached.size > 0) yield { kind: "inferred" };
+  if (unsized.size > 0) yield { kind: "unsized-blocks", count: unsized.size };
+  if (evictionCount > 0) yield { kind: "evictions", count: evictionCount };
+  if (!hasUpdates && tasks.outputs.length > 0 && status.executors.all().some(leftGracefully))
+    yield { kind: "migrated-outputs" };
+}
+
+function findingsOf(
+  { status, milestones, lineage, tasks, reads, costs }: Inferred,
+  { peak, history }: PlacementPass,
+  { cachedBytes }: Blocks,
+): Findings {
+  const cached = Array.from(reads.cached.values(), (rdd) => ({
+    id: rdd.id,
+    sizes: costs.computedPartitions(rdd.id).map((partition) => reads.book.size({ rdd, partition })),
+  }));
+  const allSizes = cached.flatMap(({ sizes }) => sizes);
+  const unsizedPartitions = allSizes.filter(Number.isNaN).length;
+  const isPeakKnown = status.blocks.hasUpdates || unsizedPartitions === 0 || peak.bytes > 0;
+  const { causes, neverCached } = findRecomputation(milestones, lineage, tasks, reads);
+  const nameOf = (id: number): string => (lineage.rdds.get(id) as LoggedRdd).name;
+  const { endSeq, peakExecutionMemory } = status.tasks.columns;
+  return {
+    tasks: endSeq.filter((seq) => seq !== null).length,
+    executionMemoryLogged: peakExecutionMemory.some((bytes) => bytes !== null),
+    peak: isPeakKnown ? { bytes: peak.bytes, timeMs: peak.timeMs } : null,
+    cachedBytes,
+    storage: plainSection(history.samples),
+    cachedPartitions: allSizes.length,
+    unsizedPartitions,
+    recomputation: causes,
+    recomputedPartitions: sum(Array.from(reads.uses.values(), ({ computedBefore }) => computedBefore.length)),
+    cachedNeverRead: cached
+      .filter(({ id }) => !reads.read.has(id))
+      .slice(0, MOST_ADVICE)
+      .map(({ id, sizes }) => ({ rdd: id, name: nameOf(id), size: sizes.some(Number.isNaN) ? null : sum(sizes) })),
+    computedRepeatedly: neverCached
+      .slice(0, MOST_ADVICE)
+      .map(({ rdd: { id, partitions }, tasks: repeats, taskTimeMs }) => ({
+        rdd: id,
+        name: nameOf(id),
+        times: 1 + Math.ceil(repeats / partitions),
+        taskTimeMs,
+      })),
+  };
+}
+
+/** The status up to a moment, with what the log itself does not say of its tasks. */
+function statusAt(at: Instant, { status, tasks, reads }: Inferred): StatusState {
+  for (const [row, partition] of tasks.partitions) status.tasks.setPartition(row, partition);
+  for (const [{ seq, stage }, { computedBefore }] of reads.uses)
+    if (seq <= at.seq) status.jobs.addRecomputed(stage.data.jobId, computedBefore.length);
+  return status.cutAfter(at);
 }
 
 /** One value stands for a list of equal ones. */
 const brief = (values: readonly number[]): readonly number[] =>
   values.every((value) => value === values[0]) ? [values[0] ?? 0] : values;
 
-function define({ book }: LoggedApp, rdd: LoggedRdd, { shapes }: Captured): Rdd {
-  const { id, name, partitions, own } = rdd;
-  const { sizes, diskSizes, records } = book.has(id)
-    ? estimatesOf(book, rdd)
-    : { sizes: [0], diskSizes: null, records: [0] };
-  const times = book.has(id) ? book.of(rdd).timesMs : [];
-  const meanMs = meanOf(times) ?? own.timeMs / Math.max(1, own.tasks);
-  return {
-    ...(shapes.get(id) ?? { ...rdd.shape, level: null }),
-    name,
-    partitions,
-    sizes: brief(sizes),
-    diskSizes: diskSizes && brief(diskSizes),
-    records: brief(records),
-    timesMs: brief(Array.from(times.length > 0 ? times : [meanMs], (ms) => Math.round(Number.isNaN(ms) ? meanMs : ms))),
-    executionBytes: Math.round(own.executionBytes / Math.max(1, own.allTasks)),
-    broadcasts: [],
-    failing: null,
-  };
+/** Every RDD of the log, since a replay needs them all. Those of later jobs have no parents and no level yet. */
+function rddsAt({ seq }: Instant, { lineage, estimates, costs }: Inferred): Rdd[] {
+  const shapes = new Map(lineage.reshapes.filter((each) => each.seq <= seq).map(({ shape }) => [shape.id, shape]));
+  return Array.from(lineage.rdds.values(), ({ id, name, partitions }) => {
+    const { sizes = [], diskSizes = null, records = [] } = estimates.get(id) ?? {};
+    const { timesMs, executionBytes } = costs.ofRdd(id);
+    return {
+      ...(shapes.get(id) ?? bareShape(id)),
+      name,
+      partitions,
+      sizes: brief(sizes),
+      diskSizes: diskSizes && brief(diskSizes),
+      records: brief(records),
+      timesMs: brief(timesMs),
+      executionBytes,
+      broadcasts: [],
+      failing: null,
+    };
+  });
 }
-
-function describe(app: LoggedApp, captured: Captured, notes: string[]): Recorded {
-  const { book, graph, tasks, blockUpdatesLogged } = app;
-  const isUnsized = (rdd: LoggedRdd | undefined, partition: number): boolean =>
-    rdd === undefined || Number.isNaN(book.size({ rdd, partition }));
-  const partitionsOf = (rdd: LoggedRdd): number[] =>
-    [...book.of(rdd).timesMs.keys()].filter((partition) => !Number.isNaN(book.of(rdd).timesMs[partition]));
-  const computed = Array.from(tasks.cached, (rdd) => ({ rdd, all: partitionsOf(rdd) })).map((each) => ({
-    ...each,
-    unsized: each.all.filter((partition) => isUnsized(each.rdd, partition)).length,
-  }));
-  const unsizedPartitions = computed.reduce((sum, { unsized }) => sum + unsized, 0);
-  const blocks = blockUpdatesLogged ? [] : captured.executors.flatMap((executor) => [...executor.blocks.keys()]);
-  const unknownSizes = new Set(
-    blocks.filter((block) => isRdd(block) && isUnsized(graph.rdds.get(ownerOf(block)), partitionOf(block))),
-  );
-  if (!blockUpdatesLogged && tasks.cached.size > 0) {
-    notes.push(
-      "The log has no block updates, so its blocks are inferred from what tasks read. To record them, set spark.eventLog.logBlockUpdates.enabled to true.",
-    );
-    if (unknownSizes.size > 0)
-      notes.push(
-        `The size of ${count(unknownSizes.size, "block")} is unknown, because a size shows only when a task reads that block alone.`,
-      );
-  }
-  if (captured.evictionCount > 0)
-    notes.push(`Up to here, the log shows ${count(captured.evictionCount, "eviction")} of cached blocks from memory.`);
-  if (!blockUpdatesLogged && tasks.outputs.size > 0 && app.everyExecutor.some(leftGracefully))
-    notes.push("Only block updates show where a decommissioned executor's map outputs went, so they are left out.");
-  return {
-    settings: { ...app.settings, values: app.allSettings },
-    timeMs: captured.timeMs,
-    executors: captured.executors,
-    departed: captured.departed.map(({ id, host, gone }) => ({
-      id,
-      host,
-      timeMs: gone?.timeMs ?? 0,
-      reason: gone?.reason ?? "the log gives no reason",
-    })),
-    evictions: captured.evictions,
-    rdds: Array.from(graph.rdds.values(), (rdd) => define(app, rdd, captured)),
-    computed: captured.computed,
-    shuffles: graph.shuffles.map(({ id, parent }) => {
-      const outputs = Array.from(tasks.outputs.get(id) ?? []);
-      return {
-        id,
-        parent: parent.id,
-        sizes: brief(outputs.map((output) => output?.size ?? 0)),
-        timesMs: brief(outputs.map((output) => Math.round(output?.timeMs ?? 0))),
-      };
-    }),
-    outputs: new Map(
-      Array.from(captured.outputs, ([id, outputs]) => [
-        id,
-        outputs.flatMap((output, mapId) => (output ? [{ mapId, executor: output.executor, size: output.size }] : [])),
-      ]),
-    ),
-    jobs: captured.jobs,
-    tasks: captured.tasks,
-    workload: app.workload.map((step) => (step.step === "add" ? { ...step, executor: planOf(step.executor) } : step)),
-    unknownSizes,
-    facts: {
-      source: "log",
-      app: app.started?.id ?? "app",
-      name: app.started?.name ?? "",
-      sparkVersion: app.version,
-      durationMs: app.now,
-      finished: app.finished,
-      blockUpdatesLogged,
-      executionMemoryLogged: app.jobs.executionMemoryLogged,
-      peak:
-        blockUpdatesLogged || unsizedPartitions === 0 || app.peak.bytes > 0
-          ? { bytes: app.peak.bytes, timeMs: app.peak.timeMs }
-          : null,
-      tasks: app.taskCount,
-      cachedBytes: captured.cachedBytes,
-      recomputation: tasks.recomputation(),
-      recomputedPartitions: tasks.recomputedPartitions,
-      cachedPartitions: computed.reduce((sum, { all }) => sum + all.length, 0),
-      unsizedPartitions,
-      cachedNeverRead: computed
-        .filter(({ rdd }) => !tasks.read.has(rdd))
-        .slice(0, MOST_ADVICE)
-        .map(({ rdd, all, unsized }) => ({
-          rdd: rdd.id,
-          name: rdd.name,
-          size: unsized > 0 ? null : all.reduce((sum, partition) => sum + book.size({ rdd, partition }), 0),
-        })),
-      computedRepeatedly: Array.from(tasks.repeated, ([{ id, name, partitions }, total]) => ({
-        rdd: id,
-        name,
-        times: 1 + Math.ceil(total.tasks / partitions),
-        taskTimeMs: total.taskTimeMs,
-      }))
-        .sort((a, b) => b.taskTimeMs - a.taskTimeMs)
-        .slice(0, MOST_ADVICE),
-      storage: plainSection(app.history.samples),
-      notes,
-    },
-  };
-}
-
-const planOf = ({ id, host, port, cores, onHeap, offHeap }: RecordedExecutor): RecordedExecutor => ({
-  id,
-  host,
-  port,
-  cores,
-  onHeap,
-  offHeap,
-});

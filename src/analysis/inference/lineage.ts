@@ -1,124 +1,213 @@
+// Rebuilds the RDD graph from stages. A log names neither shuffles nor the kind of a dependency.
+
 import type { RddShape } from "../../cluster/workload.ts";
-import type { RddInfo, StageInfo } from "../../io/event-log/json.ts";
-
-/** What the tasks have shown of a persisted RDD, by partition. NaN stands for not known. */
-export class Partitions {
-  readonly sizes: Float64Array;
-  readonly diskSizes: Float64Array;
-  readonly records: Float64Array;
-  readonly timesMs: Float64Array;
-
-  constructor(count: number) {
-    const unknown = (): Float64Array => new Float64Array(count).fill(Number.NaN);
-    [this.sizes, this.diskSizes, this.records, this.timesMs] = [unknown(), unknown(), unknown(), unknown()];
-  }
-}
+import type { Dependency } from "../../protocol/lineage.ts";
+import type { RddInfo } from "../../protocol/listener.ts";
+import type { JobPlan, PlannedStage, StageData } from "../../status/stage-table.ts";
+import { pushTo } from "../../support/maps.ts";
+import type { Milestone } from "./milestones.ts";
 
 export interface LoggedRdd {
   readonly id: number;
+  readonly name: string;
   readonly partitions: number;
-  name: string;
-  /** Replaced whenever the log shows that it has been persisted, unpersisted or checkpointed. */
-  shape: RddShape;
-  parents: readonly LoggedRdd[];
+}
+
+/** An RDD with its narrow ancestors, as the tasks of one stage attempt saw them. */
+export interface RddNode extends LoggedRdd, Pick<RddShape, "level" | "dependency" | "shuffles"> {
+  readonly parents: readonly RddNode[];
   /** Whether its tasks report the bytes that they read from outside Spark. */
   readonly readsFiles: boolean;
-  /** For a stage that ends in it: totals of the tasks that cached nothing, and the mean need for execution memory. */
-  readonly own: { tasks: number; timeMs: number; allTasks: number; executionBytes: number };
+  /** Whether it or an ancestor is persisted. */
+  readonly caches: boolean;
 }
 
 export interface LoggedShuffle {
   readonly id: number;
-  readonly parent: LoggedRdd;
+  readonly parent: number;
   /** The RDD that reads it. Adaptive execution runs a map stage before there is one. */
   child: number | undefined;
 }
 
-/** Rebuilds the RDD graph from stages. A log names neither shuffles nor the kind of a dependency. */
-export class LoggedGraph {
-  readonly rdds = new Map<number, LoggedRdd>();
+export interface LoggedStage {
+  readonly data: StageData;
+  readonly top: RddNode;
+  readonly writes: number | undefined;
+}
+
+export interface Reshape {
+  readonly type: "reshape";
+  readonly seq: number;
+  readonly shape: RddShape;
+}
+
+export interface Lineage {
+  readonly rdds: ReadonlyMap<number, LoggedRdd>;
+  readonly shuffles: readonly LoggedShuffle[];
+  /** Each time that an RDD is first seen with parents, or is persisted, unpersisted or checkpointed. */
+  readonly reshapes: readonly Reshape[];
+  readonly stages: ReadonlyMap<StageData, LoggedStage>;
+  /** The shuffle of each job that only runs a map stage. */
+  readonly mapStageJobs: ReadonlyMap<number, number>;
+}
+
+export const bareShape = (id: number): RddShape => ({
+  id,
+  level: null,
+  parents: [],
+  dependency: "one-to-one",
+  shuffles: [],
+  checkpoint: "none",
+});
+
+export function inferLineage(milestones: readonly Milestone[]): Lineage {
+  const graph = new Graph();
+  for (const each of milestones) {
+    if (each.type === "job-started") graph.addJob(each.plan);
+    else if (each.type === "unpersist") graph.reshape(each.seq, each.rddId, { level: null });
+    else if (each.type === "stage-submitted") graph.addStage(each.stage);
+  }
+  return graph;
+}
+
+/** By the counts of partitions, since a program may rename an RDD. Only a 2 × 2 or a 1 × 1 product needs the name. */
+function dependencyOf({ name, partitions }: LoggedRdd, parents: readonly LoggedRdd[]): Dependency {
+  const counts = parents.map((parent) => parent.partitions);
+  const isProduct = counts.length === 2 && counts.reduce((a, b) => a * b) === partitions;
+  if (isProduct && name === "CartesianRDD") return "cartesian";
+  if (counts.every((count) => count === partitions)) return "one-to-one";
+  if (counts.reduce((a, b) => a + b) === partitions) return "union";
+  return isProduct ? "cartesian" : "coalesce";
+}
+
+/** These can read one parent through a shuffle while the same stage also has it as a narrow ancestor. */
+const READS_SHUFFLES = /^(Shuffled|CoGrouped|Subtracted)/;
+
+class Graph implements Lineage {
+  readonly rdds = new Map<number, RddInfo>();
   readonly shuffles: LoggedShuffle[] = [];
+  readonly reshapes: Reshape[] = [];
+  readonly stages = new Map<StageData, LoggedStage>();
+  readonly mapStageJobs = new Map<number, number>();
+  private readonly shapes = new Map<number, RddShape>();
+  private readonly sources = new Set<number>();
   private readonly shufflesByParent = new Map<number, LoggedShuffle[]>();
+  /** By stage id. */
+  private readonly written = new Map<number, number>();
+  /** Stages share these until some RDD changes. */
+  private readonly nodes = new Map<number, RddNode>();
 
-  constructor(private readonly onShape: (shape: RddShape) => void) {}
-
-  /** Returns the shuffle that each map stage writes. */
-  addJob(stages: readonly StageInfo[]): Map<number, LoggedShuffle> {
-    for (const { rdds } of stages) this.addRdds(rdds);
-    const byId = new Map(stages.map((stage) => [stage.id, stage]));
-    const written = new Map<number, LoggedShuffle>();
+  addJob({ seq, stages, rddInfos }: JobPlan): void {
+    for (const info of rddInfos) {
+      const known = this.rdds.get(info.id);
+      if (known === undefined && info.parentIds.length === 0 && info.name !== "ParallelCollectionRDD")
+        this.sources.add(info.id);
+      this.rdds.set(info.id, { ...info, partitions: known?.partitions ?? info.partitions });
+    }
+    const byId = new Map(stages.map((stage) => [stage.stageId, stage]));
     // Spark numbers shuffles as the RDDs that read them are made.
-    for (const stage of stages.toSorted((a, b) => (a.rdds[0]?.id ?? 0) - (b.rdds[0]?.id ?? 0))) {
-      const unmatched = stage.parents.flatMap((id) => byId.get(id) ?? []).sort((a, b) => a.id - b.id);
-      const inStage = new Map(stage.rdds.map((info) => [info.id, info]));
-      for (const info of stage.rdds.toSorted((a, b) => a.id - b.id)) {
-        const shuffles: number[] = [];
-        const parents: number[] = [];
-        for (const id of info.parents.filter((parent) => parent < info.id && this.rdds.has(parent))) {
-          const index = unmatched.findIndex(({ rdds }) => rdds[0]?.id === id);
-          if (inStage.has(id) && (index < 0 || !/^(Shuffled|CoGrouped|Subtracted)/.test(info.name))) {
-            parents.push(id);
-            continue;
-          }
-          const shuffle = this.shuffleInto(info, this.rdds.get(id) as LoggedRdd, shuffles);
-          shuffles.push(shuffle.id);
-          if (index >= 0) written.set(unmatched.splice(index, 1)[0]?.id ?? -1, shuffle);
-        }
-        // A checkpoint replaces an RDD's parents with one that is younger than it.
-        const cut = info.parents.some((id) => id > info.id && inStage.get(id)?.name === "LocalCheckpointRDD");
-        this.reshape(info.id, { level: info.level, parents, shuffles, checkpoint: cut ? "cut" : "none" });
-      }
+    for (const stage of stages.toSorted((a, b) => (a.rddIds[0] ?? 0) - (b.rddIds[0] ?? 0))) {
+      const unmatched = stage.parentIds.toSorted((a, b) => a - b).flatMap((id) => byId.get(id) ?? []);
+      const inStage = new Set(stage.rddIds);
+      for (const id of stage.rddIds.toSorted((a, b) => a - b))
+        this.reshape(seq, id, this.shapeIn(inStage, unmatched, this.rdd(id)));
     }
-    return written;
   }
 
-  /** For a map stage that no stage of its job reads. */
-  unreadShuffle(parent: LoggedRdd): LoggedShuffle {
-    return this.shufflesByParent.get(parent.id)?.find(({ child }) => child === undefined) ?? this.newShuffle(parent);
-  }
-
-  reshape(id: number, change: Partial<RddShape>): void {
-    const rdd = this.rdds.get(id);
-    const shape = rdd && { ...rdd.shape, ...change };
-    if (rdd === undefined || shape === undefined || JSON.stringify(shape) === JSON.stringify(rdd.shape)) return;
-    rdd.shape = shape;
-    rdd.parents = shape.parents.map((parent) => this.rdds.get(parent) as LoggedRdd);
-    this.onShape(shape);
-  }
-
-  private addRdds(infos: readonly RddInfo[]): void {
-    for (const { id, name, partitions, parents } of infos) {
-      const known = this.rdds.get(id);
-      if (known) known.name = name;
-      else {
-        const shape: RddShape = { id, level: null, parents: [], shuffles: [], checkpoint: "none" };
-        const readsFiles = parents.length === 0 && name !== "ParallelCollectionRDD";
-        this.rdds.set(id, {
-          id,
-          partitions,
-          name,
-          shape,
-          parents: [],
-          readsFiles,
-          own: { tasks: 0, timeMs: 0, allTasks: 0, executionBytes: 0 },
-        });
-      }
+  addStage(data: StageData): void {
+    if (!this.rdds.has(data.rddId)) return;
+    if (data.wroteOutputs && !this.written.has(data.stageId)) {
+      const unread = this.shufflesByParent.get(data.rddId)?.find(({ child }) => child === undefined);
+      const { id } = unread ?? this.newShuffle(data.rddId);
+      this.written.set(data.stageId, id);
+      this.mapStageJobs.set(data.jobId, id);
     }
+    this.stages.set(data, { data, top: this.nodeOf(data.rddId), writes: this.written.get(data.stageId) });
+  }
+
+  reshape(seq: number, id: number, change: Partial<RddShape>): void {
+    const before = this.shape(id);
+    const shape = { ...before, ...change };
+    if (!this.rdds.has(id) || JSON.stringify(shape) === JSON.stringify(before)) return;
+    this.shapes.set(id, shape);
+    this.reshapes.push({ type: "reshape", seq, shape });
+    this.nodes.clear();
+  }
+
+  private rdd(id: number): RddInfo {
+    return this.rdds.get(id) as RddInfo;
+  }
+
+  private shape(id: number): RddShape {
+    return this.shapes.get(id) ?? bareShape(id);
+  }
+
+  /** `unmatched` are the stage's parents that no RDD has been found to read yet. */
+  private shapeIn(inStage: ReadonlySet<number>, unmatched: PlannedStage[], info: RddInfo): Partial<RddShape> {
+    const parents: number[] = [];
+    const shuffles: number[] = [];
+    for (const id of info.parentIds.filter((parent) => parent < info.id && this.rdds.has(parent))) {
+      const writer = unmatched.find(({ rddIds }) => rddIds[0] === id);
+      const isShuffle = !inStage.has(id) || (writer !== undefined && READS_SHUFFLES.test(info.name));
+      if (!isShuffle) {
+        parents.push(id);
+        continue;
+      }
+      const shuffle = this.shuffleInto(info, id, shuffles);
+      shuffles.push(shuffle);
+      if (writer === undefined) continue;
+      unmatched.splice(unmatched.indexOf(writer), 1);
+      this.written.set(writer.stageId, shuffle);
+    }
+    // A checkpoint replaces an RDD's parents with one that is younger than it.
+    const isCut = info.parentIds.some(
+      (id) => id > info.id && inStage.has(id) && this.rdd(id).name === "LocalCheckpointRDD",
+    );
+    const dependency = dependencyOf(
+      info,
+      parents.map((id) => this.rdd(id)),
+    );
+    return { level: info.level, parents, dependency, shuffles, checkpoint: isCut ? "cut" : "none" };
   }
 
   /** Spark SQL reads one exchange through as many RDDs as it likes. */
-  private shuffleInto(child: RddInfo, parent: LoggedRdd, taken: readonly number[]): LoggedShuffle {
+  private shuffleInto(child: RddInfo, parent: number, taken: readonly number[]): number {
     const fits = (shuffle: LoggedShuffle): boolean =>
       child.name === "ShuffledRowRDD" || (!taken.includes(shuffle.id) && (shuffle.child ?? child.id) === child.id);
-    const shuffle = this.shufflesByParent.get(parent.id)?.find(fits) ?? this.newShuffle(parent);
+    const shuffle = this.shufflesByParent.get(parent)?.find(fits) ?? this.newShuffle(parent);
     shuffle.child ??= child.id;
+    return shuffle.id;
+  }
+
+  private newShuffle(parent: number): LoggedShuffle {
+    const shuffle = { id: this.shuffles.length, parent, child: undefined };
+    this.shuffles.push(shuffle);
+    pushTo(this.shufflesByParent, parent, shuffle);
     return shuffle;
   }
 
-  private newShuffle(parent: LoggedRdd): LoggedShuffle {
-    const shuffle = { id: this.shuffles.length, parent, child: undefined };
-    this.shuffles.push(shuffle);
-    this.shufflesByParent.set(parent.id, [...(this.shufflesByParent.get(parent.id) ?? []), shuffle]);
-    return shuffle;
+  /** Parents are older than their children, so making them in order of id needs no recursion. */
+  private nodeOf(top: number): RddNode {
+    const { nodes } = this;
+    const reached = new Set([top]);
+    for (const id of reached) if (!nodes.has(id)) for (const parent of this.shape(id).parents) reached.add(parent);
+    for (const id of [...reached].filter((each) => !nodes.has(each)).sort((a, b) => a - b)) {
+      const { name, partitions } = this.rdd(id);
+      const { level, dependency, shuffles, parents: parentIds } = this.shape(id);
+      const parents = parentIds.map((parent) => nodes.get(parent) as RddNode);
+      const caches = level !== null || parents.some((parent) => parent.caches);
+      nodes.set(id, {
+        id,
+        name,
+        partitions,
+        level,
+        dependency,
+        shuffles,
+        parents,
+        readsFiles: this.sources.has(id),
+        caches,
+      });
+    }
+    return nodes.get(top) as RddNode;
   }
 }

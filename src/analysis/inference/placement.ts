@@ -1,26 +1,24 @@
 // Where blocks are as a log goes by: read from block updates, or worked out with the emulator's own stores.
-import type { Application, Cluster } from "../../cluster/cluster.ts";
-import { KILLED } from "../../cluster/exit-codes.ts";
-import type { Holdings, RecordedExecutor } from "../../cluster/recorded.ts";
-import type { BlockManager } from "../../cluster/storage/block-manager.ts";
-import {
-  type BlockManagerInfo,
-  forget,
-  maxMem,
-  newInfo,
-  recordReport,
-} from "../../cluster/storage/block-manager-info.ts";
-import { closeRead, type LocalRead, readLocked } from "../../cluster/storage/block-reader.ts";
-import { BlockInfo } from "../../cluster/storage/block-table.ts";
-import type { BlockUpdate } from "../../io/event-log/json.ts";
-import { type BlockId, isRdd, ownerOf } from "../../protocol/block-id.ts";
-import { blockManagerId, DRIVER } from "../../protocol/block-manager-id.ts";
-import type { BlockStatus, StorageLevel } from "../../protocol/storage-level.ts";
-import type { Procedure } from "../../support/future.ts";
-import { decommissionNow, quietCluster } from "../quiet-cluster.ts";
+import type { Eviction, Holdings } from "../../cluster/cluster-image.ts";
+import type { ExecutorPlan } from "../../cluster/workload.ts";
+import { isShuffle } from "../../protocol/block-id.ts";
+import { DRIVER } from "../../protocol/block-manager-id.ts";
+import { readConf } from "../../protocol/settings.ts";
+import { AppStatus } from "../../status/app-status.ts";
+import type { BlockChange } from "../../status/block-history.ts";
+import type { ExecutorSummary } from "../../status/executor-table.ts";
+import type { Instant } from "../../status/instant.ts";
+import { planOf } from "../workload.ts";
+import type { Estimates } from "./estimates.ts";
+import { InferredPlacement } from "./inferred-placement.ts";
+import { interleave, isGoneBy, leftGracefully, type Milestone } from "./milestones.ts";
+import { ObservedPlacement } from "./observed-placement.ts";
+import type { CacheUse, ReadTrace } from "./reads.ts";
+import { StorageHistory } from "./storage-history.ts";
+import type { Work } from "./tasks.ts";
 
 export interface Placement {
-  add(executor: RecordedExecutor, timeMs: number): void;
+  add(executor: ExecutorPlan, timeMs: number): void;
   remove(id: string, graceful: boolean): void;
   unpersist(rdd: number): void;
   /** A copy that later events leave alone. */
@@ -30,192 +28,128 @@ export interface Placement {
   readonly cachedBytes: number;
 }
 
-const bytesOf = (status: BlockStatus | undefined): number => (status ? status.memSize + status.diskSize : 0);
-
-/** Keeps the driver's table as the driver did, drift included. */
-export class ObservedPlacement implements Placement {
-  cachedBytes = 0;
-  private readonly infos = new Map<string, BlockManagerInfo>();
-  private readonly byRdd = new Map<number, Map<BlockManagerInfo, BlockId[]>>();
-
-  add({ id, host, port, onHeap, offHeap }: RecordedExecutor): void {
-    this.remove(id);
-    this.infos.set(id, newInfo(blockManagerId(id, host, port), "", onHeap, offHeap, 0));
-  }
-
-  remove(id: string): void {
-    for (const [block, status] of this.infos.get(id)?.blocks.read ?? [])
-      if (isRdd(block)) this.cachedBytes -= bytesOf(status);
-    this.infos.get(id)?.blocks.write.clear();
-    this.infos.delete(id);
-  }
-
-  status(id: string, block: BlockId): BlockStatus | undefined {
-    return this.infos.get(id)?.blocks.read.get(block);
-  }
-
-  copies(block: BlockId): number {
-    return [...this.infos.values()].filter(({ blocks }) => blocks.read.has(block)).length;
-  }
-
-  update(update: BlockUpdate): void {
-    const { block } = update;
-    const info = this.infos.get(update.executor);
-    if (info === undefined) return;
-    const before = info.blocks.read.get(block);
-    const after = recordReport(info, block, update);
-    if (!isRdd(block)) return;
-    this.cachedBytes += bytesOf(after) - bytesOf(before);
-    if (before || !after) return;
-    const holders = this.byRdd.get(ownerOf(block)) ?? new Map<BlockManagerInfo, BlockId[]>();
-    if (!holders.get(info)?.push(block)) this.byRdd.set(ownerOf(block), holders.set(info, [block]));
-  }
-
-  unpersist(rdd: number): void {
-    for (const [info, blocks] of this.byRdd.get(rdd) ?? []) {
-      for (const block of blocks) {
-        this.cachedBytes -= bytesOf(info.blocks.read.get(block));
-        forget(info, block);
-      }
-    }
-    this.byRdd.delete(rdd);
-  }
-
-  holdings(id: string): Holdings {
-    const info = this.infos.get(id);
-    return { blocks: new Map(info?.blocks.read), remainingMem: info?.remainingMem };
-  }
-
-  memoryUsed(id: string): number {
-    const info = this.infos.get(id);
-    return info ? maxMem(info) - info.remainingMem : 0;
-  }
+/** What the passes before this one have found. */
+export interface PlacementInput {
+  readonly status: AppStatus;
+  readonly milestones: readonly Milestone[];
+  readonly reads: ReadTrace;
+  readonly estimates: ReadonlyMap<number, Estimates>;
+  readonly settings: ReadonlyMap<string, string>;
 }
 
-export interface GuessedBlock {
-  readonly block: BlockId;
-  readonly level: StorageLevel;
-  readonly size: number;
-  readonly diskSize: number;
-  readonly records: number;
+/** The blocks after one event. */
+export interface Blocks {
+  /** The driver is among them. */
+  readonly executors: (ExecutorPlan & Holdings)[];
+  readonly cachedBytes: number;
+  readonly evictions: Eviction[];
+  readonly evictionCount: number;
 }
 
-/** The driver has its own block manager, so in local mode its tasks' blocks go to an executor that stands in for it. */
-const standIn = (id: string): string => (id === DRIVER ? "local" : id);
+type Step = Milestone | Work | (BlockChange & { readonly type: "block" });
 
-/**
- * Plays each task's reads and puts on emulated executors with the real ones' addresses and memory, so that eviction,
- * refusal and the choice of replicas follow Spark's rules. Where a task proves them wrong, the task wins.
- */
-export class InferredPlacement implements Placement {
-  private readonly cluster: Cluster;
-  private readonly app: Application;
+/** Follows the blocks through a log. It only moves forward. */
+export class PlacementPass {
+  readonly history = new StorageHistory();
+  peak = { bytes: 0, seq: 0, timeMs: 0 };
+  private now: Instant = { seq: 0, timeMs: 0 };
+  private readonly placement: ObservedPlacement | InferredPlacement;
+  private readonly executors = new Map<string, ExecutorSummary>();
+  private readonly steps: Iterator<Step>;
+  private next: IteratorResult<Step>;
 
-  constructor(
-    settings: ReadonlyMap<string, string>,
-    private readonly isLocal: boolean,
-  ) {
-    this.cluster = quietCluster(settings);
-    this.app = this.cluster.currentApp();
+  constructor(private readonly input: PlacementInput) {
+    const { status, milestones, reads, estimates, settings } = input;
+    const isInferred = !status.blocks.hasUpdates && reads.cached.size > 0;
+    this.placement = isInferred
+      ? new InferredPlacement(settings, status.environment.manager === "local", estimates)
+      : new ObservedPlacement(readConf(settings).storageDecommission);
+    this.steps = interleave<Step, Step>(milestones, isInferred ? reads.uses.keys() : status.blocks.updates())[
+      Symbol.iterator
+    ]();
+    this.next = this.steps.next();
   }
 
-  get cachedBytes(): number {
-    let total = 0;
-    for (const info of this.app.driver.directory.infos.values())
-      total += maxMem(info) - info.remainingMem + info.diskUsed;
-    return total;
-  }
-
-  add({ id, host, port, cores, onHeap, offHeap }: RecordedExecutor, timeMs: number): void {
-    if (id === DRIVER && !this.isLocal) return;
-    this.remove(id, false);
-    this.cluster.network.advanceTo(timeMs);
-    this.cluster.startExecutor({
-      app: this.app.name,
-      id: standIn(id),
-      host,
-      port,
-      cores,
-      memory: onHeap,
-      offHeap,
-      heap: null,
-    });
-    this.cluster.network.settle();
-  }
-
-  remove(id: string, graceful: boolean): void {
-    const executor = this.app.executors.get(standIn(id));
-    if (executor && graceful) decommissionNow(this.app, executor);
-    if (executor) this.cluster.end([executor], KILLED, "was lost");
-    this.cluster.network.settle();
-  }
-
-  unpersist(rddId: number): void {
-    const { env, master } = this.app.driver;
-    env.ask(master, "RemoveRdd", { rddId });
-    this.cluster.network.settle();
-  }
-
-  drop(blocks: readonly BlockId[]): void {
-    const { env, master, directory } = this.app.driver;
-    for (const blockId of blocks)
-      if (directory.locations.of(blockId).length > 0) env.ask(master, "RemoveBlock", { blockId });
-    this.cluster.network.settle();
-  }
-
-  task(executorId: string, timeMs: number, reads: readonly GuessedBlock[], computes: readonly GuessedBlock[]): void {
-    const { network } = this.cluster;
-    const executor = this.app.executors.get(standIn(executorId));
-    if (executor === undefined) return;
-    network.advanceTo(timeMs);
-    // The task found no copy of these, so any that we believe in had gone.
-    this.drop(computes.map(({ block }) => block));
-    executor.env.spawn("playing a logged task", this.play(executor.blockManager, reads, computes));
-    network.settle();
-  }
-
-  holdings(id: string): Holdings {
-    return { blocks: new Map(this.app.driver.directory.infos.get(standIn(id))?.blocks.read), remainingMem: undefined };
-  }
-
-  memoryUsed(id: string): number {
-    const info = this.app.driver.directory.infos.get(standIn(id));
-    return info ? maxMem(info) - info.remainingMem : 0;
-  }
-
-  private *play(
-    manager: BlockManager,
-    reads: readonly GuessedBlock[],
-    computes: readonly GuessedBlock[],
-  ): Procedure<void> {
-    const open: LocalRead[] = [];
-    const read = function* (block: BlockId): Procedure<void> {
-      const info = yield* manager.locks.lockForReading(block);
-      if (info) open.push(yield* readLocked(manager, info));
+  /** Goes on to just after an event. */
+  blocksAfter(seq: number): Blocks {
+    for (; !this.next.done && this.next.value.seq <= seq; this.next = this.steps.next()) this.take(this.next.value);
+    const { placement, history } = this;
+    const present = [...this.executors.values()].filter(
+      (executor) => executor.id === DRIVER || !isGoneBy(seq, executor),
+    );
+    return {
+      executors: present.map((executor) => ({ ...planOf(executor), ...placement.holdings(executor.id) })),
+      cachedBytes: placement.cachedBytes,
+      evictions: history.latestEvictions,
+      evictionCount: history.evictionCount,
     };
-    const closeAll = (): void => open.splice(0).forEach((each) => closeRead(manager, each));
-    for (const each of reads) {
-      if (
-        this.app.driver.directory.locations.of(each.block).length === 0 &&
-        !computes.some(({ block }) => block === each.block)
-      )
-        yield* this.restore(manager, each);
-      yield* read(each.block);
-    }
-    for (const { block, level, size, diskSize, records } of computes) {
-      if (!(yield* manager.put(new BlockInfo(block, level, size, diskSize, records, ""))).stored) continue;
-      closeAll();
-      yield* read(block);
-    }
-    closeAll();
   }
 
-  /** The task read a block that we had evicted or refused. It was there, so something older was not. */
-  private *restore(manager: BlockManager, { block, level, size, diskSize }: GuessedBlock): Procedure<void> {
-    while (!(yield* manager.put(new BlockInfo(block, level, size, diskSize, 0, ""))).stored) {
-      const oldest = [...manager.table.orderOf(level)].find(({ readers }) => readers === 0);
-      if (oldest === undefined) return;
-      yield* manager.removeBlock(oldest.id, true);
+  /** Goes on to the end, after which `peak` and `history` are those of the whole log. */
+  finish(): void {
+    const { latest } = this.input.status.state;
+    for (; !this.next.done; this.next = this.steps.next()) this.take(this.next.value);
+    this.now = latest;
+    this.watchPeak(latest.seq);
+    this.sample();
+  }
+
+  private take(step: Step): void {
+    const { placement, input } = this;
+    this.now = { seq: step.seq, timeMs: Math.max(this.now.timeMs, step.timeMs) };
+    switch (step.type) {
+      case "block":
+        if (placement instanceof ObservedPlacement) this.blockUpdated(placement, step);
+        break;
+      case "work":
+        if (placement instanceof InferredPlacement)
+          placement.task(step.executor.id, this.now.timeMs, input.reads.uses.get(step) as CacheUse);
+        break;
+      case "stage-submitted":
+        // What this stage will find missing is taken to be gone already, so that it keeps no other block out.
+        if (placement instanceof InferredPlacement) placement.drop(input.reads.misses.get(step.stage.stageId) ?? []);
+        break;
+      // Adding up emulated stores takes a while, so the peak is sought at the ends of stages and the eves of removals.
+      case "stage-completed":
+        this.watchPeak(step.seq);
+        this.sample();
+        break;
+      case "unpersist":
+        this.watchPeak(step.seq - 1);
+        placement.unpersist(step.rddId);
+        break;
+      case "executor-removed":
+        this.watchPeak(step.seq - 1);
+        placement.remove(step.executor.id, leftGracefully(step.executor));
+        this.sample();
+        break;
+      case "executor-added":
+        this.executors.set(step.executor.id, step.executor);
+        placement.add(step.executor, this.now.timeMs);
+        this.sample();
+        break;
+      case "job-started":
+      case "job-ended":
+        break;
     }
+  }
+
+  private blockUpdated(placement: ObservedPlacement, change: BlockChange): void {
+    if (isShuffle(change.block)) return;
+    const eviction = placement.evictionIn(change);
+    if (eviction) this.history.evicted(eviction);
+    placement.update(change);
+    this.watchPeak(change.seq);
+    if (this.history.isSampleDue(this.now.timeMs)) this.sample();
+  }
+
+  private watchPeak(seq: number): void {
+    const bytes = this.placement.cachedBytes;
+    if (bytes > this.peak.bytes) this.peak = { bytes, seq, timeMs: this.now.timeMs };
+  }
+
+  private sample(): void {
+    const running = [...this.executors.values()].filter((executor) => !isGoneBy(this.now.seq, executor));
+    this.history.sample(this.now.timeMs, new Map(running.map(({ id }) => [id, this.placement.memoryUsed(id)])));
   }
 }

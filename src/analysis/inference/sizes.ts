@@ -1,44 +1,28 @@
-// Works out which cached blocks a task read and which it computed. The one clue is its Bytes Read: the sum of the
-// sizes of the blocks that it found in the cache, and of what it read from files.
-
-import type { TaskEnd } from "../../io/event-log/json.ts";
-import { MAX_PARTITIONS } from "../../io/fields.ts";
-import { parentPartitions } from "../../protocol/lineage.ts";
-import { isDeserialized, LEVELS, useDisk, useMemory } from "../../protocol/storage-level.ts";
-import { type LoggedRdd, Partitions } from "./lineage.ts";
+// What is known of block sizes, and which reading of a task fits them. The one clue is a task's Bytes Read: the sum
+// of the sizes of the blocks that it found in the cache, and of what it read from files.
+import { LEVELS, useDisk, useMemory } from "../../protocol/storage-level.ts";
+import { getOrInsert } from "../../support/maps.ts";
+import { sum } from "../../support/numbers.ts";
+import type { LoggedRdd } from "./lineage.ts";
+import type { Work } from "./tasks.ts";
+import { keyOf, type Read, type Reading, type Slice, type Whereabouts, walk } from "./walk.ts";
 
 const MOST_HYPOTHESES = 40;
 
 /** Two scans of the same file can differ a little in what they count. */
 const FILE_TOLERANCE = 0.02;
 
-export interface Slice {
-  readonly rdd: LoggedRdd;
-  readonly partition: number;
+/** What is known of a persisted RDD, by partition. NaN stands for not known. */
+export interface Partitions {
+  readonly sizes: Float64Array;
+  readonly diskSizes: Float64Array;
+  readonly records: Float64Array;
 }
 
-export interface Read extends Slice {
-  /** Spark counts a replica, a migrated block or a remote read at its serialized size. */
-  readonly serialized: boolean;
-}
+export const unknownFor = (partitions: number): Float64Array => new Float64Array(partitions).fill(Number.NaN);
 
-/** Whether a block may be in the cache, and if so whether the task's own executor computed it. */
-export type Whereabouts = (slice: Slice) => "here" | "elsewhere" | undefined;
+type TaskInput = Pick<Work, "bytesRead" | "recordsRead">;
 
-export interface Reading {
-  readonly reads: Read[];
-  /** Persisted partitions, inputs before what is made of them. */
-  readonly computes: Slice[];
-  readonly files: Slice[];
-  /** The blocks that it assumes were not in the cache after all. */
-  readonly missed: readonly number[];
-  /** A cartesian product reads its right side once for each record on its left, so its bytes say nothing. */
-  rereads: boolean;
-}
-
-const keyOf = ({ rdd, partition }: Slice): number => rdd.id * MAX_PARTITIONS + partition;
-
-/** What is known of block sizes. It is kept from one reading of the log to the next. */
 export class SizeBook {
   /** Whether some block is known to have been dropped or refused. */
   underPressure = false;
@@ -48,9 +32,11 @@ export class SizeBook {
   private readonly sums = new Map<string, { slices: Read[]; bytes: number }>();
 
   of({ id, partitions }: LoggedRdd): Partitions {
-    let known = this.byRdd.get(id);
-    if (known === undefined) this.byRdd.set(id, (known = new Partitions(partitions)));
-    return known;
+    return getOrInsert(this.byRdd, id, () => ({
+      sizes: unknownFor(partitions),
+      diskSizes: unknownFor(partitions),
+      records: unknownFor(partitions),
+    }));
   }
 
   has(id: number): boolean {
@@ -58,7 +44,7 @@ export class SizeBook {
   }
 
   /** The size in memory, or on disk for a block that has only been seen there. */
-  size({ rdd, partition }: Slice): number {
+  size({ rdd, partition }: { rdd: LoggedRdd; partition: number }): number {
     const { sizes, diskSizes } = this.of(rdd);
     return (Number.isNaN(sizes[partition]) ? diskSizes[partition] : sizes[partition]) ?? Number.NaN;
   }
@@ -67,7 +53,7 @@ export class SizeBook {
    * Every way in which some of the cached blocks could be missing is a hypothesis,
    * and the one with the fewest misses that explains the bytes wins.
    */
-  explain(top: Slice, task: TaskEnd, whereabouts: Whereabouts, roomy: boolean): Reading {
+  explain(top: Slice, task: TaskInput, whereabouts: Whereabouts, roomy: boolean): Reading {
     if (task.bytesRead === 0) return walk(top, () => undefined, []);
     const first = walk(top, whereabouts, []);
     if (first.rereads) return first;
@@ -89,7 +75,7 @@ export class SizeBook {
   }
 
   /** Takes from a task what it shows of sizes and records. `sizesLogged` says that block updates have given the sizes. */
-  learn(reading: Reading, task: TaskEnd, sizesLogged: boolean): void {
+  learn(reading: Reading, task: TaskInput, sizesLogged: boolean): void {
     const { reads, files, rereads } = reading;
     if (rereads) return;
     const [only] = reads;
@@ -109,7 +95,7 @@ export class SizeBook {
     ) {
       // A block that went straight to disk is read at its size there. Otherwise the earlier figure was an ancestor's.
       const { sizes, diskSizes } = this.of(only.rdd);
-      const twoForms = useDisk(only.rdd.shape.level ?? LEVELS.NONE);
+      const twoForms = useDisk(only.rdd.level ?? LEVELS.NONE);
       if (twoForms) diskSizes[only.partition] = Math.min(bytes, this.size(only));
       sizes[only.partition] = twoForms ? Math.max(bytes, this.size(only)) : bytes;
     }
@@ -136,7 +122,7 @@ export class SizeBook {
 
   private bytesOf({ rdd, partition, serialized }: Read): number {
     const { sizes, diskSizes } = this.of(rdd);
-    const onlyOnDisk = !useMemory(rdd.shape.level ?? LEVELS.NONE);
+    const onlyOnDisk = !useMemory(rdd.level ?? LEVELS.NONE);
     return (
       (serialized || (onlyOnDisk && Number.isNaN(sizes[partition])) ? diskSizes[partition] : sizes[partition]) ??
       Number.NaN
@@ -166,48 +152,13 @@ export class SizeBook {
   }
 
   /** The same records in another number of bytes: one block, read once from memory and once from disk. */
-  private isOtherForm({ reads: [read, ...others] }: Reading, task: TaskEnd): boolean {
+  private isOtherForm({ reads: [read, ...others] }: Reading, task: TaskInput): boolean {
     return (
       read !== undefined &&
       others.length === 0 &&
-      read.rdd.shape.level !== null &&
-      useDisk(read.rdd.shape.level) &&
+      read.rdd.level !== null &&
+      useDisk(read.rdd.level) &&
       this.of(read.rdd).records[read.partition] === task.recordsRead
     );
   }
-}
-
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
-
-/** What a task does if exactly the blocks that `whereabouts` allows, less `missed`, are there. */
-function walk(top: Slice, whereabouts: Whereabouts, missed: readonly number[]): Reading {
-  const reading: Reading = { reads: [], computes: [], files: [], missed, rereads: false };
-  let visits = 0;
-  const visit = (slice: Slice): void => {
-    const { rdd, partition } = slice;
-    // Diamonds of unpersisted RDDs double the work at each level, for us as for Spark.
-    if (partition >= rdd.partitions || ++visits > 100_000) return;
-    const persisted = rdd.shape.level !== null;
-    const justComputed =
-      persisted && reading.computes.some((other) => other.rdd === rdd && other.partition === partition);
-    const where = justComputed ? "here" : persisted && !missed.includes(keyOf(slice)) ? whereabouts(slice) : undefined;
-    if (where)
-      return void reading.reads.push({
-        rdd,
-        partition,
-        serialized: where === "elsewhere" && isDeserialized(rdd.shape.level ?? LEVELS.NONE),
-      });
-    if (rdd.readsFiles) reading.files.push(slice);
-    const [left, right] = rdd.parents;
-    if (left && right && rdd.name === "CartesianRDD") {
-      reading.rereads = true;
-      visit({ rdd: left, partition: Math.floor(partition / right.partitions) });
-      visit({ rdd: right, partition: partition % right.partitions });
-    } else if (left)
-      for (const [parent, index] of parentPartitions(rdd, rdd.parents, partition))
-        visit({ rdd: parent, partition: index });
-    if (persisted) reading.computes.push(slice);
-  };
-  visit(top);
-  return reading;
 }

@@ -1,5 +1,5 @@
-import type { RecordedEviction } from "../../cluster/recorded.ts";
-import type { StorageSample } from "../../cluster/workload.ts";
+import type { Eviction } from "../../cluster/cluster-image.ts";
+import type { StorageSample } from "../../cluster/provenance.ts";
 
 const MOST_SAMPLES = 200;
 const KEPT_EVICTIONS = 500;
@@ -8,14 +8,14 @@ const KEPT_EVICTIONS = 500;
 export class StorageHistory {
   samples: StorageSample[] = [];
   evictionCount = 0;
-  private readonly evictions: RecordedEviction[] = [];
+  private readonly evictions: Eviction[] = [];
   private sampleGapMs = 1;
 
-  get latestEvictions(): RecordedEviction[] {
+  get latestEvictions(): Eviction[] {
     return this.evictions.slice(-KEPT_EVICTIONS);
   }
 
-  evicted(eviction: RecordedEviction): void {
+  evicted(eviction: Eviction): void {
     this.evictionCount++;
     if (this.evictions.push(eviction) > 2 * KEPT_EVICTIONS) this.evictions.splice(0, KEPT_EVICTIONS);
   }

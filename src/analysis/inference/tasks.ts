@@ -1,236 +1,197 @@
-// What the tasks of a log add up to: which partitions and map outputs exist, and what was computed more than once.
+// Which partition each task worked on, and where that left the map outputs.
 
-import type { RecordedExecutor } from "../../cluster/recorded.ts";
-import type { Recomputation } from "../../cluster/workload.ts";
-import type { StageInfo, TaskEnd } from "../../io/event-log/json.ts";
-import { LEVELS, replicationOf, useDisk } from "../../protocol/storage-level.ts";
-import type { LoggedRdd, LoggedShuffle } from "./lineage.ts";
-import type { Reading, SizeBook, Slice, Whereabouts } from "./sizes.ts";
+import type { OutputImage } from "../../cluster/cluster-image.ts";
+import { isIndexFile } from "../../cluster/storage/shuffle-files.ts";
+import { isShuffle, partitionOf } from "../../protocol/block-id.ts";
+import { FALLBACK_ID } from "../../protocol/block-manager-id.ts";
+import type { Conf } from "../../protocol/settings.ts";
+import { AppStatus } from "../../status/app-status.ts";
+import type { BlockChange } from "../../status/block-history.ts";
+import type { ExecutorSummary } from "../../status/executor-table.ts";
+import { type Instant, knownBy } from "../../status/instant.ts";
+import { getOrInsert, pushTo } from "../../support/maps.ts";
+import type { Lineage, LoggedStage } from "./lineage.ts";
+import { interleave, isGoneBy, type Milestone } from "./milestones.ts";
 
-const MOST_MISSES = 1_000_000;
-
-export interface LoggedExecutor extends RecordedExecutor {
-  gone: { readonly timeMs: number; reason: string | null } | undefined;
-  /** Roughly, the bytes that tasks have cached on it. */
-  cachedBytes: number;
+/** A task that succeeded. */
+export interface Work extends Instant {
+  readonly type: "work";
+  readonly stage: LoggedStage;
+  readonly partition: number;
+  readonly executor: ExecutorSummary;
+  /** From launch to finish, like Task Time in the web UI. */
+  readonly durationMs: number;
+  readonly bytesRead: number;
+  readonly recordsRead: number;
+  readonly shuffleBytes: number;
+  readonly executionBytes: number;
+  /** Who had the map output that it wrote again. */
+  readonly replaces: ExecutorSummary | undefined;
 }
 
-export const leftGracefully = ({ gone }: LoggedExecutor): boolean => /decommission/i.test(gone?.reason ?? "");
-
-export interface LoggedOutput {
-  readonly taskId: number;
-  readonly executor: LoggedExecutor;
-  readonly size: number;
-  readonly timeMs: number;
+/** A map output that was written, or that migrated. */
+export interface OutputChange extends Omit<OutputImage, "executor"> {
+  readonly seq: number;
+  readonly executor: ExecutorSummary;
 }
 
-/** One attempt of a stage. */
-export interface LoggedStage {
-  readonly info: StageInfo;
-  readonly top: LoggedRdd;
-  writes: LoggedShuffle | undefined;
-  readonly caches: boolean;
-  /** The partition of each task, for logs that do not say. */
+export interface FetchFailure {
+  readonly type: "fetch-failure";
+  readonly seq: number;
+  readonly stage: LoggedStage;
+}
+
+export interface TaskTrace {
+  /** In the order of their ends, as are the next two. */
+  readonly works: readonly Work[];
+  readonly outputs: readonly OutputChange[];
+  readonly fetchFailures: readonly FetchFailure[];
+  /** By row of the task table, where the log does not say. */
+  readonly partitions: ReadonlyMap<number, number>;
+  /** By job, the partitions of its result that finished while it ran. */
+  readonly results: ReadonlyMap<number, ReadonlySet<number>>;
+}
+
+export interface TaskEnding {
+  readonly type: "task";
+  readonly seq: number;
+  readonly row: number;
+}
+
+export const taskEndings = ({ tasks }: AppStatus): TaskEnding[] =>
+  tasks.endedRows().map((row) => ({ type: "task", seq: tasks.columns.endSeq[row] as number, row }));
+
+export function traceTasks(
+  status: AppStatus,
+  milestones: readonly Milestone[],
+  lineage: Lineage,
+  conf: Conf,
+): TaskTrace {
+  const tracer = new Tracer(status, conf);
+  for (const each of interleave(status.blocks.updates(), interleave(milestones, taskEndings(status)))) {
+    if (each.type === "task") tracer.taskEnded(each);
+    else if (each.type === "block") tracer.blockUpdated(each);
+    else if (each.type === "executor-added") tracer.executors.set(each.executor.id, each.executor);
+    else if (each.type === "stage-submitted") tracer.stageSubmitted(lineage.stages.get(each.stage));
+  }
+  return tracer;
+}
+
+/** A shuffle service keeps the outputs of an executor that has gone. */
+const isAvailable = (output: OutputChange | undefined, seq: number, { shuffleService }: Conf): boolean =>
+  output !== undefined && (shuffleService || !isGoneBy(seq, output.executor));
+
+/** The map outputs that could be read after an event. */
+export function outputsAfter(seq: number, { outputs }: TaskTrace, conf: Conf): OutputImage[] {
+  const latest = new Map<number, OutputChange[]>();
+  for (const output of outputs)
+    if (output.seq <= seq) getOrInsert(latest, output.shuffleId, () => [])[output.mapId] = output;
+  return [...latest.values()].flat().filter((output) => isAvailable(output, seq, conf));
+}
+
+const FALLBACK: ExecutorSummary = {
+  id: FALLBACK_ID.executorId,
+  host: FALLBACK_ID.host,
+  port: FALLBACK_ID.port,
+  cores: 0,
+  onHeap: 0,
+  offHeap: 0,
+  added: { seq: 0, timeMs: 0 },
+  removed: null,
+  removeReason: null,
+};
+
+interface Attempt {
+  readonly stage: LoggedStage;
+  /** The partition of each task, if it does not have one for each. */
   readonly partitions: readonly number[] | undefined;
-  /** The last RDD that an earlier stage has computed too, and that nobody cached. */
-  readonly repeats: LoggedRdd | undefined;
-  readonly unpersisted: readonly LoggedRdd[];
-  succeeded: number;
 }
 
-export class LoggedTasks {
-  /** For each persisted RDD, the executor that last computed each partition. */
-  readonly computedOn = new Map<number, (LoggedExecutor | undefined)[]>();
-  /** The persisted RDDs that have been computed, and those that have been read back. */
-  readonly cached = new Set<LoggedRdd>();
-  readonly read = new Set<LoggedRdd>();
-  readonly outputs = new Map<number, (LoggedOutput | undefined)[]>();
-  readonly repeated = new Map<LoggedRdd, { tasks: number; taskTimeMs: number }>();
-  /** By stage, the blocks that its tasks found to have been dropped. */
-  readonly misses = new Map<number, Slice[]>();
-  recomputedPartitions = 0;
-  /** Whether block updates give the sizes, and whether a shuffle service keeps a lost executor's outputs. */
-  sizesLogged = false;
-  shuffleService = false;
-  private readonly causes = new Map<LoggedExecutor | Recomputation["cause"], Recomputation>();
-  private readonly wholeBefore = new Set<LoggedRdd>();
-  private readonly fetchFailed = new Set<number>();
-  private readonly taken = new Map<number, number>();
+class Tracer implements TaskTrace {
+  readonly works: Work[] = [];
+  readonly outputs: OutputChange[] = [];
+  readonly fetchFailures: FetchFailure[] = [];
+  readonly partitions = new Map<number, number>();
+  readonly results = new Map<number, Set<number>>();
+  /** The latest to have had each id. */
+  readonly executors = new Map([[FALLBACK.id, FALLBACK]]);
+  private readonly attempts = new Map<number | null, Attempt[]>();
+  private readonly latestOutputs = new Map<number, (OutputChange | undefined)[]>();
+  private readonly outputsByTask = new Map<number, OutputChange>();
+  /** By RDD, how many partitions the scans of a `take` have covered. */
+  private readonly scanned = new Map<number, number>();
 
-  constructor(private readonly book: SizeBook) {}
+  constructor(
+    private readonly status: AppStatus,
+    private readonly conf: Conf,
+  ) {}
 
-  /** `done` are the partitions that earlier attempts of a result stage have finished. */
-  beginStage(
-    info: StageInfo,
-    top: LoggedRdd,
-    writes: LoggedShuffle | undefined,
-    done: ReadonlySet<number>,
-  ): LoggedStage {
-    const unpersisted: LoggedRdd[] = [];
-    let caches = false;
-    const reached = new Set([top]);
-    for (const rdd of reached) {
-      if (rdd.shape.level === null) unpersisted.push(rdd);
-      else caches = true;
-      if (rdd.shape.level === null || !this.computedOn.has(rdd.id))
-        for (const parent of rdd.parents) reached.add(parent);
-    }
-    const isRerun = info.attempt > 0 || this.outputs.has(writes?.id ?? -1);
-    const repeats = isRerun
-      ? undefined
-      : unpersisted.find((rdd) => this.wholeBefore.has(rdd) && rdd.name !== "ParallelCollectionRDD");
-    return {
-      info,
-      top,
-      writes,
-      caches,
-      partitions: this.partitionsOf(info, top, writes, done),
-      repeats,
-      unpersisted,
-      succeeded: 0,
-    };
+  stageSubmitted(stage: LoggedStage | undefined): void {
+    if (stage) pushTo(this.attempts, stage.data.stageId, { stage, partitions: this.partitionsOf(stage) });
   }
 
-  endStage({ succeeded, top, unpersisted }: LoggedStage): void {
-    if (succeeded >= top.partitions) for (const rdd of unpersisted) this.wholeBefore.add(rdd);
+  taskEnded({ row, seq }: TaskEnding): void {
+    const task = this.status.tasks.at(row);
+    const attempt = this.attempts.get(task.stageId)?.findLast(({ stage }) => stage.data.attempt === task.stageAttempt);
+    if (attempt === undefined) return;
+    const { stage } = attempt;
+    const partition = task.partition ?? attempt.partitions?.[task.index] ?? task.index;
+    if (task.partition === null) this.partitions.set(row, partition);
+    if (task.reason === "FetchFailed") this.fetchFailures.push({ type: "fetch-failure", seq, stage });
+    const executor = this.executors.get(task.executorId);
+    if (task.reason !== "Success" || executor === undefined || partition >= stage.top.partitions) return;
+    const timeMs = task.endMs as number;
+    const size = task.shuffleBytesWritten ?? 0;
+    const { writes: shuffleId } = stage;
+    this.works.push({
+      type: "work",
+      seq,
+      timeMs,
+      stage,
+      partition,
+      executor,
+      durationMs: timeMs - task.startMs,
+      bytesRead: task.bytesRead ?? 0,
+      recordsRead: task.recordsRead ?? 0,
+      shuffleBytes: size,
+      executionBytes: task.peakExecutionMemory ?? 0,
+      replaces: shuffleId === undefined ? undefined : this.outputsOf(shuffleId)[partition]?.executor,
+    });
+    if (shuffleId !== undefined) this.place(task.taskId, { seq, shuffleId, mapId: partition, executor, size });
+    else if (!knownBy(seq, this.status.jobs.byId.get(stage.data.jobId)?.ended ?? null))
+      getOrInsert(this.results, stage.data.jobId, () => new Set()).add(partition);
   }
 
-  /** The stage that reads these shuffles could not fetch from one of them. */
-  noteFetchFailure({ unpersisted, top }: LoggedStage): void {
-    const reached = new Set([top, ...unpersisted]);
-    for (const rdd of reached) {
-      for (const parent of rdd.parents) reached.add(parent);
-      for (const shuffle of rdd.shape.shuffles) this.fetchFailed.add(shuffle);
-    }
+  /** Since Spark 3 a shuffle file is named after the task that wrote it. The report of its index moves the output. */
+  blockUpdated({ block, executorId, seq }: BlockChange): void {
+    if (!isShuffle(block) || !isIndexFile(block)) return;
+    const taskId = partitionOf(block);
+    const output = this.outputsByTask.get(taskId);
+    const executor = this.executors.get(executorId);
+    if (output && executor && this.outputsOf(output.shuffleId)[output.mapId] === output)
+      this.place(taskId, { ...output, seq, executor });
   }
 
-  /** Returns what a successful task did with the cache, and how many cached partitions it computed again. */
-  succeeded(
-    stage: LoggedStage,
-    partition: number,
-    task: TaskEnd,
-    executor: LoggedExecutor,
-  ): { reading: Reading | undefined; again: number } {
-    const { book } = this;
-    const { top, writes } = stage;
-    const roomy = executor.cachedBytes + task.bytesRead < executor.onHeap / 2;
-    const reading = stage.caches
-      ? book.explain({ rdd: top, partition }, task, (slice) => this.whereabouts(slice, executor), roomy)
-      : undefined;
-    const computes = reading?.computes ?? [];
-    // A log does not say how a task's time divides, so each thing that it made gets an equal share.
-    const share = task.durationMs / Math.max(1, computes.length + Number(writes !== undefined));
-    let again = 0;
-    let cause: Recomputation | undefined;
-    if (reading) book.learn(reading, task, this.sizesLogged);
-    for (const { rdd } of reading?.reads ?? []) this.read.add(rdd);
-    for (const slice of computes) {
-      const before = this.computed(slice, executor, share);
-      if (before === undefined) continue;
-      book.underPressure ||= before.gone === undefined;
-      cause = this.cause(before.gone ? before : "eviction");
-      cause.partitions++;
-      again++;
-      if (before.gone === undefined && !this.sizesLogged) this.noteMiss(stage.info.id, slice);
-    }
-    if (writes) {
-      const outputs = this.outputs.get(writes.id) ?? [];
-      const before = outputs[partition]?.executor;
-      outputs[partition] = { taskId: task.id, executor, size: task.shuffleBytes, timeMs: share };
-      this.outputs.set(writes.id, outputs);
-      const blamed = this.fetchFailed.has(writes.id) ? "fetch-failure" : before?.gone ? before : undefined;
-      if (before && blamed) (cause = this.cause(blamed)).mapTasks++;
-    } else if (computes.length === 0) {
-      top.own.tasks++;
-      top.own.timeMs += task.durationMs;
-    }
-    if (cause === undefined && stage.repeats) {
-      (cause = this.cause("never-cached")).partitions++;
-      const total = this.repeated.get(stage.repeats) ?? { tasks: 0, taskTimeMs: 0 };
-      this.repeated.set(stage.repeats, { tasks: total.tasks + 1, taskTimeMs: total.taskTimeMs + task.durationMs });
-    }
-    if (cause) cause.taskTimeMs += task.durationMs;
-    top.own.allTasks++;
-    top.own.executionBytes += Math.max(0, task.executionBytes);
-    stage.succeeded++;
-    this.recomputedPartitions += again;
-    return { reading, again };
+  private place(taskId: number, output: OutputChange): void {
+    this.outputs.push(output);
+    this.outputsOf(output.shuffleId)[output.mapId] = output;
+    this.outputsByTask.set(taskId, output);
   }
 
-  recomputation(): Recomputation[] {
-    return Array.from(this.causes, ([key, row]) =>
-      typeof key === "string" ? row : { ...row, reason: key.gone?.reason ?? null },
-    ).sort((a, b) => b.taskTimeMs - a.taskTimeMs);
-  }
-
-  isAvailable(output: LoggedOutput | undefined): output is LoggedOutput {
-    return output !== undefined && (this.shuffleService || output.executor.gone === undefined);
-  }
-
-  /** A block of an executor that has gone may still be there as a replica, or have migrated. */
-  private whereabouts(slice: Slice, reader: LoggedExecutor): ReturnType<Whereabouts> {
-    const { rdd, partition } = slice;
-    const holder = this.computedOn.get(rdd.id)?.[partition];
-    if (holder === undefined || (this.sizesLogged && Number.isNaN(this.book.size(slice)))) return undefined;
-    if (holder === reader) return "here";
-    const level = rdd.shape.level ?? LEVELS.NONE;
-    return holder.gone === undefined ||
-      leftGracefully(holder) ||
-      replicationOf(level) > 1 ||
-      (this.shuffleService && useDisk(level))
-      ? "elsewhere"
-      : undefined;
-  }
-
-  /** Returns who computed it before, if anyone has. */
-  private computed(slice: Slice, executor: LoggedExecutor, timeMs: number): LoggedExecutor | undefined {
-    const { rdd, partition } = slice;
-    let holders = this.computedOn.get(rdd.id);
-    if (holders === undefined) {
-      this.computedOn.set(rdd.id, (holders = Array.from({ length: rdd.partitions })));
-      this.cached.add(rdd);
-    }
-    const before = holders[partition];
-    holders[partition] = executor;
-    this.book.of(rdd).timesMs[partition] = timeMs;
-    executor.cachedBytes += this.book.size(slice) || 0;
-    return before;
-  }
-
-  private noteMiss(stage: number, slice: Slice): void {
-    if (this.recomputedPartitions < MOST_MISSES && !this.misses.get(stage)?.push(slice))
-      this.misses.set(stage, [slice]);
-  }
-
-  private cause(key: LoggedExecutor | Recomputation["cause"]): Recomputation {
-    const known = this.causes.get(key);
-    if (known) return known;
-    const row = {
-      ...(typeof key === "string"
-        ? { cause: key, executor: null }
-        : { cause: "executor-lost" as const, executor: key.id }),
-      reason: null,
-      partitions: 0,
-      mapTasks: 0,
-      taskTimeMs: 0,
-    };
-    this.causes.set(key, row);
-    return row;
+  private outputsOf(shuffleId: number): (OutputChange | undefined)[] {
+    return getOrInsert(this.latestOutputs, shuffleId, () => []);
   }
 
   /** A stage with fewer tasks than partitions redoes what is missing, or is one of the growing scans of a `take`. */
-  private partitionsOf(
-    { tasks, attempt }: StageInfo,
-    top: LoggedRdd,
-    writes: LoggedShuffle | undefined,
-    done: ReadonlySet<number>,
-  ): number[] | undefined {
-    if (tasks >= top.partitions) return undefined;
+  private partitionsOf({ data, top, writes }: LoggedStage): number[] | undefined {
+    const { numTasks, attempt, jobId, submitted } = data;
+    if (numTasks >= top.partitions) return undefined;
     const all = [...Array(top.partitions).keys()];
-    if (writes) return all.filter((partition) => !this.isAvailable(this.outputs.get(writes.id)?.[partition]));
-    if (attempt > 0) return all.filter((partition) => !done.has(partition));
-    const scanned = tasks > 1 ? (this.taken.get(top.id) ?? 0) : 0;
-    this.taken.set(top.id, scanned + tasks);
-    return all.slice(scanned + tasks <= top.partitions ? scanned : 0);
+    if (writes !== undefined)
+      return all.filter((partition) => !isAvailable(this.outputsOf(writes)[partition], submitted.seq, this.conf));
+    if (attempt > 0) return all.filter((partition) => !this.results.get(jobId)?.has(partition));
+    const scanned = numTasks > 1 ? (this.scanned.get(top.id) ?? 0) : 0;
+    this.scanned.set(top.id, scanned + numTasks);
+    return all.slice(scanned + numTasks <= top.partitions ? scanned : 0);
   }
 }

@@ -8,7 +8,6 @@ import { INFRASTRUCTURE_EXIT_CODES } from "../exit-codes.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import type { ApplicationDescription } from "./master-state.ts";
 
-const RETRY_TIMER = "a driver's retry of its registration";
 const ATTEMPTS = 3;
 const ATTEMPT_TIMEOUT = 20 * SECOND;
 
@@ -27,7 +26,7 @@ export class AppClient {
     readonly state: AppClientState,
   ) {
     driver.env.setupEndpoint(endpoint, this);
-    driver.env.onTimer(RETRY_TIMER, (attempt) => this.register(Number(attempt)));
+    driver.env.onTimer("app-registration", (attempt) => this.register(Number(attempt)));
   }
 
   register(attempt: number): void {
@@ -36,7 +35,7 @@ export class AppClient {
     if (attempt > ATTEMPTS) return this.driver.stop(1, `no master has answered ${ATTEMPTS} attempts to register`);
     for (const address of this.state.masters)
       env.send(refTo(master, address), "RegisterApplication", this.state.description);
-    env.setTimer(RETRY_TIMER, ATTEMPT_TIMEOUT, String(attempt + 1));
+    env.setTimer("app-registration", ATTEMPT_TIMEOUT, String(attempt + 1));
   }
 
   unregister(): void {

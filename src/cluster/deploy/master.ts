@@ -6,8 +6,9 @@ import {
   master,
   worker as workerProtocol,
 } from "../../protocol/messages/deploy.ts";
-import { compareNatural, count } from "../../support/text.ts";
-import { formatDuration, formatSize, MiB } from "../../support/units.ts";
+import { compareNatural } from "../../support/text.ts";
+import { formatDuration, MiB } from "../../support/units.ts";
+import type { Fact } from "../happenings.ts";
 import { followsOld, type Platform, type Process } from "../platform.ts";
 import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
 import { masterEndpoint } from "./master-endpoint.ts";
@@ -21,9 +22,6 @@ import {
   type WorkerOffer,
 } from "./master-state.ts";
 import { placeExecutors } from "./placement.ts";
-
-const TIMEOUT_TIMER = "the master's check for silent workers";
-const RECOVERY_TIMER = "spark.deploy.recoveryTimeout";
 
 export interface MasterState {
   readonly name: string;
@@ -50,12 +48,12 @@ export class Master implements Process {
     const env = new RpcEnv(platform.network, state.name, state.host, state.env);
     this.env = env;
     env.setupEndpoint(masterEndpoint, this);
-    env.onTimer(TIMEOUT_TIMER, (_, dueAt) => {
+    env.onTimer("worker-check", (_, dueAt) => {
       env.send(refTo(master, env.address), "CheckForWorkerTimeOut", {});
       this.checkWorkersAfter(dueAt);
     });
     env.onTimer(
-      RECOVERY_TIMER,
+      "recovery-timeout",
       () => state.status === "RECOVERING" && env.send(refTo(master, env.address), "CompleteRecovery", {}),
     );
   }
@@ -68,7 +66,7 @@ export class Master implements Process {
   }
 
   checkWorkersAfter(time: number): void {
-    this.env.setTimerAt(TIMEOUT_TIMER, time + this.platform.conf.workerTimeoutMs);
+    this.env.setTimerAt("worker-check", time + this.platform.conf.workerTimeoutMs);
   }
 
   liveWorkers(): WorkerInfo[] {
@@ -95,17 +93,13 @@ export class Master implements Process {
     const { workers, apps } = platform.recovery;
     if (state.status !== "STANDBY" || platform.recovery.leader !== state.name) return;
     state.status = "RECOVERING";
-    this.note(
-      workers.size + apps.size === 0
-        ? "is the leader"
-        : `is the leader, and is recovering ${count(workers.size, "worker")} and ${count(apps.size, "application")}`,
-    );
+    this.record({ type: "elected", workers: workers.size, apps: apps.size });
     for (const offer of workers.values())
       env.send(toWorker(this.addWorker(offer, "UNKNOWN").worker), "MasterChanged", { master: env.address });
     for (const { description } of apps.values())
       env.send(toDriver(this.addApp(description, "UNKNOWN")), "MasterChanged", { master: env.address });
     if (workers.size + apps.size === 0) state.status = "ALIVE";
-    else env.setTimer(RECOVERY_TIMER, platform.conf.recoveryTimeoutMs ?? platform.conf.workerTimeoutMs);
+    else env.setTimer("recovery-timeout", platform.conf.recoveryTimeoutMs ?? platform.conf.workerTimeoutMs);
   }
 
   completeRecoveryIfAllAnswered(): void {
@@ -125,7 +119,7 @@ export class Master implements Process {
       else app.state = "RUNNING";
     }
     this.state.status = "ALIVE";
-    this.note("has completed its recovery");
+    this.record({ type: "recovered" });
     this.schedule();
   }
 
@@ -153,9 +147,7 @@ export class Master implements Process {
     }
     this.addWorker(offer, "ALIVE");
     platform.recovery.workers.set(workerId, offer);
-    this.note(
-      `registered ${workerId} at ${host}:${port} with ${count(offer.cores, "core")} and ${formatSize(offer.memory * MiB)}`,
-    );
+    this.record({ type: "worker-registered", workerId, host, port, cores: offer.cores, memory: offer.memory * MiB });
     env.send(reply, "RegisteredWorker", { master: env.address, duplicate: false });
     this.schedule();
   }
@@ -164,14 +156,14 @@ export class Master implements Process {
   decommissionWorker(worker: WorkerInfo): void {
     if (worker.state === "DECOMMISSIONED") return;
     worker.state = "DECOMMISSIONED";
-    this.note(`is decommissioning ${worker.workerId}`);
+    this.record({ type: "worker-decommissioning", workerId: worker.workerId });
     this.abandonExecutors(worker, "DECOMMISSIONED", "worker decommissioned");
   }
 
   removeWorker(worker: WorkerInfo, message: string): void {
     const { workerId, host } = worker;
     worker.state = "DEAD";
-    this.note(`removed ${workerId}: ${message}`);
+    this.record({ type: "worker-removed", workerId, reason: message });
     this.abandonExecutors(worker, "LOST", `worker lost: ${message}`);
     for (const app of this.activeApps()) this.env.send(toDriver(app), "WorkerRemoved", { workerId, host, message });
     this.schedule();
@@ -194,7 +186,7 @@ export class Master implements Process {
     if (!this.state.apps.has(name)) {
       this.addApp(description, "WAITING");
       this.platform.recovery.apps.set(name, { description, nextExecutorId: 0 });
-      this.note(`registered the application ${name}`);
+      this.record({ type: "app-registered", appId: name });
     }
     this.env.send(refTo(appClient, description.driver), "RegisteredApplication", {
       appId: name,
@@ -206,9 +198,7 @@ export class Master implements Process {
   removeApplication(app: ApplicationInfo, state: "FINISHED" | "FAILED"): void {
     const appId = app.description.name;
     app.state = state;
-    this.note(
-      `removed the application ${appId} as ${state}${state === "FAILED" ? `, after ${count(app.retryCount, "executor failure")} in a row` : ""}`,
-    );
+    this.record({ type: "app-removed", appId, failures: state === "FAILED" ? app.retryCount : null });
     for (const executor of app.executors.values()) this.killExecutor(app, executor);
     if (state === "FAILED") this.env.send(toDriver(app), "ApplicationRemoved", { message: state });
     this.platform.recovery.apps.delete(appId);
@@ -266,10 +256,7 @@ export class Master implements Process {
         const executor = { appId, execId: record.nextExecutorId++, cores, memory: app.description.memoryPerExecutor };
         this.place(app, worker, executor, false);
         app.state = "RUNNING";
-        this.note(
-          `placed executor ${executor.execId} of ${appId} on ${worker.workerId}, with ${count(cores, "core")} and ${formatSize(executor.memory * MiB)}`,
-          "placed",
-        );
+        this.record({ type: "placed", ...executor, workerId: worker.workerId, memory: executor.memory * MiB });
         env.send(toWorker(worker.worker), "LaunchExecutor", { master: env.address, ...executor });
         env.send(toDriver(app), "ExecutorAdded", {
           id: executor.execId,
@@ -366,7 +353,7 @@ export class Master implements Process {
     this.platform.recovery.workers.delete(worker.workerId);
   }
 
-  private note(text: string, type: "deploy" | "placed" = "deploy"): void {
-    this.platform.journal.record(this.env, { type, node: this.env.node, text });
+  private record(what: Fact): void {
+    this.platform.journal.record(this.env, what);
   }
 }

@@ -9,9 +9,6 @@ import type { Endpoint } from "../rpc/inbox.ts";
 import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
 import { executorKey, type WorkerOffer } from "./master-state.ts";
 
-const HEARTBEAT_TIMER = "a worker's heartbeat";
-const RETRY_TIMER = "a worker's retry of its registration";
-const FORCE_TIMER = "an ExecutorRunner's wait for its process to end";
 const TERMINATE_TIMEOUT = 10 * SECOND;
 const MAX_SYNC_ATTEMPTS = 5;
 
@@ -68,30 +65,30 @@ export class Worker implements Process {
     const env = new RpcEnv(platform.network, state.offer.workerId, state.offer.host, state.env);
     this.env = env;
     env.setupEndpoint(endpoint, this);
-    env.onTimer(HEARTBEAT_TIMER, (_, dueAt) => {
+    env.onTimer("worker-heartbeat", (_, dueAt) => {
       // At a fixed rate, so a worker that wakes sends all that it has missed at once.
       let next = dueAt;
       do {
         if (state.connected) this.tellMaster("Heartbeat", { workerId: env.node, worker: env.address });
         next += platform.conf.workerTimeoutMs / 4;
       } while (next < env.network.now);
-      env.setTimerAt(HEARTBEAT_TIMER, next);
+      env.setTimerAt("worker-heartbeat", next);
     });
     env.onTimer(
-      RETRY_TIMER,
+      "worker-registration",
       (round) =>
         state.retry?.round === Number(round) && env.send(refTo(worker, env.address), "ReregisterWithMaster", {}),
     );
-    env.onTimer(FORCE_TIMER, (key) => platform.signalExecutor(key, true));
+    env.onTimer("executor-termination", (key) => platform.signalExecutor(key, true));
   }
 
   connections(): string[] {
     return this.state.refused || this.state.master === null ? [] : [this.state.master];
   }
 
-  beforeDeath(): string {
+  beforeDeath(): null {
     this.answered({ registered: false, reason: "it exited before a master accepted it" });
-    return "";
+    return null;
   }
 
   nextAnswer(): Future<Registration> {
@@ -130,7 +127,7 @@ export class Worker implements Process {
   accepted(by: string, duplicate: boolean): void {
     this.state.registered = true;
     this.changeMaster(by, "WorkerLatestState");
-    if (!this.state.beating) this.env.setTimer(HEARTBEAT_TIMER, 0);
+    if (!this.state.beating) this.env.setTimer("worker-heartbeat", 0);
     this.state.beating = true;
     this.answered({ registered: true, duplicate });
   }
@@ -171,7 +168,7 @@ export class Worker implements Process {
     const runner = this.state.executors.get(key);
     if (body.master !== this.state.master || runner === undefined || runner.killed) return;
     runner.killed = true;
-    if (!this.platform.signalExecutor(key, false)) this.env.setTimer(FORCE_TIMER, TERMINATE_TIMEOUT, key);
+    if (!this.platform.signalExecutor(key, false)) this.env.setTimer("executor-termination", TERMINATE_TIMEOUT, key);
   }
 
   /** The ExecutorRunner hears this from the operating system, so no network fault can hide it. */
@@ -215,7 +212,7 @@ export class Worker implements Process {
     const { round = 0, attempts = 0 } = this.state.retry ?? {};
     const factor = 0.5 + seededRandom(conf.seed, `retries of ${this.env.node}`).nextInt(1000) / 1000;
     this.env.setTimer(
-      RETRY_TIMER,
+      "worker-registration",
       Math.round(factor * (attempts < conf.initialRegistrationRetries ? 10 : 60)) * SECOND,
       String(round),
     );

@@ -1,3 +1,4 @@
+import type { Trigger } from "../../protocol/trigger.ts";
 import { Future } from "../../support/future.ts";
 import { formatDuration } from "../../support/units.ts";
 import type { Job, Network } from "./network.ts";
@@ -5,7 +6,7 @@ import type { RpcEnv } from "./rpc-env.ts";
 
 /** A future that resolves after a time. Resolving it earlier cancels it. */
 export class Alarm extends Future<void> implements Job {
-  readonly cause: string;
+  readonly cause: Trigger;
 
   constructor(
     network: Network,

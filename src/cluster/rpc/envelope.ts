@@ -1,4 +1,5 @@
 import { nodeAt } from "../../protocol/message.ts";
+import type { Trigger } from "../../protocol/trigger.ts";
 import { Future, RpcFailure } from "../../support/future.ts";
 import { formatDuration } from "../../support/units.ts";
 import type { Job } from "./network.ts";
@@ -8,7 +9,7 @@ export type EnvelopeKind = "send" | "ask" | "reply" | "failure" | "net";
 
 /** One message on its way. Bodies are shared between sender and receiver, so nobody may change one. */
 export class Envelope implements Job {
-  readonly cause: string;
+  readonly cause: Trigger;
   /** When the last of its bytes has left the sender; a transfer is lost if the sender dies before that. */
   departsAt = 0;
 
@@ -44,7 +45,7 @@ export class Envelope implements Job {
 
 /** An ask that waits for its reply. */
 export class Request<T> extends Future<T> implements Job {
-  readonly cause: string;
+  readonly cause: Trigger;
   /** When the reply has left. From then on it arrives even if its sender dies. */
   answeredAt = Infinity;
   deadline: number;

@@ -1,10 +1,11 @@
+import type { Trigger } from "../../protocol/trigger.ts";
 import { Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Job, Network } from "./network.ts";
 import type { RpcEnv } from "./rpc-env.ts";
 
 /** A running procedure, which stands for one of Spark's threads. It is also the future of its own result. */
 export class Fiber<T> extends Future<T> implements Job {
-  readonly cause: string;
+  readonly cause: Trigger;
   private blockedOn: Future<unknown> | undefined = undefined;
 
   constructor(

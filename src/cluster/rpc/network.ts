@@ -1,7 +1,10 @@
 import TinyQueue from "tinyqueue";
 import { DISCONNECTED } from "../../protocol/catalogue.ts";
 import type { Conf } from "../../protocol/settings.ts";
+import type { TimerName, Trigger } from "../../protocol/trigger.ts";
+import { fileError } from "../../support/errors.ts";
 import { Future, RpcFailure } from "../../support/future.ts";
+import { quoted } from "../../support/text.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { type Fault, strike } from "./faults.ts";
 import { type RpcEnv, Timer } from "./rpc-env.ts";
@@ -10,7 +13,7 @@ import { type RpcEnv, Timer } from "./rpc-env.ts";
 export interface Job {
   readonly env: RpcEnv | undefined;
   /** The command or event that set it off. It passes on to whatever the job does. */
-  readonly cause: string;
+  readonly cause: Trigger;
   /** True once a timeout or an alarm is no longer needed. */
   readonly done?: boolean;
   run(): void;
@@ -28,7 +31,7 @@ export interface NetworkState {
   /** Pairs of addresses between which nothing passes. */
   partitions: [string, string][];
   /** In firing order. Only a snapshot fills this; a running network keeps them in its heap. */
-  timers: { at: number; address: string; name: string; argument: string }[];
+  timers: { at: number; address: string; name: TimerName; argument: string }[];
 }
 
 export const emptyNetwork = (): NetworkState => ({ now: 0, faults: [], partitions: [], timers: [] });
@@ -40,7 +43,7 @@ const inTimeOrder = (a: Scheduled, b: Scheduled): number => a.at - b.at || a.ord
 /** The one queue and the one clock that all processes share. */
 export class Network {
   now: number;
-  cause = "";
+  cause: Trigger = "";
   readonly faults: Fault[];
   readonly partitions: [string, string][];
   /** The live processes, by address. */
@@ -78,7 +81,13 @@ export class Network {
 
   /** Call once the processes of a snapshot exist again. */
   restoreTimers({ timers }: NetworkState): void {
-    for (const { at, address, name, argument } of timers) this.processes.get(address)?.setTimerAt(name, at, argument);
+    for (const { at, address, name, argument } of timers) {
+      const env = this.processes.get(address);
+      // Passing over it would leave a cluster that looks sound and, say, never sends a heartbeat again.
+      if (!env?.timerHandlers.has(name))
+        throw fileError(`The saved cluster has a timer ${quoted(name)} for ${address}, which blockctl does not know.`);
+      env.setTimerAt(name, at, argument);
+    }
   }
 
   /** Undefined while a message or a procedure is under way, because a suspended generator cannot be saved. */
@@ -133,7 +142,7 @@ export class Network {
   }
 
   /** Names the cause of whatever `work` sets off. */
-  because<T>(cause: string, work: () => T): T {
+  because<T>(cause: Trigger, work: () => T): T {
     const outer = this.cause;
     this.cause = cause;
     const result = work();

@@ -8,6 +8,7 @@ import {
   type RequestName,
 } from "../../protocol/message.ts";
 import { askTimeoutOf } from "../../protocol/settings.ts";
+import type { TimerName, Trigger } from "../../protocol/trigger.ts";
 import { Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import { SECOND } from "../../support/units.ts";
 import { Alarm } from "./alarm.ts";
@@ -32,13 +33,13 @@ type TimerHandler = (argument: string, dueAt: number) => void;
 export class Timer implements Job {
   constructor(
     readonly env: RpcEnv,
-    readonly name: string,
+    readonly name: TimerName,
     readonly argument: string,
     private readonly dueAt: number,
   ) {}
 
-  get cause(): string {
-    return this.name;
+  get cause(): Trigger {
+    return { by: "timer", timer: this.name };
   }
 
   run(): void {
@@ -58,7 +59,7 @@ export class RpcEnv {
   readonly exited = new Future<void>("a process to exit");
   /** Spark's Dispatcher: the inboxes by endpoint name. */
   readonly inboxes = new Map<string, Inbox>();
-  readonly timerHandlers = new Map<string, TimerHandler>();
+  readonly timerHandlers = new Map<TimerName, TimerHandler>();
   readonly fibers: Fiber<unknown>[] = [];
   /** What has arrived, and what has come due, while it is paused. */
   readonly backlog: Job[] = [];
@@ -172,15 +173,15 @@ export class RpcEnv {
     return new Alarm(this.network, this, ms);
   }
 
-  onTimer(name: string, handler: TimerHandler): void {
+  onTimer(name: TimerName, handler: TimerHandler): void {
     this.timerHandlers.set(name, handler);
   }
 
-  setTimer(name: string, delayMs: number, argument = ""): void {
+  setTimer(name: TimerName, delayMs: number, argument = ""): void {
     this.setTimerAt(name, this.network.now + delayMs, argument);
   }
 
-  setTimerAt(name: string, at: number, argument = ""): void {
+  setTimerAt(name: TimerName, at: number, argument = ""): void {
     this.network.schedule(at, new Timer(this, name, argument, at));
   }
 

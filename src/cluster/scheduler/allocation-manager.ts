@@ -1,13 +1,9 @@
-import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
-import { count } from "../../support/text.ts";
-import { formatDuration } from "../../support/units.ts";
 import type { AppClient } from "../deploy/app-client.ts";
 import type { Driver } from "../driver.ts";
 import { leaseOf } from "./lease.ts";
 import type { ExecutorData } from "./scheduler-backend.ts";
 
-const REVIEW_TIMER = "dynamic allocation";
 const REVIEW_INTERVAL_MS = 100;
 
 export interface AllocationState {
@@ -34,7 +30,7 @@ export class AllocationManager {
     private readonly driver: Driver,
     readonly state: AllocationState,
   ) {
-    driver.env.onTimer(REVIEW_TIMER, (_, dueAt) => dueAt === state.reviewAt && this.review());
+    driver.env.onTimer("allocation-review", (_, dueAt) => dueAt === state.reviewAt && this.review());
   }
 
   /** Asks for a review at the first tick after `time`, or at it if that is in the future. */
@@ -47,7 +43,7 @@ export class AllocationManager {
       this.state.addAt = env.network.now + this.driver.platform.conf.backlogTimeoutMs;
     if (tick >= this.state.reviewAt) return;
     this.state.reviewAt = tick;
-    env.setTimerAt(REVIEW_TIMER, tick);
+    env.setTimerAt("allocation-review", tick);
   }
 
   /** A new leader knows only the first total, and nothing of what was asked while there was none. */
@@ -79,17 +75,13 @@ export class AllocationManager {
       .filter(([id]) => backend.isActive(id))
       .map(([id, executor]) => ({ id, idleMs: now - executor.idleSince, ...leaseOf(this.driver, id, executor) }));
     const expired = leases.filter(({ until }) => until <= now);
-    if (expired.length > 0 || this.driver.state.jobLog.nextStageId > 0) state.initializing = false;
+    if (expired.length > 0 || this.driver.state.nextIds.stage > 0) state.initializing = false;
     if (tasks.queuedTasks === 0) [state.addAt, state.toAdd] = [Infinity, 1];
     const before = state.target;
     if (!state.initializing) this.updateTarget(leases.length);
     const released = expired.slice(0, Math.max(0, leases.length - Math.max(platform.conf.minExecutors, state.target)));
     for (const { id, idleMs, setting } of released)
-      platform.journal.record(env, {
-        type: "allocation",
-        node: id,
-        text: `is released after ${formatDuration(idleMs)} idle (${setting})`,
-      });
+      platform.journal.record(env, { type: "released", idleMs, setting }, id);
     const ids = released.map(({ id }) => id);
     if (platform.conf.decommission) backend.decommission(ids);
     else for (const id of ids) (backend.executors.get(id) as ExecutorData).pendingToRemove = true;
@@ -118,6 +110,6 @@ export class AllocationManager {
     }
     if (adding) state.addAt = env.network.now + (conf.sustainedBacklogTimeoutMs ?? conf.backlogTimeoutMs);
     if (state.target === before) return;
-    platform.journal.record(env, { type: "stage", node: DRIVER, text: `now wants ${count(state.target, "executor")}` });
+    platform.journal.record(env, { type: "target-changed", target: state.target });
   }
 }

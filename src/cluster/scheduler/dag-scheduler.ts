@@ -1,17 +1,18 @@
 import { rddBlockId } from "../../protocol/block-id.ts";
-import { type BlockManagerId, DRIVER, FALLBACK_ID } from "../../protocol/block-manager-id.ts";
+import { type BlockManagerId, FALLBACK_ID } from "../../protocol/block-manager-id.ts";
 import type { Rdd, TaskBinary, TaskFailure, TaskOutcome } from "../../protocol/lineage.ts";
+import type { Trigger } from "../../protocol/trigger.ts";
+import type { JobData, JobSummary } from "../../status/job-table.ts";
 import { type Procedure, RpcFailure } from "../../support/future.ts";
 import { count } from "../../support/text.ts";
-import { roundMs } from "../../support/units.ts";
 import type { Driver } from "../driver.ts";
+import type { Fact, OutputsOf } from "../happenings.ts";
 import { CacheLocations } from "./cache-locations.ts";
 import { Job, type Stage } from "./job.ts";
-import { logJob } from "./job-log.ts";
 import { StageBuilder } from "./stage-builder.ts";
+import { stageInfoOf } from "./stage-info.ts";
 import { type RunningTask, TaskSetManager } from "./task-set-manager.ts";
 
-const RESUBMIT_TIMER = "the resubmission of failed stages";
 const RESUBMIT_DELAY_MS = 200;
 
 /** Spark's DAGScheduler: which stages must run, and what to do when their inputs are lost. */
@@ -26,9 +27,9 @@ export class DagScheduler {
   private busy = false;
 
   constructor(private readonly driver: Driver) {
-    this.builder = new StageBuilder(driver.graph, driver.state.jobLog);
+    this.builder = new StageBuilder(driver.graph, driver.state.nextIds);
     this.cache = new CacheLocations(driver);
-    driver.env.onTimer(RESUBMIT_TIMER, () => this.post(() => this.resubmitFailedStages()));
+    driver.env.onTimer("resubmit-stages", () => this.post(() => this.resubmitFailedStages()));
   }
 
   /** Spark races the next task against these decisions. Here no core is offered until they are made. */
@@ -42,9 +43,8 @@ export class DagScheduler {
 
   /** handleTaskCompletion. `outcome` is undefined for a task that was lost with its executor. */
   taskEnded(task: RunningTask, outcome: TaskOutcome | undefined): void {
-    const { stage, binary } = task.set;
+    const { stage } = task.set;
     const { job, partition } = task;
-    if (outcome && !job.ended) job.tally(outcome.uses, binary, this.driver.graph);
     if (outcome?.failure?.kind === "FetchFailed") return this.fetchFailed(task, outcome.failure);
     if (outcome === undefined || outcome.failure) return;
     if (stage.writes && outcome.mapStatus)
@@ -59,12 +59,12 @@ export class DagScheduler {
     const { env, master } = this.driver;
     env.ask(master, "RemoveExecutor", { execId: executorId });
     if (host !== null) this.hostLost(host);
-    else if (filesLost) this.loseOutputs((at) => at.executorId === executorId, `of ${executorId}`);
+    else if (filesLost) this.loseOutputs((at) => at.executorId === executorId, { executorId });
     this.cache.clear();
   }
 
   hostLost(host: string): void {
-    this.loseOutputs((at) => at.host === host, `on ${host}`);
+    this.loseOutputs((at) => at.host === host, { host });
   }
 
   abort(stage: Stage, reason: string): void {
@@ -75,11 +75,15 @@ export class DagScheduler {
     for (const job of this.jobs) this.end(job, reason);
   }
 
-  private submitJob(rdd: number, partitions: Iterable<number>, cause: string): Job {
-    const { env, state, tasks } = this.driver;
-    const job = new Job(logJob(state.jobLog, rdd, env.network.now), cause, (waiting) => tasks.explainWait(waiting));
+  private submitJob(rdd: number, partitions: Iterable<number>, cause: Trigger): Job {
+    const { env, graph, listenerBus, state, tasks } = this.driver;
+    const job = new Job(state.nextIds.job++, rdd, cause, (waiting) => tasks.explainWait(waiting));
+    const result = this.builder.build(job);
+    result.pending = new Set(partitions);
     this.jobs.add(job);
-    this.post(() => this.start(job, partitions));
+    const stageInfos = Array.from(job.stages, (stage) => stageInfoOf(graph, stage, 0, graph.rdd(stage.rdd).partitions));
+    listenerBus.post({ type: "JobStart", time: env.network.now, jobId: job.id, stageInfos });
+    this.post(() => this.start(job, result));
     return job;
   }
 
@@ -103,15 +107,10 @@ export class DagScheduler {
     this.driver.tasks.offerAll();
   }
 
-  private *start(job: Job, partitions: Iterable<number>): Procedure<void> {
+  private *start(job: Job, result: Stage): Procedure<void> {
     if (job.ended) return;
-    const result = this.builder.build(job);
-    result.pending = new Set(partitions);
     this.cache.clear();
-    this.note(
-      `started job ${job.summary.job} on RDD ${result.rdd}, which has ${count(job.stages.size, "stage")}`,
-      "stage",
-    );
+    this.record({ type: "job-started", jobId: job.id, rddId: job.rdd, stages: job.stages.size });
     yield* this.submit([result]);
   }
 
@@ -146,7 +145,7 @@ export class DagScheduler {
       stage.parents.map((parent) => [parent.writes?.id ?? -1, graph.rdd(parent.rdd).partitions]),
     );
     const binary: TaskBinary = {
-      jobId: job.summary.job,
+      jobId: job.id,
       rdd,
       rdds,
       writes: stage.writes,
@@ -158,11 +157,16 @@ export class DagScheduler {
     stage.taskSet = new TaskSetManager(this.driver, stage, stage.attempts++, binary, (partition) =>
       this.cache.preferred(rdd, partition),
     );
-    const what = stage.writes ? `write shuffle ${stage.writes.id} from` : "compute";
-    this.note(
-      `submitted stage ${stage.taskSet.name}: ${count(stage.pending.size, "task")} to ${what} RDD ${stage.rdd}`,
-      "stage",
-    );
+    const { name, attempt } = stage.taskSet;
+    const stageInfo = stageInfoOf(graph, stage, attempt, stage.pending.size);
+    this.driver.listenerBus.post({ type: "StageSubmitted", time: this.driver.env.network.now, stageInfo });
+    this.record({
+      type: "stage-submitted",
+      stage: name,
+      tasks: stage.pending.size,
+      rddId: stage.rdd,
+      writes: stage.writes?.id ?? null,
+    });
     tasks.submit(stage.taskSet);
     return true;
   }
@@ -189,13 +193,13 @@ export class DagScheduler {
     const mapStage = this.builder.mapStages.get(shuffleId);
     if (stage.taskSet === set && mapStage) {
       this.stop(stage);
-      this.note(`stage ${set.name} failed: ${message}`, "task-failed");
+      this.record({ type: "stage-failed", stage: set.name, reason: message });
       // spark.stage.ignoreDecommissionFetchFailure, which is on by default.
       if (!(at && backend.executors.get(at.executorId)?.decommissioning)) stage.failures++;
       if (stage.failures >= platform.conf.maxStageAttempts)
         this.abort(stage, `stage ${stage.id} has failed ${count(stage.failures, "time")} in a row: ${message}`);
       else {
-        if (this.failed.size === 0) env.setTimer(RESUBMIT_TIMER, RESUBMIT_DELAY_MS);
+        if (this.failed.size === 0) env.setTimer("resubmit-stages", RESUBMIT_DELAY_MS);
         for (const each of [stage, mapStage]) {
           if (each.status === "idle") each.status = "failed";
           this.failed.add(each);
@@ -218,8 +222,8 @@ export class DagScheduler {
   }
 
   /** A map stage that is still running does its lost tasks again within the same attempt. */
-  private loseOutputs(isLost: (at: BlockManagerId) => boolean, whose: string): void {
-    if (this.driver.mapOutputs.unregister(isLost, whose) === 0) return;
+  private loseOutputs(isLost: (at: BlockManagerId) => boolean, of: OutputsOf): void {
+    if (this.driver.mapOutputs.unregister(isLost, of) === 0) return;
     for (const stage of this.builder.mapStages.values()) {
       if (stage.pending.size > 0)
         for (const partition of this.missingOutputs(stage)) stage.taskSet?.resubmit(partition);
@@ -235,40 +239,41 @@ export class DagScheduler {
   }
 
   private stop(stage: Stage): void {
-    if (stage.taskSet) this.driver.tasks.withdraw(stage.taskSet);
+    const { env, listenerBus, tasks } = this.driver;
+    if (stage.taskSet) {
+      tasks.withdraw(stage.taskSet);
+      listenerBus.post({
+        type: "StageCompleted",
+        time: env.network.now,
+        stageId: stage.id,
+        attempt: stage.taskSet.attempt,
+      });
+    }
     stage.taskSet = undefined;
     stage.status = "idle";
     this.waiting.delete(stage);
   }
 
   private end(job: Job, error: string | null): void {
-    const { env, state, tasks, allocation } = this.driver;
+    const { env, listenerBus, status, tasks, allocation } = this.driver;
     if (!this.jobs.delete(job)) return;
     for (const stage of this.builder.release(job)) {
       this.stop(stage);
       this.failed.delete(stage);
       tasks.cancel(stage);
     }
-    const { summary } = job;
-    const stagesRun = job.launched.size;
-    Object.assign(summary, {
-      status: error === null ? "SUCCEEDED" : "FAILED",
-      error,
-      durationMs: roundMs(env.network.now - summary.submittedMs),
-      stagesRun,
-      stagesSkipped: job.stages.size - stagesRun,
-    });
-    for (const rows of [summary.computed, summary.read, summary.recomputed]) rows.sort((a, b) => a.rdd - b.rdd);
-    state.jobLog.jobs.touch();
+    job.ended = true;
+    listenerBus.post({ type: "JobEnd", time: env.network.now, jobId: job.id, succeeded: error === null, error });
+    const { summary } = status.jobs.byId.get(job.id) as JobData;
     allocation?.wake();
     tasks.offerAll();
     if (error !== null) job.fail(new RpcFailure("refused", `Job ${summary.job} failed: ${error}`));
     else if (job.fillsCheckpoint) job.resolve(summary);
-    else this.checkpoint(job, this.driver.graph.markedCheckpoints(summary.rdd));
+    else this.checkpoint(job, summary, this.driver.graph.markedCheckpoints(summary.rdd));
   }
 
   /** LocalRDDCheckpointData.doCheckpoint: before the action returns, a further job stores what no executor has. */
-  private checkpoint(job: Job, marked: readonly Rdd[]): void {
+  private checkpoint(job: Job, summary: JobSummary, marked: readonly Rdd[]): void {
     const { directory, graph } = this.driver;
     for (const [index, { id, partitions, level }] of marked.entries()) {
       const missing = [...Array(partitions).keys()].filter(
@@ -279,15 +284,15 @@ export class DagScheduler {
       filling.fillsCheckpoint = true;
       job.followUp = filling;
       return filling.whenDone({
-        wake: () => (filling.failure ? job.fail(filling.failure) : this.checkpoint(job, marked.slice(index + 1))),
+        wake: () =>
+          filling.failure ? job.fail(filling.failure) : this.checkpoint(job, summary, marked.slice(index + 1)),
       });
     }
-    for (const { id } of graph.cutCheckpoints(job.summary.rdd))
-      this.note(`cut the lineage of RDD ${id} at its local checkpoint`, "stage");
-    job.resolve(job.summary);
+    for (const { id } of graph.cutCheckpoints(job.rdd)) this.record({ type: "checkpointed", rddId: id });
+    job.resolve(summary);
   }
 
-  private note(text: string, type: "stage" | "task-failed"): void {
-    this.driver.platform.journal.record(this.driver.env, { type, node: DRIVER, text });
+  private record(what: Fact): void {
+    this.driver.platform.journal.record(this.driver.env, what);
   }
 }

@@ -2,11 +2,9 @@ import { refTo } from "../../protocol/message.ts";
 import { driverEndpoint, heartbeatReceiver } from "../../protocol/messages/scheduler.ts";
 import { blockManagerMasterHeartbeat } from "../../protocol/messages/storage.ts";
 import { executorTimeoutOf } from "../../protocol/settings.ts";
-import { formatDuration } from "../../support/units.ts";
 import type { Driver } from "../driver.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 
-const CHECK_TIMER = "the driver's check for silent executors";
 const KNOWN = { reregisterBlockManager: false };
 const UNKNOWN = { reregisterBlockManager: true };
 
@@ -15,15 +13,15 @@ const responseFor = (known: boolean) => (known ? KNOWN : UNKNOWN);
 export function setUpHeartbeatReceiver(driver: Driver): void {
   const { env, platform } = driver;
   env.setupEndpoint(endpoint, driver);
-  env.onTimer(CHECK_TIMER, (_, dueAt) => {
+  env.onTimer("expiry-check", (_, dueAt) => {
     env.ask(refTo(heartbeatReceiver, env.address), "ExpireDeadHosts", {});
-    env.setTimerAt(CHECK_TIMER, dueAt + platform.conf.expiryCheckMs);
+    env.setTimerAt("expiry-check", dueAt + platform.conf.expiryCheckMs);
   });
 }
 
 const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
   protocol: heartbeatReceiver,
-  onStart: ({ env, platform }) => env.setTimer(CHECK_TIMER, platform.conf.expiryCheckMs),
+  onStart: ({ env, platform }) => env.setTimer("expiry-check", platform.conf.expiryCheckMs),
   receive: {
     Heartbeat({ env, backend }, body) {
       const executor = backend.executors.get(body.executorId);
@@ -41,11 +39,7 @@ const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
         const silentMs = env.network.now - (executor.lastSeenMs ?? Infinity);
         if (silentMs <= timeoutMs) continue;
         executor.lastSeenMs = null;
-        platform.journal.record(env, {
-          type: "expired",
-          node: executorId,
-          text: `has been silent for ${formatDuration(silentMs)}, past the timeout of ${formatDuration(timeoutMs)}`,
-        });
+        platform.journal.record(env, { type: "expired", silentMs, timeoutMs }, executorId);
         backend.requestKill([executorId]);
         env.send(refTo(driverEndpoint, env.address), "RemoveExecutor", {
           executorId,

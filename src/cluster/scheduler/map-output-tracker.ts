@@ -1,8 +1,9 @@
 import { shuffleDataId } from "../../protocol/block-id.ts";
-import { type BlockManagerId, DRIVER } from "../../protocol/block-manager-id.ts";
+import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
+import { getOrInsert } from "../../support/maps.ts";
 import { plainSection, type Section } from "../../support/snapshot.ts";
-import { count } from "../../support/text.ts";
+import type { OutputsOf } from "../happenings.ts";
 import type { Platform } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
@@ -43,8 +44,7 @@ export class MapOutputTracker {
   register(shuffleId: number, mapId: number, status: MapStatus): void {
     const { shuffleStatuses } = this.state;
     this.platform.journal.beforeChange(this.env, shuffleDataId(shuffleId, mapId));
-    if (!shuffleStatuses.has(shuffleId)) shuffleStatuses.set(shuffleId, plainSection(new Map()));
-    shuffleStatuses.get(shuffleId)?.write.set(mapId, status);
+    getOrInsert(shuffleStatuses, shuffleId, () => plainSection(new Map())).write.set(mapId, status);
     if (status.location) this.onRegistered(status.location.executorId, shuffleId);
   }
 
@@ -54,8 +54,8 @@ export class MapOutputTracker {
     if (known) this.register(shuffleId, mapId, { location, size: known.size });
   }
 
-  /** Marks outputs as lost. `whose` completes "the map outputs …". */
-  unregister(isLost: (location: BlockManagerId) => boolean, whose: string, shuffleIds = this.shuffleIds()): number {
+  /** Marks outputs as lost. */
+  unregister(isLost: (location: BlockManagerId) => boolean, of: OutputsOf, shuffleIds = this.shuffleIds()): number {
     let lost = 0;
     for (const shuffleId of shuffleIds) {
       for (const [mapId, { location, size }] of this.outputs(shuffleId)) {
@@ -65,7 +65,7 @@ export class MapOutputTracker {
       }
     }
     if (lost > 0) this.state.epoch++;
-    if (lost > 0) this.note(`forgot the ${count(lost, "map output")} ${whose}`);
+    if (lost > 0) this.platform.journal.record(this.env, { type: "outputs-forgotten", count: lost, of });
     return lost;
   }
 
@@ -76,12 +76,9 @@ export class MapOutputTracker {
       Array.from(outputs.keys(), (mapId) => shuffleDataId(shuffleId, mapId)),
     );
     this.state.epoch++;
-    if (this.state.shuffleStatuses.delete(shuffleId)) this.note(`forgot shuffle ${shuffleId}`);
+    if (this.state.shuffleStatuses.delete(shuffleId))
+      this.platform.journal.record(this.env, { type: "shuffle-forgotten", shuffleId });
     return outputs;
-  }
-
-  private note(text: string): void {
-    this.platform.journal.record(this.env, { type: "map-output", node: DRIVER, text });
   }
 }
 
@@ -93,8 +90,7 @@ const endpoint: Endpoint<typeof mapOutputTracker, MapOutputTracker> = {
       for (const [mapId, { location, size }] of self.outputs(shuffleId)) {
         if (location === null) continue;
         const key = `${location.executorId} ${location.host}`;
-        const group = byLocation.get(key) ?? { location, mapIds: [], size: 0 };
-        byLocation.set(key, group);
+        const group = getOrInsert(byLocation, key, () => ({ location, mapIds: [], size: 0 }));
         group.mapIds.push(mapId);
         group.size += size;
       }

@@ -1,11 +1,14 @@
 import { type BlockId, isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
-import type { PartitionUse, Rdd, Shuffle } from "../../protocol/lineage.ts";
+import {
+  CAUSES,
+  type Cause,
+  type PartitionUse,
+  type Rdd,
+  type Shuffle,
+  type TaskBinary,
+} from "../../protocol/lineage.ts";
+import { getOrInsert } from "../../support/maps.ts";
 import { plainSection, type Section, sectionKind } from "../../support/snapshot.ts";
-
-/** Why a partition that was computed before is not there to be read. */
-export const CAUSES = ["retried", "refused", "evicted", "executor-lost", "removed", "not-persisted"] as const;
-
-export type Cause = (typeof CAUSES)[number];
 
 const COMPUTED = 8;
 
@@ -87,7 +90,7 @@ export class RddGraph {
   /** RDD.doCheckpoint, at the end of a job: the nearest marked RDDs forget their parents. */
   cutCheckpoints(id: number): Rdd[] {
     const cut = this.markedCheckpoints(id).map(
-      (rdd): Rdd => ({ ...rdd, checkpoint: "cut", parents: [], shuffles: [] }),
+      (rdd): Rdd => ({ ...rdd, checkpoint: "cut", parents: [], dependency: "one-to-one", shuffles: [] }),
     );
     for (const rdd of cut) this.define(rdd);
     return cut;
@@ -104,6 +107,15 @@ export class RddGraph {
     return before & COMPUTED ? (persisted ? CAUSES[before & ~COMPUTED] : "not-persisted") : undefined;
   }
 
+  /** Notes what a task computed, and marks each partition for which that was not the first time. */
+  withCauses(uses: readonly PartitionUse[], binary: TaskBinary): PartitionUse[] {
+    return uses.map((each) => {
+      if (each.use !== "computed" && each.use !== "refused") return each;
+      const again = this.computed(each, typeof binary.rdds.get(each.rdd)?.level === "number");
+      return again === undefined ? each : { ...each, again };
+    });
+  }
+
   /** Called when the driver hears that a block's last copy is gone. */
   lost(block: BlockId, cause: Cause): void {
     if (!isRdd(block) || !this.state.fates.has(ownerOf(block))) return;
@@ -112,8 +124,6 @@ export class RddGraph {
   }
 
   fatesOf(id: number): Uint8Array {
-    const { fates } = this.state;
-    if (!fates.has(id)) fates.set(id, fateTable(new Uint8Array(this.rdd(id).partitions)));
-    return (fates.get(id) as Section<Uint8Array>).write;
+    return getOrInsert(this.state.fates, id, () => fateTable(new Uint8Array(this.rdd(id).partitions))).write;
   }
 }

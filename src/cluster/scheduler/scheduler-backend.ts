@@ -1,7 +1,6 @@
 import { type Body, nodeAt, refTo } from "../../protocol/message.ts";
 import { driverEndpoint, executorBackend } from "../../protocol/messages/scheduler.ts";
 import { type Future, RpcFailure } from "../../support/future.ts";
-import { count } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 
@@ -27,9 +26,6 @@ export interface ExecutorData {
 
 type Loss = Body<typeof driverEndpoint, "RemoveExecutor">;
 
-const FORCE_KILL_TIMER = "spark.executor.decommission.forceKillTimeout";
-const LOSS_TIMER = "spark.standalone.executorRemoveDelayOnDisconnection";
-
 const disconnected = (executorId: string): Loss => ({
   executorId,
   reason: "its connection closed",
@@ -45,17 +41,13 @@ export class SchedulerBackend {
   ) {
     const { env } = driver;
     env.setupEndpoint(endpoint, this);
-    env.onTimer(FORCE_KILL_TIMER, (id) => {
+    env.onTimer("force-kill", (id) => {
       if (!executors.get(id)?.decommissioning) return;
-      this.note(
-        "decommissioning",
-        id,
-        `is still decommissioning at the force-kill timeout, so the driver asks for it to be killed${driver.client ? "" : "; with no master, nobody acts on that"}`,
-      );
+      driver.platform.journal.record(env, { type: "force-kill", hasMaster: driver.client !== undefined }, id);
       this.requestKill([id]);
     });
     env.onTimer(
-      LOSS_TIMER,
+      "loss-reason",
       (id) =>
         executors.get(id)?.pendingLossReason &&
         env.send(refTo(driverEndpoint, env.address), "RemoveExecutor", disconnected(id)),
@@ -78,7 +70,7 @@ export class SchedulerBackend {
       const executor = Object.assign(this.executors.get(id) as ExecutorData, { decommissioning: true, workerHost });
       env.send(refTo(executorBackend, executor.address), "DecommissionExecutor", {});
       if (platform.conf.forceKillTimeoutMs !== undefined)
-        env.setTimer(FORCE_KILL_TIMER, platform.conf.forceKillTimeoutMs, id);
+        env.setTimer("force-kill", platform.conf.forceKillTimeoutMs, id);
       tasks.noteExecutorsChanged();
     }
     return active;
@@ -114,7 +106,7 @@ export class SchedulerBackend {
       idleSince: now,
       shuffleIds: new Set(),
     });
-    this.note("SparkListenerExecutorAdded", executorId, `joined from ${hostname} with ${count(cores, "core")}`);
+    this.driver.listenerBus.post({ type: "ExecutorAdded", time: now, executorId, host: hostname, totalCores: cores });
     return true;
   }
 
@@ -124,7 +116,7 @@ export class SchedulerBackend {
     const executor = this.executors.get(executorId);
     if (executor === undefined) return void env.ask(master, "RemoveExecutor", { execId: executorId });
     this.executors.delete(executorId);
-    this.note("SparkListenerExecutorRemoved", executorId, `the driver removed it: ${reason}`);
+    this.driver.listenerBus.post({ type: "ExecutorRemoved", time: env.network.now, executorId, reason });
     dag.executorLost(executorId, !state.shuffleService, workerHost ?? executor.workerHost);
     tasks.executorLost(
       executorId,
@@ -132,14 +124,6 @@ export class SchedulerBackend {
       causedByApp && !executor.decommissioning && !(executor.pendingToRemove && executor.lastSeenMs !== null),
     );
     allocation?.wake();
-  }
-
-  private note(
-    type: "SparkListenerExecutorAdded" | "SparkListenerExecutorRemoved" | "decommissioning",
-    node: string,
-    text: string,
-  ): void {
-    this.driver.platform.journal.record(this.driver.env, { type, node, text });
   }
 }
 
@@ -151,7 +135,7 @@ const endpoint: Endpoint<typeof driverEndpoint, SchedulerBackend> = {
       const executor = executors.get(executorId);
       if (executor === undefined) return;
       executor.freeCores =
-        executor.totalCores - [...tasks.running.values()].filter(({ record }) => record.executor === executorId).length;
+        executor.totalCores - [...tasks.running.values()].filter(({ info }) => info.executorId === executorId).length;
       allocation?.wake();
       tasks.noteExecutorsChanged();
       tasks.offerExecutor(executorId);
@@ -176,6 +160,6 @@ const endpoint: Endpoint<typeof driverEndpoint, SchedulerBackend> = {
     if (executor?.address !== address) return;
     if (client === undefined) return self.remove(disconnected(id));
     executor.pendingLossReason = true;
-    env.setTimer(LOSS_TIMER, platform.conf.removeDelayMs, id);
+    env.setTimer("loss-reason", platform.conf.removeDelayMs, id);
   },
 };

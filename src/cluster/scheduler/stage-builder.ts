@@ -1,5 +1,5 @@
+import type { NextIds } from "../driver.ts";
 import { type Job, Stage } from "./job.ts";
-import type { JobLogState } from "./job-log.ts";
 import type { RddGraph } from "./rdd-graph.ts";
 
 /** Cuts a job's lineage into stages at its shuffles, and numbers them as Spark does, since numbers decide turns. */
@@ -9,12 +9,12 @@ export class StageBuilder {
 
   constructor(
     private readonly graph: RddGraph,
-    private readonly log: JobLogState,
+    private readonly nextIds: NextIds,
   ) {}
 
   /** Returns the result stage. */
   build(job: Job): Stage {
-    const result = this.create(job.summary.rdd, null);
+    const result = this.create(job.rdd, null);
     job.stages.add(result);
     for (const stage of job.stages) {
       stage.jobs.add(job);
@@ -33,7 +33,7 @@ export class StageBuilder {
   private create(rdd: number, shuffleId: number | null): Stage {
     const parents = this.graph.shufflesReadBy(rdd).map((id) => this.mapStage(id));
     const stage = new Stage(
-      this.log.nextStageId++,
+      this.nextIds.stage++,
       rdd,
       shuffleId === null ? null : this.graph.shuffle(shuffleId),
       parents,

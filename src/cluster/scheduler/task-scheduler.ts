@@ -1,16 +1,13 @@
 import { seededRandom } from "../../protocol/jvm.ts";
 import type { TaskOutcome } from "../../protocol/lineage.ts";
+import type { TaskInfo } from "../../protocol/listener.ts";
 import { refTo } from "../../protocol/message.ts";
 import { executorBackend } from "../../protocol/messages/scheduler.ts";
 import { count, some } from "../../support/text.ts";
-import { roundMs } from "../../support/units.ts";
 import type { Driver } from "../driver.ts";
 import type { Job, Stage } from "./job.ts";
-import { logTask, type TaskRecord } from "./job-log.ts";
 import type { ExecutorData } from "./scheduler-backend.ts";
 import { ANY, LOCALITY, type RunningTask, type TaskSetManager } from "./task-set-manager.ts";
-
-const REVIVE_TIMER = "ReviveOffers";
 
 /** Spark repeats a task for ever if its failures never count, but a command has to end. */
 const MAX_UNCOUNTED_FAILURES = 100;
@@ -24,7 +21,7 @@ export class TaskScheduler {
   private executorsChanged = false;
 
   constructor(private readonly driver: Driver) {
-    driver.env.onTimer(REVIVE_TIMER, () => {
+    driver.env.onTimer("revive-offers", () => {
       driver.state.reviving = false;
       this.offerAll();
     });
@@ -46,8 +43,8 @@ export class TaskScheduler {
 
   cancel(stage: Stage): void {
     const { env, backend } = this.driver;
-    for (const [taskId, { set, record }] of this.running) {
-      const executor = set.stage === stage ? backend.executors.get(record.executor) : undefined;
+    for (const [taskId, { set, info }] of this.running) {
+      const executor = set.stage === stage ? backend.executors.get(info.executorId) : undefined;
       if (executor)
         env.send(refTo(executorBackend, executor.address), "KillTask", { taskId, reason: "its job has ended" });
     }
@@ -57,7 +54,7 @@ export class TaskScheduler {
     const { backend, platform, state } = this.driver;
     if (!this.canOffer()) return;
     const offers = [...backend.executors].filter(([id, { freeCores }]) => freeCores > 0 && backend.isActive(id));
-    this.offer(seededRandom(platform.conf.seed, `offers before task ${state.jobLog.nextTaskId}`).shuffle(offers), true);
+    this.offer(seededRandom(platform.conf.seed, `offers before task ${state.nextIds.task}`).shuffle(offers), true);
   }
 
   offerExecutor(id: string): void {
@@ -75,13 +72,13 @@ export class TaskScheduler {
     if (task === undefined) return;
     const { failure } = outcome;
     this.finish(task, failure?.kind === "ExceptionFailure" ? failure.message : undefined, true, outcome);
-    this.offerExecutor(task.record.executor);
+    this.offerExecutor(task.info.executorId);
   }
 
   executorLost(executorId: string, reason: string, causedByApp: boolean): void {
     this.executorsChanged = true;
     for (const task of this.running.values())
-      if (task.record.executor === executorId)
+      if (task.info.executorId === executorId)
         this.finish(task, `its executor was lost: ${reason}`, causedByApp && task.started, undefined);
     this.offerAll();
   }
@@ -89,14 +86,14 @@ export class TaskScheduler {
   explainWait(job: Job): string {
     const { backend, dag, env } = this.driver;
     if (env.state.paused) return "the driver, which is paused";
-    const running = [...this.running.values()].filter((task) => task.job === job).map(({ record }) => record.executor);
+    const running = [...this.running.values()].filter((task) => task.job === job).map(({ info }) => info.executorId);
     if (running.length > 0)
-      return `${count(running.length, "task")} of job ${job.summary.job} on ${some([...new Set(running)])}`;
-    if (!dag.isSettled) return `the driver to submit the stages of job ${job.summary.job}`;
+      return `${count(running.length, "task")} of job ${job.id} on ${some([...new Set(running)])}`;
+    if (!dag.isSettled) return `the driver to submit the stages of job ${job.id}`;
     const anyActive = [...backend.executors.keys()].some((id) => backend.isActive(id));
     return anyActive
-      ? `a free core for job ${job.summary.job}`
-      : `an executor to run job ${job.summary.job}: the application has none that takes tasks`;
+      ? `a free core for job ${job.id}`
+      : `an executor to run job ${job.id}: the application has none that takes tasks`;
   }
 
   private canOffer(): boolean {
@@ -137,7 +134,7 @@ export class TaskScheduler {
     if (state.reviving || this.queuedTasks === 0) return;
     const { reviveIntervalMs } = platform.conf;
     state.reviving = true;
-    env.setTimerAt(REVIVE_TIMER, (Math.floor(env.network.now / reviveIntervalMs) + 1) * reviveIntervalMs);
+    env.setTimerAt("revive-offers", (Math.floor(env.network.now / reviveIntervalMs) + 1) * reviveIntervalMs);
   }
 
   private launch(
@@ -149,22 +146,19 @@ export class TaskScheduler {
     const { env, state } = this.driver;
     const { network } = env;
     const job = set.stage.job as Job;
-    const taskId = state.jobLog.nextTaskId++;
-    const record: TaskRecord = {
-      task: taskId,
-      executor: executorId,
-      job: job.summary.job,
-      stage: set.name,
+    const taskId = state.nextIds.task++;
+    const info: TaskInfo = {
+      taskId,
+      stageId: set.stage.id,
+      stageAttempt: set.attempt,
+      index: set.indexes.get(partition) as number,
       partition,
+      executorId,
       locality: LOCALITY[level] as string,
-      startMs: roundMs(network.now),
-      endMs: null,
-      status: "RUNNING",
+      launchTime: network.now,
     };
-    logTask(state.jobLog, record);
-    this.running.set(taskId, { set, job, partition, record, started: false });
-    job.launched.add(set.stage);
-    job.summary.tasks++;
+    this.running.set(taskId, { set, job, partition, info, started: false });
+    this.driver.listenerBus.post({ type: "TaskStart", time: network.now, task: info });
     executor.freeCores--;
     network.lastWorkAt = network.now;
     network.because(job.cause, () =>
@@ -185,30 +179,35 @@ export class TaskScheduler {
     counts: boolean,
     outcome: TaskOutcome | undefined,
   ): void {
-    const { env, backend, dag, platform, state, allocation } = this.driver;
-    const { set, job, partition, record } = task;
-    const failed = outcome === undefined || outcome.failure !== null;
-    this.running.delete(record.task);
-    record.endMs = roundMs(env.network.now);
-    record.status = failed ? "FAILED" : "FINISHED";
-    state.jobLog.tasks.touch();
+    const { env, backend, dag, graph, listenerBus, platform, allocation } = this.driver;
+    const { set, job, partition, info } = task;
+    this.running.delete(info.taskId);
+    listenerBus.post({
+      type: "TaskEnd",
+      time: env.network.now,
+      task: info,
+      isMap: set.stage.writes !== null,
+      reason: outcome === undefined ? "ExecutorLostFailure" : (outcome.failure?.kind ?? "Success"),
+      metrics: null,
+      uses: outcome && !job.ended ? graph.withCauses(outcome.uses, set.binary) : [],
+    });
     env.network.lastWorkAt = env.network.now;
-    const executor = backend.executors.get(record.executor);
+    const executor = backend.executors.get(info.executorId);
     if (executor && ++executor.freeCores === executor.totalCores) executor.idleSince = env.network.now;
     allocation?.wake();
-    if (failed && !job.ended) job.summary.failedTasks++;
     dag.taskEnded(task, outcome);
     if (error === undefined || set.stage.taskSet !== set) return;
     const { launched, failed: failures } = set.retry(partition, counts);
-    platform.journal.record(env, {
-      type: "task-failed",
-      node: record.executor,
-      text: `task ${partition} of stage ${set.name} failed${counts ? ` (${failures} of ${platform.conf.maxTaskFailures})` : ""}: ${error}`,
-    });
-    if (failures >= platform.conf.maxTaskFailures)
+    const most = platform.conf.maxTaskFailures;
+    platform.journal.record(
+      env,
+      { type: "task-failed", stage: set.name, partition, failures: counts ? failures : null, most, reason: error },
+      info.executorId,
+    );
+    if (failures >= most)
       dag.abort(
         set.stage,
-        `task ${partition} of stage ${set.name} failed ${count(failures, "time")}, the last on ${record.executor}: ${error}`,
+        `task ${partition} of stage ${set.name} failed ${count(failures, "time")}, the last on ${info.executorId}: ${error}`,
       );
     else if (launched - failures >= MAX_UNCOUNTED_FAILURES)
       dag.abort(

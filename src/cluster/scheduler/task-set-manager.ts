@@ -1,8 +1,9 @@
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
 import type { TaskBinary } from "../../protocol/lineage.ts";
+import type { TaskInfo } from "../../protocol/listener.ts";
+import { pushTo } from "../../support/maps.ts";
 import type { Driver } from "../driver.ts";
 import type { Job, Stage } from "./job.ts";
-import type { TaskRecord } from "./job-log.ts";
 
 export const LOCALITY = ["PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY"] as const;
 const [PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL] = [0, 1, 2, 3];
@@ -12,7 +13,7 @@ export interface RunningTask {
   readonly set: TaskSetManager;
   readonly job: Job;
   readonly partition: number;
-  readonly record: TaskRecord;
+  readonly info: TaskInfo;
   /** Whether its executor has said that it is running. */
   started: boolean;
 }
@@ -30,6 +31,8 @@ export class TaskSetManager {
   noRejectsSinceReset = true;
   private readonly queues: Queues[] = LOCALITY.map(() => new Map());
   private readonly preferences = new Map<number, readonly BlockManagerId[]>();
+  /** Each partition's place among the tasks. */
+  readonly indexes: ReadonlyMap<number, number>;
   private readonly queued = new Set<number>();
   private readonly attempts = new Map<number, { launched: number; failed: number }>();
   private levelIndex = 0;
@@ -44,7 +47,9 @@ export class TaskSetManager {
   ) {
     this.name = `${stage.id}.${attempt}`;
     this.waitingSince = driver.env.network.now;
-    for (const partition of [...stage.pending].sort((a, b) => b - a)) {
+    const partitions = [...stage.pending].sort((a, b) => a - b);
+    this.indexes = new Map(partitions.map((partition, index) => [partition, index]));
+    for (const partition of partitions.reverse()) {
       this.preferences.set(partition, preferred(partition));
       this.enqueue(partition);
     }
@@ -129,7 +134,7 @@ export class TaskSetManager {
   private enqueue(partition: number): void {
     const add = (level: number, key: string | null | undefined): void => {
       const queues = this.queues[level] as Queues;
-      if (typeof key === "string" && !queues.get(key)?.push(partition)) queues.set(key, [partition]);
+      if (typeof key === "string") pushTo(queues, key, partition);
     };
     const preferred = this.preferences.get(partition) ?? [];
     for (const { executorId, host } of preferred) {

@@ -8,21 +8,20 @@ import {
   shuffleServiceOf,
 } from "../../protocol/block-manager-id.ts";
 import { inHashOrder } from "../../protocol/jvm.ts";
+import type { Cause } from "../../protocol/lineage.ts";
 import type { Body } from "../../protocol/message.ts";
 import type { BlockLocationsAndStatus, blockManagerMaster, ReplicateInfo } from "../../protocol/messages/storage.ts";
 import { NO_PEERS, Peers } from "../../protocol/peers.ts";
 import { type BlockStatus, isValid, replicationOf, useDisk } from "../../protocol/storage-level.ts";
+import { getOrInsert } from "../../support/maps.ts";
 import type { Section } from "../../support/snapshot.ts";
-import { count } from "../../support/text.ts";
-import { formatSize } from "../../support/units.ts";
+import { ListenerBus } from "../listener-bus.ts";
 import type { Platform } from "../platform.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
-import type { Cause } from "../scheduler/rdd-graph.ts";
 import { BlockLocations, type BlockLocationsState } from "./block-locations.ts";
 import {
   type BlockManagerInfo,
   forget,
-  maxMem,
   newInfo,
   recordReport,
   type Statuses,
@@ -59,6 +58,7 @@ export class BlockDirectory {
   constructor(
     private readonly platform: Platform,
     private readonly env: RpcEnv,
+    private readonly listenerBus: ListenerBus,
     readonly state: DirectoryState,
     /** Hears of each block whose last copy has gone. */
     private readonly onLost: (block: BlockId, cause: Cause) => void,
@@ -87,8 +87,18 @@ export class BlockDirectory {
     this.available = undefined;
     if (this.state.serviceServesRdds && !this.serviceStatuses(id))
       this.state.blockStatusByShuffleService.set(serviceKey(id), statusTable(new Map()));
-    const text = `registered its block manager at ${id.host}:${id.port}${id.rack === null ? "" : ` in rack ${id.rack}`} with ${formatSize(maxMem(info))}`;
-    this.platform.journal.record(this.env, { type: "SparkListenerBlockManagerAdded", node: id.executorId, text });
+    const { executorId, host, port, rack } = id;
+    const { maxOnHeapMem, maxOffHeapMem, lastSeenMs: time } = info;
+    this.listenerBus.post({
+      type: "BlockManagerAdded",
+      time,
+      executorId,
+      host,
+      port,
+      rack,
+      maxOnHeapMem,
+      maxOffHeapMem,
+    });
   }
 
   /** Forgets a block manager. Returns its RDD blocks that have copies elsewhere. */
@@ -98,14 +108,11 @@ export class BlockDirectory {
     this.infos.delete(info.id.executorId);
     this.available = undefined;
     const surviving = blocks.filter((block) => this.removeLocation(block, info.id, "executor-lost"));
-    const held =
-      blocks.length === 0
-        ? ""
-        : ` and its ${count(blocks.length, "block")}, ${blocks.length - surviving.length} with no other copy`;
-    this.platform.journal.record(this.env, {
-      type: "SparkListenerBlockManagerRemoved",
-      node: info.id.executorId,
-      text: `the driver forgot its block manager${held}`,
+    this.listenerBus.post({
+      type: "BlockManagerRemoved",
+      time: this.env.network.now,
+      executorId: info.id.executorId,
+      held: { blocks: blocks.length, lastCopies: blocks.length - surviving.length },
     });
     return surviving.filter(isRdd);
   }
@@ -148,16 +155,11 @@ export class BlockDirectory {
           locations.some((other) => other !== at && !isShuffleService(other) && other.executorId === at.executorId)
         )
           continue;
-        if (!orphans.get(serviceKey(at))?.blockIds.push(block))
-          orphans.set(serviceKey(at), { service: at, blockIds: [block] });
+        getOrInsert(orphans, serviceKey(at), () => ({ service: at, blockIds: [] })).blockIds.push(block);
       }
     }
     this.locations.removeGroup(rddId);
-    this.platform.journal.record(this.env, {
-      type: "SparkListenerUnpersistRDD",
-      node: DRIVER,
-      text: `cleared RDD ${rddId} from its tables: ${count(blocks.size, "block")}`,
-    });
+    this.listenerBus.post({ type: "UnpersistRDD", time: this.env.network.now, rddId, blocks: blocks.size });
     return [...orphans.values()];
   }
 

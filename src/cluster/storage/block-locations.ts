@@ -1,27 +1,18 @@
 import { type BlockId, groupOf } from "../../protocol/block-id.ts";
 import { type BlockManagerId, sameManager } from "../../protocol/block-manager-id.ts";
 import { bucketMask, spread } from "../../protocol/jvm.ts";
-import { type Section, sectionKind } from "../../support/snapshot.ts";
+import { getOrInsert } from "../../support/maps.ts";
+import { Interned, type Section, sectionKind } from "../../support/snapshot.ts";
 
 type Locations = readonly BlockManagerId[];
 type Group = Map<BlockId, Locations>;
 
 const locationTable = sectionKind<Group, { managers: BlockManagerId[]; rows: [BlockId, ...number[]][] }>("locations", {
   pack(group) {
-    const managers: BlockManagerId[] = [];
-    // Equal ids can be different objects after loading, so the objects only spare us the key.
-    const indexes = new Map<BlockManagerId | string, number>();
-    const indexOf = (id: BlockManagerId): number => {
-      let index = indexes.get(id);
-      if (index === undefined) {
-        const key = JSON.stringify(id);
-        index = indexes.get(key) ?? managers.push(id) - 1;
-        indexes.set(id, index).set(key, index);
-      }
-      return index;
-    };
+    const managers = new Interned<BlockManagerId>();
+    const indexOf = (id: BlockManagerId): number => managers.indexOf(id);
     const rows = Array.from(group, ([block, locations]): [BlockId, ...number[]] => [block, ...locations.map(indexOf)]);
-    return { managers, rows };
+    return { managers: managers.values, rows };
   },
   unpack({ managers, rows }) {
     const group: Group = new Map();
@@ -59,10 +50,7 @@ export class BlockLocations {
   }
 
   add(block: BlockId, at: BlockManagerId): void {
-    const groupId = groupOf(block);
-    let section = this.groups.get(groupId);
-    if (section === undefined) this.groups.set(groupId, (section = locationTable(new Map())));
-    const group = section.write;
+    const group = getOrInsert(this.groups, groupOf(block), () => locationTable(new Map())).write;
     const known = group.get(block);
     if (known === undefined) group.set(block, this.only(at));
     else if (!known.some((each) => sameManager(each, at))) group.set(block, inSetOrder([...known, at]));

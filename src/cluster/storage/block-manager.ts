@@ -1,4 +1,4 @@
-import { type BlockId, blockHash, isBroadcast } from "../../protocol/block-id.ts";
+import { type BlockId, blockHash, broadcastGroup, isBroadcast } from "../../protocol/block-id.ts";
 import { type BlockManagerId, DRIVER, INVALID_EXECUTOR_ID, shuffleServiceOf } from "../../protocol/block-manager-id.ts";
 import { inHashOrder } from "../../protocol/jvm.ts";
 import { addressIn, type Body, type EndpointRef, refTo, shuffleServiceAddress } from "../../protocol/message.ts";
@@ -16,10 +16,8 @@ import {
 } from "../../protocol/storage-level.ts";
 import { attempt, type Future, type Procedure } from "../../support/future.ts";
 import type { Section } from "../../support/snapshot.ts";
-import { count } from "../../support/text.ts";
-import { formatSize } from "../../support/units.ts";
 import { REREGISTRATION_FAILED } from "../exit-codes.ts";
-import type { Happening } from "../happenings.ts";
+import type { Fact, Holding } from "../happenings.ts";
 import { followsOld, type Platform, type Process } from "../platform.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
 import { BlockLocks } from "./block-locks.ts";
@@ -28,7 +26,7 @@ import { Decommissioner, type MigrationState } from "./decommissioner.ts";
 import type { DiskStore } from "./disk-store.ts";
 import { type MemoryPool, memoryPool } from "./memory-pool.ts";
 import { MemoryStore, type Refusal } from "./memory-store.ts";
-import { type PeerCache, Replicator } from "./replicator.ts";
+import { type PeerCache, Replicator, type Shortfall } from "./replicator.ts";
 import { storageEndpoint, transferServer } from "./storage-endpoint.ts";
 
 export interface BlockManagerState {
@@ -70,7 +68,7 @@ export interface PutOutcome {
   /** Why it did not go into memory, or was not stored at all. */
   readonly refusal: Refusal | undefined;
   /** Why it has fewer copies than its level asks for. */
-  readonly underReplicated: string | undefined;
+  readonly underReplicated: Shortfall | undefined;
 }
 
 export const STORED: PutOutcome = { stored: true, refusal: undefined, underReplicated: undefined };
@@ -149,10 +147,7 @@ export class BlockManager {
       );
     }
     const blocks = inHashOrder(this.table.entries.keys(), blockHash);
-    this.note(
-      "reregistered",
-      `registered again, because the driver did not know it, and is reporting its ${count(blocks.length, "block")}`,
-    );
+    this.record({ type: "reregistered", blocks: blocks.length });
     for (const block of blocks) {
       const info = this.table.entries.get(block);
       if (info?.tellMaster && !(yield* this.tryToReport(block, this.currentStatus(info)))) return;
@@ -176,9 +171,9 @@ export class BlockManager {
 
   refuseIfDecommissioning(block: BlockId): Refusal | undefined {
     if (this.state.migration === null || isBroadcast(block)) return undefined;
-    const reason = "the executor is decommissioning, and takes only broadcast blocks";
-    this.note("refused", `refused ${block}: ${reason}`, block);
-    return { reason, heldBytes: 0 };
+    const refusal = { shortage: null, heldBytes: 0 };
+    this.record({ type: "refused", block, size: null, refusal });
+    return refusal;
   }
 
   /** Stores, reports and replicates a new block. The caller holds its write lock, and still does if it was stored. */
@@ -191,43 +186,36 @@ export class BlockManager {
           ? yield* exact ? this.memory.putBytes(info) : this.memory.unroll(info)
           : undefined;
       if (refusal && !useDisk(level)) {
-        this.note("refused", `refused ${block} (${formatSize(info.size)}): ${refusal.reason}`, block);
+        this.record({ type: "refused", block, size: info.size, refusal });
         this.locks.remove(info);
         return { stored: false, refusal, underReplicated: undefined };
       }
       if (refusal) {
-        this.note("spilled", `had no memory for ${block}: ${refusal.reason}`, block);
+        this.record({ type: "spilled", block, refusal });
         this.memory.release(level, refusal.heldBytes);
       }
       const { inMemory, origin } = info;
       if (!inMemory) this.disk.put(block, info.diskSize);
-      this.record({
-        type: "stored",
-        node: this.env.node,
-        block,
-        size: inMemory ? info.size : info.diskSize,
-        inMemory,
-        origin,
-      });
+      this.record({ type: "stored", block, size: inMemory ? info.size : info.diskSize, inMemory, origin });
       if (info.tellMaster && !(yield* this.tryToReport(block, this.currentStatus(info)))) this.reregisterAsync();
       const underReplicated = replicationOf(level) > 1 ? yield* this.replicator.replicateNew(info) : undefined;
       return refusal || underReplicated ? { stored: true, refusal, underReplicated } : STORED;
     } catch (error) {
       // Spark takes back a put that fails halfway, and tries to tell the driver.
-      this.note("removed", `gave up ${block}, because a request failed while it was being put`, block);
+      this.record({ type: "put-abandoned", block });
       yield* attempt(this.removeLocked(info, true));
       throw error;
     }
   }
 
   /** BlockManager.dropFromMemory. The caller holds the block's write lock, which this releases. */
-  *dropFromMemory(info: BlockInfo, by: string, shortBy: number): Procedure<void> {
+  *dropFromMemory(info: BlockInfo, by: BlockId | null, shortBy: number): Procedure<void> {
     const { id: block, size } = info;
     const toDisk = useDisk(info.level);
     this.beforeChange(block);
     if (toDisk) this.disk.put(block, info.diskSize);
     this.memory.remove(info);
-    this.record({ type: "evicted", node: this.env.node, block, size, toDisk, by, shortBy });
+    this.record({ type: "evicted", block, size, toDisk, by, shortBy });
     try {
       if (info.tellMaster && !(yield* this.tryToReport(block, this.currentStatus(info), size))) this.reregisterAsync();
     } finally {
@@ -243,9 +231,9 @@ export class BlockManager {
   }
 
   /** Removes the blocks of one RDD or broadcast, and returns how many there were. */
-  *removeGroup(group: number, name: string, tellMaster: boolean): Procedure<number> {
-    const blocks = this.state.blocks.read.blocksOf(group);
-    if (blocks.length > 0) this.note("removed", `removed its ${count(blocks.length, "block")} of ${name}`);
+  *removeGroup(of: "rdd" | "broadcast", id: number, tellMaster: boolean): Procedure<number> {
+    const blocks = this.state.blocks.read.blocksOf(of === "rdd" ? id : broadcastGroup(id));
+    if (blocks.length > 0) this.record({ type: "group-removed", of, id, count: blocks.length });
     for (const block of blocks) yield* this.removeBlock(block, tellMaster);
     return blocks.length;
   }
@@ -264,12 +252,12 @@ export class BlockManager {
     this.platform.journal.beforeChange(this.env, block);
   }
 
-  note(type: Extract<Happening, { text: string }>["type"], text: string, block?: BlockId): void {
-    this.record({ type, node: this.env.node, block, text });
+  record(what: Fact): void {
+    this.platform.journal.record(this.env, what);
   }
 
   /** Its memory dies with the process, and so do its files unless a shuffle service looks after them. */
-  beforeDeath(): string {
+  beforeDeath(): Holding | null {
     const { onHeap, offHeap, localDir, usesShuffleService } = this.state;
     this.platform.journal.beforeChanges(this.env, () => [
       ...this.state.blocks.read.entries.keys(),
@@ -277,12 +265,7 @@ export class BlockManager {
     ]);
     if (!usesShuffleService) this.platform.disks.delete(localDir);
     const [memory, disk] = [onHeap.storageUsed + offHeap.storageUsed, this.disk.dir.usedBytes];
-    if (memory + disk === 0) return "";
-    return `with ${formatSize(memory)} in memory and ${formatSize(disk)} on disk${usesShuffleService && disk > 0 ? ", whose files stay on the host" : ""}`;
-  }
-
-  private record(what: Happening): void {
-    this.platform.journal.record(this.env, what);
+    return memory + disk === 0 ? null : { memory, disk, filesStay: usesShuffleService && disk > 0 };
   }
 
   private register(isReRegister: boolean): Future<BlockManagerId> {

@@ -5,7 +5,6 @@ import { type BlockData, type BlockServer, shuffleService, transferRef } from ".
 import { EMPTY_STATUS, isDeserialized, useMemory } from "../../protocol/storage-level.ts";
 import { attempt, type Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import { compareText } from "../../support/text.ts";
-import { formatSize } from "../../support/units.ts";
 import type { BlockManager } from "./block-manager.ts";
 import type { BlockInfo } from "./block-table.ts";
 
@@ -80,10 +79,7 @@ function* bringBack(manager: BlockManager, info: BlockInfo): Procedure<number> {
   try {
     manager.beforeChange(info.id);
     const refusal = yield* isDeserialized(info.level) ? manager.memory.unroll(info) : manager.memory.putBytes(info);
-    const text = refusal
-      ? `left ${info.id} on disk: ${refusal.reason}`
-      : `brought ${info.id} (${formatSize(info.size)}) back into memory, without telling the driver`;
-    manager.note("reloaded", text, info.id);
+    manager.record({ type: "reloaded", block: info.id, size: info.size, refusal: refusal ?? null });
     return refusal?.heldBytes ?? 0;
   } finally {
     info.reloading = false;

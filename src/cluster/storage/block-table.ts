@@ -1,10 +1,8 @@
 import { type BlockId, groupOf } from "../../protocol/block-id.ts";
-import type { BlockData, BlockStory } from "../../protocol/messages/transfer.ts";
+import type { BlockData, BlockOrigin, BlockStory } from "../../protocol/messages/transfer.ts";
 import { replicationOf, type StorageLevel, useOffHeap } from "../../protocol/storage-level.ts";
-import { sectionKind } from "../../support/snapshot.ts";
-
-/** The origin of the one kind of block that Spark stores without telling the driver. */
-export const UNREPORTED = "a broadcast's whole value, which is never reported";
+import { getOrInsert } from "../../support/maps.ts";
+import { Interned, sectionKind } from "../../support/snapshot.ts";
 
 /** One block in one block manager: Spark's BlockInfo and MemoryEntry together. */
 export class BlockInfo implements BlockData, BlockStory {
@@ -25,7 +23,7 @@ export class BlockInfo implements BlockData, BlockStory {
     readonly size: number,
     readonly diskSize: number,
     readonly records: number,
-    readonly origin: string,
+    readonly origin: BlockOrigin,
     readonly moves = 0,
     readonly copies = replicationOf(level),
   ) {
@@ -33,7 +31,7 @@ export class BlockInfo implements BlockData, BlockStory {
   }
 
   get tellMaster(): boolean {
-    return this.origin !== UNREPORTED;
+    return this.origin.how !== "broadcast-value";
   }
 
   get inMemory(): boolean {
@@ -141,7 +139,7 @@ export class BlockTable {
   }
 
   private index(info: BlockInfo): void {
-    if (this.byGroup && !this.byGroup.get(info.group)?.add(info)) this.byGroup.set(info.group, new Set([info]));
+    if (this.byGroup) getOrInsert(this.byGroup, info.group, () => new Set()).add(info);
   }
 }
 
@@ -151,29 +149,46 @@ type Row = [
   size: number,
   diskSize: number,
   records: number,
-  origin: string,
+  /** An index into `origins`. */
+  origin: number,
   moves: number,
   copies: number,
   rank: number,
 ];
 
-function pack(table: BlockTable): Row[] {
+interface Packed {
+  readonly origins: readonly BlockOrigin[];
+  readonly rows: readonly Row[];
+}
+
+function pack(table: BlockTable): Packed {
   // Ranks count from 1 again, so that equal stores are saved as equal bytes.
   for (const order of [table.onHeap, table.offHeap]) {
     let rank = 0;
     for (let info = order.oldest; info; info = info.newer) info.usedAt = ++rank;
   }
+  const origins = new Interned<BlockOrigin>();
   const rows: Row[] = [];
   for (const it of table.entries.values())
-    rows.push([it.id, it.level, it.size, it.diskSize, it.records, it.origin, it.moves, it.copies, it.usedAt]);
-  return rows;
+    rows.push([
+      it.id,
+      it.level,
+      it.size,
+      it.diskSize,
+      it.records,
+      origins.indexOf(it.origin),
+      it.moves,
+      it.copies,
+      it.usedAt,
+    ]);
+  return { origins: origins.values, rows };
 }
 
-function unpack(rows: Row[]): BlockTable {
+function unpack({ origins, rows }: Packed): BlockTable {
   const table = new BlockTable();
   const byRank: [BlockInfo[], BlockInfo[]] = [[], []];
   for (const [id, level, size, diskSize, records, origin, moves, copies, rank] of rows) {
-    const info = new BlockInfo(id, level, size, diskSize, records, origin, moves, copies);
+    const info = new BlockInfo(id, level, size, diskSize, records, origins[origin] as BlockOrigin, moves, copies);
     table.add(info);
     if (rank > 0) byRank[useOffHeap(level) ? 1 : 0][rank - 1] = info;
   }

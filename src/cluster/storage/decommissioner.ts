@@ -3,13 +3,12 @@ import { type BlockManagerId, FALLBACK_ID, sameManager } from "../../protocol/bl
 import { seededRandom } from "../../protocol/jvm.ts";
 import { transferRef } from "../../protocol/messages/transfer.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
-import { count } from "../../support/text.ts";
-import { formatDuration, formatSize } from "../../support/units.ts";
+import type { MigrationEnd } from "../happenings.ts";
 import type { BlockManager } from "./block-manager.ts";
 import { fallbackDir } from "./disk-store.ts";
 import { indexFileOf, reportShuffleFile, storedMapOutputs } from "./shuffle-files.ts";
 
-type Kind = "cached blocks" | "map outputs";
+export type MigrationLoop = "rdd" | "shuffle";
 
 /** One of the two loops, which run side by side. */
 interface Loop {
@@ -20,8 +19,10 @@ interface Loop {
   rounds: number;
 }
 
+export const isLoopDone = ({ stopped, current, blocksLeft }: Loop): boolean => stopped || (current && !blocksLeft);
+
 export interface MigrationState {
-  readonly loops: Record<Kind, Loop>;
+  readonly loops: Record<MigrationLoop, Loop>;
   /** Map outputs that have been queued, and how many of them are done with. */
   readonly queued: Set<BlockId>;
   finished: number;
@@ -33,24 +34,19 @@ export interface MigrationState {
   movedBytes: number;
 }
 
-const ROUND_TIMER = "a round of migration";
-
 /** Spark's BlockManagerDecommissioner. */
 export class Decommissioner {
   private tasksEnded = 0;
 
   constructor(private readonly manager: BlockManager) {
-    manager.env.onTimer(ROUND_TIMER, (kind) => this.startRound(kind as Kind));
+    manager.env.onTimer("migration-round", (kind) => this.startRound(kind as MigrationLoop));
   }
 
   start(): true {
     const { state, platform } = this.manager;
     if (state.migration) return true;
     const loop = (enabled: boolean): Loop => ({ stopped: !enabled, blocksLeft: true, current: false, rounds: 0 });
-    const loops = {
-      "cached blocks": loop(platform.conf.migrateRddBlocks),
-      "map outputs": loop(platform.conf.migrateShuffleBlocks),
-    };
+    const loops = { rdd: loop(platform.conf.migrateRddBlocks), shuffle: loop(platform.conf.migrateShuffleBlocks) };
     state.migration = {
       loops,
       queued: new Set(),
@@ -61,18 +57,15 @@ export class Decommissioner {
       movedMapOutputs: 0,
       movedBytes: 0,
     };
-    this.startRound("cached blocks");
-    this.startRound("map outputs");
+    this.startRound("rdd");
+    this.startRound("shuffle");
     return true;
   }
 
   /** lastMigrationInfo. A loop that has given up counts as done, so the executor can exit with its blocks. */
   get isDone(): boolean {
     const { migration } = this.manager.state;
-    return (
-      migration !== null &&
-      Object.values(migration.loops).every((loop) => loop.stopped || (loop.current && !loop.blocksLeft))
-    );
+    return migration !== null && Object.values(migration.loops).every(isLoopDone);
   }
 
   /** A task may have left a map output that no round has seen. */
@@ -85,30 +78,32 @@ export class Decommissioner {
     return this.manager.state.migration as MigrationState;
   }
 
-  private startRound(kind: Kind): void {
+  private startRound(kind: MigrationLoop): void {
     const { env } = this.manager;
     if (this.migration.loops[kind].stopped) return;
-    env.network.because(`the decommissioning of ${env.node}`, () => env.spawn(`migrating ${kind}`, this.round(kind)));
+    const thread = kind === "rdd" ? "migrating cached blocks" : "migrating map outputs";
+    env.network.because({ by: "decommissioning", executorId: env.node }, () => env.spawn(thread, this.round(kind)));
   }
 
-  private *round(kind: Kind): Procedure<void> {
+  private *round(kind: MigrationLoop): Procedure<void> {
     const loop = this.migration.loops[kind];
     const tasksBefore = this.tasksEnded;
-    const left = yield* attempt(kind === "cached blocks" ? this.migrateCachedBlocks() : this.refreshMapOutputs());
-    if (left instanceof RpcFailure) this.stop(kind, left.message);
+    const left = yield* attempt(kind === "rdd" ? this.migrateCachedBlocks() : this.refreshMapOutputs());
+    if (left instanceof RpcFailure) this.stop(kind, { why: "failed", reason: left.message });
     else {
       loop.blocksLeft = left;
       loop.current = tasksBefore === this.tasksEnded;
     }
     loop.rounds++;
-    if (!loop.stopped) this.manager.env.setTimer(ROUND_TIMER, this.manager.platform.conf.migrationIntervalMs, kind);
+    if (!loop.stopped)
+      this.manager.env.setTimer("migration-round", this.manager.platform.conf.migrationIntervalMs, kind);
   }
 
-  private stop(kind: Kind, why: string): false {
+  private stop(kind: MigrationLoop, end: MigrationEnd): false {
     const { loops, queued, finished } = this.migration;
     loops[kind].stopped = true;
-    const holding = kind === "cached blocks" ? this.manager.state.blocks.read.entries.size > 0 : queued.size > finished;
-    if (holding) this.manager.note("decommissioning", `stopped migrating ${kind} for good: ${why}`);
+    const holding = kind === "rdd" ? this.manager.state.blocks.read.entries.size > 0 : queued.size > finished;
+    if (holding) this.manager.record({ type: "migration-stopped", loop: kind, end });
     return false;
   }
 
@@ -116,7 +111,7 @@ export class Decommissioner {
   private *migrateCachedBlocks(): Procedure<boolean> {
     const { env, master, state, replicator, platform } = this.manager;
     if ((yield* replicator.peers(false)).without([FALLBACK_ID]).size === 0)
-      return this.stop("cached blocks", "its list of peers is empty");
+      return this.stop("rdd", { why: "no-peers" });
     const blocks = yield* env.ask(master, "GetReplicateInfoForRDDBlocks", { blockManagerId: state.id });
     let failed = 0;
     for (const block of blocks.toSorted(
@@ -127,14 +122,11 @@ export class Decommissioner {
       else if (size !== undefined) {
         this.moved("movedBlocks", size);
         yield* this.manager.removeBlock(block.blockId, true);
-        this.manager.note("migrated", `dropped its own copy of ${block.blockId}, which has moved`, block.blockId);
+        this.manager.record({ type: "block-migrated", block: block.blockId });
       }
     }
     if (failed > 0)
-      this.manager.note(
-        "decommissioning",
-        `could not move ${count(failed, "cached block")}; it tries again in ${formatDuration(platform.conf.migrationIntervalMs)}`,
-      );
+      this.manager.record({ type: "blocks-not-migrated", count: failed, retryMs: platform.conf.migrationIntervalMs });
     return failed > 0;
   }
 
@@ -152,8 +144,7 @@ export class Decommissioner {
     for (const sender of senders) if (peers.without([sender.peer]).size === peers.size) sender.keepRunning = false;
     for (const peer of seededRandom(platform.conf.seed, `peers of ${env.address}`).shuffle(peers.without(known).list()))
       senders.push({ peer, keepRunning: true, busy: false });
-    if (!senders.some(({ keepRunning }) => keepRunning))
-      return this.stop("map outputs", "no peer is left to take them");
+    if (!senders.some(({ keepRunning }) => keepRunning)) return this.stop("shuffle", { why: "peers-failed" });
     this.wakeSenders();
     return found.length > 0 || queued.size > this.migration.finished;
   }
@@ -181,11 +172,13 @@ export class Decommissioner {
       if (failure && failures < conf.maxMigrationFailures) migration.queue.push({ block: next.block, failures });
       else migration.finished++;
       if (failure)
-        this.manager.note(
-          "decommissioning",
-          `could not move ${next.block} (${count(failures, "attempt")} of ${conf.maxMigrationFailures}): ${failure.message}`,
-          next.block,
-        );
+        this.manager.record({
+          type: "output-not-migrated",
+          block: next.block,
+          attempts: failures,
+          most: conf.maxMigrationFailures,
+          reason: failure.message,
+        });
     }
     sender.busy = false;
     if (!sender.keepRunning) this.wakeSenders();
@@ -213,11 +206,7 @@ export class Decommissioner {
         );
     }
     this.moved("movedMapOutputs", total);
-    this.manager.note(
-      "migrated",
-      `moved ${data} (${formatSize(total)}) to ${toFallback ? "fallback storage" : peer.executorId}`,
-      data,
-    );
+    this.manager.record({ type: "output-migrated", block: data, size: total, to: peer.executorId });
     return undefined;
   }
 

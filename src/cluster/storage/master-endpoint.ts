@@ -94,7 +94,7 @@ export const masterEndpoint: Endpoint<Protocol, Driver> = {
     },
   },
   onStop: ({ env, platform }) =>
-    platform.journal.record(env, { type: "exited", node: DRIVER, text: "stopped its BlockManagerMaster endpoint" }),
+    platform.journal.record(env, { type: "endpoint-stopped", endpoint: blockManagerMaster.endpoint }),
 };
 
 export const masterHeartbeatEndpoint: Endpoint<typeof blockManagerMasterHeartbeat, Driver> = {
@@ -146,7 +146,7 @@ function* register(self: Driver, body: Body<Protocol, "RegisterBlockManager">): 
 }
 
 function updateBlockInfo(self: Driver, report: Body<Protocol, "UpdateBlockInfo">): boolean {
-  const { blockManagerId: id, blockId: block, storageLevel: level, memSize, diskSize } = report;
+  const { blockManagerId: id, blockId: block, storageLevel, memSize, diskSize } = report;
   if (block !== null && isShuffle(block)) {
     if (!updateShuffleBlockInfo(self, id, block)) return false;
   } else {
@@ -156,11 +156,13 @@ function updateBlockInfo(self: Driver, report: Body<Protocol, "UpdateBlockInfo">
     self.directory.update(info, block, report);
     self.allocation?.wake();
   }
-  self.platform.journal.record(self.env, {
-    type: "SparkListenerBlockUpdated",
-    node: id.executorId,
+  const time = self.env.network.now;
+  self.listenerBus.post({
+    type: "BlockUpdated",
+    time,
+    executorId: id.executorId,
     block,
-    level,
+    storageLevel,
     memSize,
     diskSize,
   });
@@ -187,7 +189,7 @@ function removeExecutor({ directory, platform, env }: Driver, executorId: string
     !(platform.conf.proactiveReplication ?? !followsOld(platform, env, "noProactiveReplication"))
   )
     return true;
-  env.network.because(`the loss of ${executorId}`, () => {
+  env.network.because({ by: "loss", executorId }, () => {
     for (const block of surviving) {
       const locations = directory.locations.of(block);
       const survivor = directory.infoOf(
@@ -261,12 +263,11 @@ function* removals<T>(
   nothing: T,
 ): Procedure<T[]> {
   const replies: T[] = [];
-  for (const [index, request] of targets.map(ask).entries()) {
+  for (const [{ id }, request] of targets.map((info) => [info, ask(info)] as const)) {
     const reply = yield* attempt(request);
     if (!(reply instanceof RpcFailure)) replies.push(reply);
     else if (reply.kind === "unreachable") replies.push(nothing);
-    else if (reply.kind === "timeout" && (yield* attempt(isAlive(self, targets[index]?.id.executorId ?? ""))) !== true)
-      replies.push(nothing);
+    else if (reply.kind === "timeout" && (yield* attempt(isAlive(self, id.executorId))) !== true) replies.push(nothing);
     else throw reply;
   }
   return replies;

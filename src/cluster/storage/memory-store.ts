@@ -1,13 +1,26 @@
 import { type StorageLevel, useOffHeap } from "../../protocol/storage-level.ts";
 import type { Procedure } from "../../support/future.ts";
-import { formatSize } from "../../support/units.ts";
 import { Monitor } from "../rpc/lock.ts";
 import type { BlockManager } from "./block-manager.ts";
 import type { BlockInfo, EvictionOrder } from "./block-table.ts";
 import { executionFree, type MemoryPool, maxStorage, storageFree, takeStorage } from "./memory-pool.ts";
 
+/** How memory stood when a block could not have what it asked for. */
+export interface Shortage {
+  readonly unrolling: boolean;
+  readonly neededBytes: number;
+  readonly offHeap: boolean;
+  readonly maxBytes: number;
+  readonly freeBytes: number;
+  readonly executionBytes: number;
+  /** The blocks of its own RDD, which it may not evict. */
+  readonly own: { readonly rddId: number; readonly bytes: number } | null;
+  readonly otherBytes: number;
+}
+
 export interface Refusal {
-  readonly reason: string;
+  /** Null if it was refused because the executor is decommissioning. */
+  readonly shortage: Shortage | null;
   /** Unroll memory that the caller still holds, and must release. */
   readonly heldBytes: number;
 }
@@ -40,7 +53,7 @@ export class MemoryStore {
       do {
         const bytes = target - reserved;
         if (!this.take(info, bytes) && !(yield* this.evictAndTake(info, bytes))) {
-          return { reason: this.explainRefusal(info, bytes, reserved, true), heldBytes: reserved };
+          return { shortage: this.shortage(info, bytes, true), heldBytes: reserved };
         }
         reserved = target;
         target = this.nextReservation(info, reserved);
@@ -56,7 +69,7 @@ export class MemoryStore {
   /** MemoryStore.putBytes: the size is known, so it asks for exactly that. */
   *putBytes(info: BlockInfo): Procedure<Refusal | undefined> {
     if (!this.take(info, info.size) && !(yield* this.evictAndTake(info, info.size))) {
-      return { reason: this.explainRefusal(info, info.size, 0, false), heldBytes: 0 };
+      return { shortage: this.shortage(info, info.size, false), heldBytes: 0 };
     }
     this.admit(info, info.size);
     return undefined;
@@ -149,7 +162,7 @@ export class MemoryStore {
     try {
       for (const victim of victims) {
         dropped++;
-        yield* this.manager.dropFromMemory(victim, incoming?.id ?? "execution memory", space);
+        yield* this.manager.dropFromMemory(victim, incoming?.id ?? null, space);
       }
     } finally {
       for (; dropped < victims.length; dropped++) this.manager.locks.unlockWrite(victims[dropped] as BlockInfo);
@@ -159,29 +172,21 @@ export class MemoryStore {
     return freed;
   }
 
-  private explainRefusal(info: BlockInfo, bytes: number, reserved: number, unrolling: boolean): string {
+  private shortage(info: BlockInfo, neededBytes: number, unrolling: boolean): Shortage {
     const pool = this.poolOf(info.level);
     const order = this.manager.table.orderOf(info.level);
-    const mode = useOffHeap(info.level) ? "off-heap memory" : "memory";
-    const spared = sparedGroup(info);
-    const own = spared === undefined ? 0 : order.bytesOf(spared);
-    const free = maxStorage(pool) - pool.storageUsed;
-    const need = !unrolling
-      ? `it needs ${formatSize(bytes)}`
-      : reserved === 0
-        ? `unrolling first reserves ${formatSize(bytes)} (spark.storage.unrollMemoryThreshold)`
-        : `after reserving ${formatSize(reserved)}, unrolling needs ${formatSize(bytes)} more`;
-    const facts = [`${need}, and ${formatSize(free)} of ${formatSize(pool.max)} ${mode} is free`];
-    if (pool.executionUsed > 0) facts.push(`tasks hold ${formatSize(pool.executionUsed)} for execution`);
-    if (own > 0) facts.push(`${formatSize(own)} holds RDD ${spared}, which never evicts its own blocks`);
-    const others = order.bytes - own;
-    if (others > 0)
-      facts.push(
-        free + others < bytes
-          ? `evicting the other ${formatSize(others)} would not be enough`
-          : `too much of the other ${formatSize(others)} is being read`,
-      );
-    return facts.join("; ");
+    const rddId = sparedGroup(info);
+    const own = rddId === undefined ? null : { rddId, bytes: order.bytesOf(rddId) };
+    return {
+      unrolling,
+      neededBytes,
+      offHeap: useOffHeap(info.level),
+      maxBytes: pool.max,
+      freeBytes: maxStorage(pool) - pool.storageUsed,
+      executionBytes: pool.executionUsed,
+      own,
+      otherBytes: order.bytes - (own?.bytes ?? 0),
+    };
   }
 }
 

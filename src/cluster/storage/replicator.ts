@@ -1,12 +1,11 @@
 import type { BlockId } from "../../protocol/block-id.ts";
 import { type BlockManagerId, FALLBACK_ID } from "../../protocol/block-manager-id.ts";
 import type { ReplicateInfo } from "../../protocol/messages/storage.ts";
-import { transferRef } from "../../protocol/messages/transfer.ts";
+import { type BlockOrigin, transferRef } from "../../protocol/messages/transfer.ts";
 import { NO_PEERS, Peers } from "../../protocol/peers.ts";
 import { replicationOf, withReplication } from "../../protocol/storage-level.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import { plainSection, type Section } from "../../support/snapshot.ts";
-import { count } from "../../support/text.ts";
 import type { BlockManager } from "./block-manager.ts";
 import { readBytes } from "./block-reader.ts";
 import type { BlockInfo } from "./block-table.ts";
@@ -21,20 +20,30 @@ export interface PeerCache {
 /** Executors that were given the same list share one section, so it is saved once. */
 const sharedLists = new WeakMap<readonly BlockManagerId[], Section<readonly BlockManagerId[]>>();
 
+/** Why a block has fewer copies than were asked for. */
+export interface Shortfall {
+  readonly wanted: number;
+  readonly found: number;
+  /** What each peer that failed said. */
+  readonly failures: readonly string[];
+  /** Whether it gave up with peers still untried. */
+  readonly peersLeft: boolean;
+}
+
 interface Plan {
   readonly existing: readonly BlockManagerId[];
   readonly copies: number;
   readonly maxFailures: number;
-  readonly origin: string;
+  readonly origin: BlockOrigin;
   readonly moves: number;
 }
 
 /** The replicating half of Spark's BlockManager. Its procedures return why they fell short, or undefined. */
 export class Replicator {
-  private readonly replicaOrigin: string;
+  private readonly replicaOrigin: BlockOrigin;
 
   constructor(private readonly manager: BlockManager) {
-    this.replicaOrigin = `replica from ${manager.env.node}`;
+    this.replicaOrigin = { how: "replica", from: manager.env.node };
   }
 
   /** BlockManager.getPeers. The list can be stale for up to spark.storage.cachedPeersTtl. */
@@ -54,7 +63,7 @@ export class Replicator {
     return peers.size === 0 && platform.conf.fallbackStorage ? new Peers([FALLBACK_ID]) : peers;
   }
 
-  *replicateNew(info: BlockInfo): Procedure<string | undefined> {
+  *replicateNew(info: BlockInfo): Procedure<Shortfall | undefined> {
     yield* readBytes(this.manager, info);
     const maxFailures = this.manager.platform.conf.maxReplicationFailures;
     return yield* this.replicate(info, {
@@ -67,7 +76,10 @@ export class Replicator {
   }
 
   /** BlockManager.replicateBlock. As in Spark, a block that is not here counts as done. */
-  *replicateBlock({ blockId, replicas, maxReplicas }: ReplicateInfo, migrating = false): Procedure<string | undefined> {
+  *replicateBlock(
+    { blockId, replicas, maxReplicas }: ReplicateInfo,
+    migrating = false,
+  ): Procedure<Shortfall | undefined> {
     const { env, locks, platform } = this.manager;
     const info = yield* locks.lockForReading(blockId);
     if (info === undefined) return undefined;
@@ -78,7 +90,9 @@ export class Replicator {
         existing: replicas,
         copies: maxReplicas,
         maxFailures: migrating ? platform.conf.maxMigrationFailures : platform.conf.maxReplicationFailures,
-        origin: migrating ? `migrated from ${env.node}` : `copied from ${env.node} after ${env.network.cause}`,
+        origin: migrating
+          ? { how: "migrated", from: env.node }
+          : { how: "copied", from: env.node, after: env.network.cause },
         moves: migrating ? info.moves + 1 : 0,
       });
     } finally {
@@ -90,7 +104,7 @@ export class Replicator {
   private *replicate(
     info: BlockInfo,
     { existing, copies, maxFailures, origin, moves }: Plan,
-  ): Procedure<string | undefined> {
+  ): Procedure<Shortfall | undefined> {
     const { env, app, platform } = this.manager;
     const { id: blockId, size, diskSize, records } = info;
     const body = {
@@ -125,15 +139,9 @@ export class Replicator {
       } else holders.push(peer);
     }
     if (holders.length >= wanted) return undefined;
-    const ending =
-      queue.length > 0 ? `it gives up after ${count(failed.length, "failure")}` : "it knows of no other peer";
-    const reason = [...failures, ending].join("; ");
-    this.manager.note(
-      "under-replicated",
-      `found ${holders.length} of the ${count(wanted, "peer")} wanted for ${blockId}: ${reason}`,
-      blockId,
-    );
-    return reason;
+    const shortfall = { wanted, found: holders.length, failures, peersLeft: queue.length > 0 };
+    this.manager.record({ type: "under-replicated", block: blockId, shortfall });
+    return shortfall;
   }
 
   private choose(peers: Peers, holders: readonly BlockManagerId[], block: BlockId, wanted: number): BlockManagerId[] {

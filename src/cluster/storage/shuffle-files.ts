@@ -12,8 +12,7 @@ import { refTo } from "../../protocol/message.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
 import { LEVELS } from "../../protocol/storage-level.ts";
 import type { Future, Procedure } from "../../support/future.ts";
-import { compareNatural, count } from "../../support/text.ts";
-import { formatSize } from "../../support/units.ts";
+import { compareNatural } from "../../support/text.ts";
 import { type BlockManager, type PutOutcome, STORED } from "./block-manager.ts";
 
 export const isIndexFile = (block: BlockId): boolean => block.endsWith(".index");
@@ -41,7 +40,7 @@ export function* putShuffleBlock(manager: BlockManager, block: BlockId, size: nu
     writeMapOutput(manager, data, total);
     if (isIndexFile(block)) disk.put(indexFileOf(block), size);
     const [shuffleId, mapId] = [ownerOf(block), partitionOf(block)];
-    manager.note("map-output", `wrote output ${mapId} of shuffle ${shuffleId} to disk (${formatSize(total)})`, data);
+    manager.record({ type: "output-written", block: data, size: total });
     yield* env.ask(refTo(mapOutputTracker, master.address), "RegisterMapOutput", {
       shuffleId,
       mapId,
@@ -82,6 +81,6 @@ export function removeShuffle(manager: BlockManager, shuffleId: number): true {
   for (const segment of manager.state.shuffleSegments)
     if (ofShuffle(segment)) manager.state.shuffleSegments.delete(segment);
   if (files.length > 0)
-    manager.note("removed", `deleted its ${count(files.filter(isIndexFile).length, "output")} of shuffle ${shuffleId}`);
+    manager.record({ type: "group-removed", of: "shuffle", id: shuffleId, count: files.filter(isIndexFile).length });
   return true;
 }

@@ -1,5 +1,5 @@
 // How a block manager answers the driver and its peers.
-import { type BlockId, broadcastGroup, isShuffle, shuffleDataId } from "../../protocol/block-id.ts";
+import { type BlockId, isShuffle, shuffleDataId } from "../../protocol/block-id.ts";
 import type { Body } from "../../protocol/message.ts";
 import { blockManagerStorage, type ReplicateInfo } from "../../protocol/messages/storage.ts";
 import { type BlockData, type BlockServer, blockTransfer } from "../../protocol/messages/transfer.ts";
@@ -17,13 +17,10 @@ export const storageEndpoint: Endpoint<typeof blockManagerStorage, BlockManager>
   protocol: blockManagerStorage,
   receive: {
     RemoveBlock: (self, { blockId }) => self.env.spawn(`removing ${blockId}`, removeBlock(self, blockId)),
-    RemoveRdd: (self, { rddId }) => self.env.spawn("removing an RDD", self.removeGroup(rddId, `RDD ${rddId}`, false)),
+    RemoveRdd: (self, { rddId }) => self.env.spawn("removing an RDD", self.removeGroup("rdd", rddId, false)),
     RemoveShuffle: (self, { shuffleId }) => removeShuffle(self, shuffleId),
     RemoveBroadcast: (self, { broadcastId }) =>
-      self.env.spawn(
-        "removing a broadcast",
-        self.removeGroup(broadcastGroup(broadcastId), `broadcast ${broadcastId}`, true),
-      ),
+      self.env.spawn("removing a broadcast", self.removeGroup("broadcast", broadcastId, true)),
     DecommissionBlockManager: (self) => self.decommissioner.start(),
     GetBlockStatus: (self, { blockId }) => self.status(blockId),
     GetMatchingBlockIds: (self, { filter }) =>
@@ -34,7 +31,7 @@ export const storageEndpoint: Endpoint<typeof blockManagerStorage, BlockManager>
 };
 
 function* removeBlock(self: BlockManager, block: BlockId): Procedure<true> {
-  if (yield* self.removeBlock(block, true)) self.note("removed", `removed ${block}`, block);
+  if (yield* self.removeBlock(block, true)) self.record({ type: "removed", block });
   return true;
 }
 

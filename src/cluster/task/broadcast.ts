@@ -1,28 +1,26 @@
 // Spark's TorrentBroadcast: the value travels in pieces, and whoever has fetched a piece serves it to others.
 import { type BlockId, broadcastPieceId } from "../../protocol/block-id.ts";
 import { seededRandom } from "../../protocol/jvm.ts";
+import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
 import { LEVELS } from "../../protocol/storage-level.ts";
 import { type Procedure, RpcFailure } from "../../support/future.ts";
 import type { BlockManager } from "../storage/block-manager.ts";
 import { closeRead, readLocked, readRemote } from "../storage/block-reader.ts";
-import { BlockInfo, UNREPORTED } from "../storage/block-table.ts";
+import { BlockInfo } from "../storage/block-table.ts";
 
 const valueOf = (id: number, size: number): BlockInfo =>
-  new BlockInfo(`broadcast_${id}` as BlockId, LEVELS.MEMORY_AND_DISK, size, size, 0, UNREPORTED);
+  new BlockInfo(`broadcast_${id}` as BlockId, LEVELS.MEMORY_AND_DISK, size, size, 0, { how: "broadcast-value" });
 
-const putPiece = (manager: BlockManager, piece: BlockId, size: number, origin: string) =>
+const putPiece = (manager: BlockManager, piece: BlockId, size: number, origin: BlockOrigin) =>
   manager.put(new BlockInfo(piece, LEVELS.MEMORY_AND_DISK_SER, size, size, 0, origin), true);
 
 /** On the driver. */
 export function* writeBroadcast(manager: BlockManager, id: number, size: number, pieceSize: number): Procedure<void> {
   yield* manager.put(valueOf(id, size));
   for (let piece = 0; piece * pieceSize < size; piece++)
-    yield* putPiece(
-      manager,
-      broadcastPieceId(id, piece),
-      Math.min(pieceSize, size - piece * pieceSize),
-      "broadcast by the driver",
-    );
+    yield* putPiece(manager, broadcastPieceId(id, piece), Math.min(pieceSize, size - piece * pieceSize), {
+      how: "broadcast",
+    });
 }
 
 /** The first task on an executor fetches the pieces and keeps the value; the others wait for it. */
@@ -42,7 +40,7 @@ export function* readBroadcast(
       if (manager.table.entries.has(piece)) continue;
       const found = yield* readRemote(manager, piece);
       if (found === undefined) throw new RpcFailure("refused", `nobody has ${piece} any more`);
-      yield* putPiece(manager, piece, found.size, `fetched from ${found.from?.executorId ?? "this host"}`);
+      yield* putPiece(manager, piece, found.size, { how: "fetched", from: found.from?.executorId ?? null });
     }
   } catch (error) {
     manager.locks.remove(value);

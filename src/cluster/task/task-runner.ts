@@ -8,6 +8,7 @@ import {
   type TaskFailure,
   type TaskOutcome,
 } from "../../protocol/lineage.ts";
+import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
 import type { StorageLevel } from "../../protocol/storage-level.ts";
 import { type Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Executor } from "../executor.ts";
@@ -16,6 +17,8 @@ import { BlockInfo } from "../storage/block-table.ts";
 import { writeMapOutput } from "../storage/shuffle-files.ts";
 import { readBroadcast } from "./broadcast.ts";
 import { FetchFailure } from "./shuffle-reader.ts";
+
+const COMPUTED: BlockOrigin = { how: "computed" };
 
 /** Something that a task keeps until it has finished reading it: a block's read lock, or a refused block's reservation. */
 type Held = LocalRead | { readonly level: StorageLevel; readonly heldBytes: number };
@@ -84,8 +87,11 @@ export class TaskRunner {
       if (found.source !== "remote") this.held.push(found);
       return;
     }
-    const closed = manager.refuseIfDecommissioning(block);
-    if (closed) throw new RpcFailure("refused", `${block} cannot be stored: ${closed.reason}`);
+    if (manager.refuseIfDecommissioning(block))
+      throw new RpcFailure(
+        "refused",
+        `${block} cannot be stored: the executor is decommissioning, and takes only broadcast blocks`,
+      );
     const size = ofPartition(rdd.sizes, partition);
     const info = new BlockInfo(
       block,
@@ -93,7 +99,7 @@ export class TaskRunner {
       size,
       ofPartition(rdd.diskSizes ?? rdd.sizes, partition),
       ofPartition(rdd.records, partition),
-      "computed by a task",
+      COMPUTED,
     );
     const locked = manager.locks.tryLockNew(info) ? info : yield* manager.locks.lockNewOrExisting(info);
     if (locked === info) {

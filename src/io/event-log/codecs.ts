@@ -1,7 +1,6 @@
 // The containers of Spark's compression codecs. Neither its lz4 nor its snappy is the standard frame format.
 import { closeSync, createReadStream, openSync, readSync } from "node:fs";
 import { createGunzip } from "node:zlib";
-import { xxHash32 } from "./xxhash.ts";
 
 const READ_BYTES = 128 * 1024;
 const MAX_BLOCK = 64 * 1024 * 1024;
@@ -139,14 +138,15 @@ function lz4Block(block: Uint8Array, output: Uint8Array): Uint8Array {
 const LZ4_SEED = 0x9747b28c;
 
 /** lz4-java's LZ4BlockOutputStream. It stores a block as it is unless compressing makes it shorter. */
-function* lz4(input: Input): Iterable<Uint8Array> {
+async function* lz4(input: Input): AsyncIterable<Uint8Array> {
+  const xxHash = await (await import("xxhash-wasm")).default();
   for (let header; (header = input.header(21)); ) {
     const [stored, length] = [header.readUInt32LE(9), header.readUInt32LE(13)];
     if (header.toString("latin1", 0, 8) !== "LZ4Block" || stored > length || length > MAX_BLOCK)
       throw new Corrupt("an lz4 block has no valid header");
     const block = input.exactly(stored);
     const bytes = (header.readUInt8(8) & 0xf0) === 0x10 ? block : lz4Block(block, new Uint8Array(length));
-    if (length > 0 && (xxHash32(bytes, LZ4_SEED) & 0xfffffff) !== header.readUInt32LE(17))
+    if (length > 0 && (xxHash.h32Raw(bytes, LZ4_SEED) & 0xfffffff) !== header.readUInt32LE(17))
       throw new Corrupt("an lz4 block fails its checksum");
     yield bytes;
   }

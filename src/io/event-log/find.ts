@@ -3,7 +3,9 @@ import { createWriteStream, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { crc32 } from "node:zlib";
+import type { ImportCaveat } from "../../cluster/provenance.ts";
 import { fileError } from "../../support/errors.ts";
+import { pushTo } from "../../support/maps.ts";
 import { compareNatural, some } from "../../support/text.ts";
 import { Input } from "./codecs.ts";
 
@@ -18,7 +20,7 @@ export interface LogFile {
 
 export interface LogFiles {
   readonly files: readonly LogFile[];
-  readonly notes: string[];
+  readonly caveats: readonly ImportCaveat[];
 }
 
 /** Status files, checksums, and what file managers leave behind. */
@@ -43,7 +45,7 @@ export async function findLogFiles(
   input.close();
   return isZip
     ? choose(name, await unzip(path, name, scratch()), app)
-    : { files: [{ name, path, size: stats.size }], notes: [] };
+    : { files: [{ name, path, size: stats.size }], caveats: [] };
 }
 
 /** Here each `name` is relative to the folder or the zip. */
@@ -91,7 +93,7 @@ function choose(within: string, found: readonly LogFile[], app: string | undefin
   for (const file of found) {
     const isPart = ROLLING_PART.test(basename(file.name)) || DATABRICKS_PART.test(basename(file.name));
     const key = isPart ? file.name.slice(0, -basename(file.name).length) : file.name;
-    if (!logs.get(key)?.push(file)) logs.set(key, [file]);
+    pushTo(logs, key, file);
   }
   // Parts at the top make this folder the log itself, whatever else has been dropped into it.
   const keys = logs.has("")
@@ -108,12 +110,12 @@ function choose(within: string, found: readonly LogFile[], app: string | undefin
       `${within} holds several logs: ${some(matching, 4)}.`,
       "Name one of them, or choose with --app ID.",
     );
-  const notes = matching.length > 1 ? [`The application has ${matching.length} attempts; this is the last.`] : [];
-  const files = inOrder(within, logs.get(matching.at(-1) as string) as LogFile[], notes);
-  return { files: files.map((file) => ({ ...file, name: `${within.replace(/\/$/, "")}/${file.name}` })), notes };
+  const caveats: ImportCaveat[] = matching.length > 1 ? [{ kind: "attempts", count: matching.length }] : [];
+  const files = inOrder(within, logs.get(matching.at(-1) as string) as LogFile[], caveats);
+  return { files: files.map((file) => ({ ...file, name: `${within.replace(/\/$/, "")}/${file.name}` })), caveats };
 }
 
-function inOrder(within: string, files: readonly LogFile[], notes: string[]): LogFile[] {
+function inOrder(within: string, files: readonly LogFile[], caveats: ImportCaveat[]): LogFile[] {
   const indexOf = ({ name }: LogFile): number => Number(ROLLING_PART.exec(basename(name))?.[1]);
   // Databricks' current file has no date, so it sorts first by name but comes last in time.
   if (!files.every(indexOf))
@@ -142,9 +144,6 @@ function inOrder(within: string, files: readonly LogFile[], notes: string[]): Lo
     if (part.size === 0 && parts[position + 1]?.size)
       throw fileError(`The log is damaged in ${within}: ${part.name} is empty, though other parts follow it.`);
   }
-  if (compacted)
-    notes.push(
-      "The History Server has compacted this log, which drops finished jobs, so their blocks and map outputs may be missing.",
-    );
+  if (compacted) caveats.push({ kind: "compacted" });
   return parts;
 }

@@ -1,9 +1,13 @@
+import type { ImportCaveat } from "../../cluster/provenance.ts";
+import type { ListenerEvent } from "../../protocol/listener.ts";
+import { AppStatus, emptyStatus } from "../../status/app-status.ts";
 import { type BlockctlError, fileError } from "../../support/errors.ts";
 import type { Progress } from "../../support/progress.ts";
-import { Malformed, object } from "../fields.ts";
+import { isObject, Malformed } from "../fields.ts";
 import { decode } from "./decode.ts";
-import type { LogFile } from "./find.ts";
-import { digest, type LogEvent, withoutBulk } from "./json.ts";
+import type { LogFile, LogFiles } from "./find.ts";
+import { readEvent } from "./json.ts";
+import { LogClock } from "./log-clock.ts";
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
 const NEWLINE = 10;
@@ -16,7 +20,7 @@ class Lines {
 
   constructor(
     private readonly file: LogFile,
-    private readonly onEvent: (event: LogEvent) => void,
+    private readonly clock: LogClock,
   ) {}
 
   push(bytes: Buffer): void {
@@ -40,8 +44,12 @@ class Lines {
     return true;
   }
 
+  get line(): number {
+    return this.number + 1;
+  }
+
   get place(): string {
-    return `${this.file.name}, line ${this.number + 1}`;
+    return `${this.file.name}, line ${this.line}`;
   }
 
   private takePartial(...rest: Buffer[]): string {
@@ -53,22 +61,22 @@ class Lines {
   private parse(line: string): void {
     // Trimming also takes off a byte-order mark and a carriage return.
     const text = line.trim();
-    let event: LogEvent | undefined;
+    const json = text === "" ? { Event: "" } : parseJson(text);
+    if (!isObject(json)) throw this.damage(text, "it is not a whole JSON event");
+    let event: ListenerEvent | undefined;
     try {
-      if (text !== "") event = digest(object(parseJson(withoutBulk(text)), "line"));
+      event = readEvent(json, this.clock.read);
     } catch (error) {
       throw error instanceof Malformed ? this.damage(text, error.message) : error;
     }
     this.number++;
-    if (event) this.onEvent(event);
+    if (event) this.clock.pass(event);
   }
 
   /** It never quotes the line, which may hold secrets. */
   private damage(text: string, why: string): BlockctlError {
     if (this.number > 0 || text.startsWith('{"Event"'))
-      return fileError(
-        `The log is damaged at ${this.place}: ${why.includes('"line"') ? "it is not a whole JSON event" : why}.`,
-      );
+      return fileError(`The log is damaged at ${this.place}: ${why}.`);
     const advice = /\{\0"\0/.test(text.slice(0, 10))
       ? " It is UTF-16, as PowerShell writes by default: save it as UTF-8."
       : /^<(!doctype|html)/i.test(text)
@@ -87,17 +95,17 @@ function parseJson(text: string): unknown {
 }
 
 /** Streams a log's events in order. Returns where it breaks off, if it does. Only the last file may. */
-export async function readEvents(
+async function readEvents(
   files: readonly LogFile[],
-  onEvent: (event: LogEvent) => void,
+  clock: LogClock,
   progress?: Progress,
-): Promise<string | undefined> {
+): Promise<ImportCaveat | undefined> {
   const total = files.reduce((sum, { size }) => sum + size, 0);
   let [index, done] = [0, 0];
   let lines: Lines | undefined;
   for await (const piece of decode(files)) {
     const file = files[index] as LogFile;
-    lines ??= new Lines(file, onEvent);
+    lines ??= new Lines(file, clock);
     progress?.update(done + piece.offset, total);
     if ("bytes" in piece) {
       lines.push(Buffer.from(piece.bytes.buffer, piece.bytes.byteOffset, piece.bytes.length));
@@ -108,8 +116,27 @@ export async function readEvents(
     const whole = lines.end() && piece.end === "whole";
     if (!whole && files.slice(index + 1).some(({ size }) => size > 0))
       throw fileError(`The log is damaged at ${lines.place}: this part breaks off, though others follow it.`);
-    if (!whole) return lines.place;
+    if (!whole) return { kind: "breaks-off", file: file.name, line: lines.line };
     [index, done, lines] = [index + 1, done + file.size, undefined];
   }
   return undefined;
+}
+
+/** Folds a whole log into a status. */
+export async function readLog(
+  { files, caveats }: LogFiles,
+  progress?: Progress,
+): Promise<{ status: AppStatus; caveats: ImportCaveat[] }> {
+  const status = new AppStatus(emptyStatus(null));
+  const clock = new LogClock((event) => status.take(event));
+  const cut = await readEvents(files, clock, progress);
+  clock.flush();
+  const name = files[0]?.name;
+  if (status.state.latest.seq === 0) throw fileError(`${name} has no events of a Spark application.`);
+  if (status.executors.all().length === 0)
+    throw fileError(
+      `${name} lacks the start of the application. If it is one part of a rolling log, import the whole folder.`,
+    );
+  const ending: ImportCaveat | undefined = cut ?? (status.state.ended ? undefined : { kind: "no-end" });
+  return { status, caveats: ending ? [...caveats, ending] : [...caveats] };
 }

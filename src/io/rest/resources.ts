@@ -1,10 +1,9 @@
 // A running driver's REST API gives exact placement, but no lineage, map outputs or history.
 
-import type { Recorded } from "../../cluster/recorded.ts";
+import type { ClusterImage } from "../../cluster/cluster-image.ts";
 import { type BlockId, isBlockId } from "../../protocol/block-id.ts";
-import { keepSettings } from "../../protocol/environment.ts";
-import type { Rdd } from "../../protocol/lineage.ts";
-import { SETTINGS } from "../../protocol/settings.ts";
+import { readEnvironment } from "../../protocol/environment.ts";
+import { MAX_LOGGED_PARTITIONS, type Rdd } from "../../protocol/lineage.ts";
 import {
   type BlockStatus,
   currentLevel,
@@ -14,22 +13,10 @@ import {
   useMemory,
   withReplication,
 } from "../../protocol/storage-level.ts";
+import { versionAtStartOf } from "../../protocol/versions.ts";
 import { BlockctlError } from "../../support/errors.ts";
 import { didYouMean, some } from "../../support/text.ts";
-import {
-  type Json,
-  label,
-  list,
-  MAX_ID,
-  MAX_PARTITIONS,
-  Malformed,
-  metric,
-  name,
-  number,
-  object,
-  objects,
-  string,
-} from "../fields.ts";
+import { type Json, label, list, MAX_ID, Malformed, metric, name, number, object, objects, string } from "../fields.ts";
 import { HttpStatus, type SparkApi } from "./client.ts";
 
 export interface Listed {
@@ -82,7 +69,7 @@ function parseDescription(value: unknown): StorageLevel {
   });
 }
 
-export async function readDriver(api: SparkApi, app: Listed): Promise<Recorded> {
+export async function readDriver(api: SparkApi, app: Listed): Promise<ClusterImage> {
   const [environment, listed, stored] = await Promise.all(
     ["environment", "executors", "storage/rdd"].map((part) => api.json(`${app.path}/${part}`)),
   );
@@ -114,7 +101,6 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<Recorded> 
     Array.from(executors.values(), (executor) => [`${executor.host}:${executor.port}`, executor]),
   );
   const rdds: Rdd[] = [];
-  let cachedBytes = 0;
   for (const summary of objects(stored, "storage/rdd")) {
     const id = number(summary.id, "id", MAX_ID);
     const detail = summary.partitions
@@ -152,9 +138,8 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<Recorded> 
           diskSize: onDisk ? Math.round(disk / spilled) : 0,
         });
       }
-      cachedBytes += memory + disk;
     }
-    const count = number(summary.numPartitions, "numPartitions", MAX_PARTITIONS);
+    const count = number(summary.numPartitions, "numPartitions", MAX_LOGGED_PARTITIONS);
     rdds.push({
       id,
       name: label(summary.name),
@@ -164,6 +149,7 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<Recorded> 
       records: [0],
       timesMs: [0],
       parents: [],
+      dependency: "one-to-one",
       shuffles: [],
       broadcasts: [],
       level,
@@ -174,52 +160,24 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<Recorded> 
   const properties = list(object(environment, "environment").sparkProperties, "sparkProperties").map((pair) =>
     list(pair, "sparkProperties"),
   );
-  const settings = keepSettings(properties.map(([key, value]) => [string(key, "sparkProperties"), value]));
-  const version = /^\d{1,2}\.\d{1,2}(\.\d{1,3})?/.exec(label(app.attempt.appSparkVersion))?.[0];
+  const kept = readEnvironment(properties.map(([key, value]) => [string(key, "sparkProperties"), value]));
+  const version = versionAtStartOf(label(app.attempt.appSparkVersion));
   const timeMs = metric(app.attempt.duration);
   const onDisk = [...executors.values()].some(({ blocks }) =>
     [...blocks.values()].some(({ diskSize }) => diskSize > 0),
   );
   return {
-    settings: {
-      ...settings,
-      values: new Map([...settings.values, ...(version ? [[SETTINGS.sparkVersion.key, version] as const] : [])]),
-    },
+    environment: kept,
     timeMs,
     executors: [...executors.values()],
-    departed: [],
-    evictions: [],
     rdds,
-    computed: new Map(),
-    shuffles: [],
-    outputs: new Map(),
-    jobs: [],
-    tasks: [],
-    workload: [],
-    unknownSizes: new Set(),
-    facts: {
+    history: null,
+    provenance: {
       source: "rest",
-      app: app.id,
-      name: app.name,
-      sparkVersion: version ?? null,
-      durationMs: timeMs,
-      finished: false,
+      run: { app: app.id, name: app.name, sparkVersion: version ?? null, durationMs: timeMs, finished: false },
       blockUpdatesLogged: false,
-      executionMemoryLogged: false,
-      tasks: 0,
-      peak: null,
-      cachedBytes,
-      recomputation: [],
-      recomputedPartitions: 0,
-      cachedPartitions: 0,
-      unsizedPartitions: 0,
-      cachedNeverRead: [],
-      computedRepeatedly: [],
-      storage: null,
-      notes: [
-        "The REST API shows where cached blocks are, but not broadcasts, map outputs, lineage or history. For those, set spark.eventLog.enabled to true and import the log.",
-        ...(onDisk ? ["It counts a block that was evicted to disk twice at twice its size there."] : []),
-      ],
+      caveats: onDisk ? [{ kind: "rest" }, { kind: "rest-disk" }] : [{ kind: "rest" }],
+      findings: null,
     },
   };
 }

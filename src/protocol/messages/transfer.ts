@@ -1,5 +1,6 @@
 import type { BlockManagerId } from "../block-manager-id.ts";
 import { addressIn, answer, type Protocol, protocol, refTo } from "../message.ts";
+import type { Trigger } from "../trigger.ts";
 
 /** A block's contents, as far as they matter here. */
 export interface BlockData {
@@ -11,10 +12,20 @@ export interface BlockData {
   readonly records: number;
 }
 
+/** How a copy came to be where it is. */
+export type BlockOrigin =
+  | { readonly how: "put" | "computed" | "broadcast" | "imported" | "inferred" }
+  /** A broadcast's whole value, the one kind of block that Spark stores without telling the driver. */
+  | { readonly how: "broadcast-value" }
+  | { readonly how: "replica" | "migrated" | "uploaded"; readonly from: string }
+  /** `from` is null for a file on the same host. */
+  | { readonly how: "fetched"; readonly from: string | null }
+  | { readonly how: "copied"; readonly from: string; readonly after: Trigger }
+  | { readonly how: "note"; readonly text: string };
+
 /** What blockctl remembers of a copy beyond what Spark does, for `why` and `check`. */
 export interface BlockStory {
-  /** How this copy came to be where it is, in words. */
-  readonly origin: string;
+  readonly origin: BlockOrigin;
   /** How often decommissioning has moved it. */
   readonly moves: number;
   /** How many copies the block was meant to have. A replica's own level always says 1. */
@@ -56,7 +67,7 @@ export const blockTransfer = protocol({
         size: "bytes",
         diskSize: "bytes",
         records: "int",
-        origin: "text",
+        origin: "origin",
         moves: "int",
         copies: "int",
       },

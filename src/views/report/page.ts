@@ -30,7 +30,7 @@ export function reportPage(data: ReportData, signature: string): string {
   const { origin } = data;
   const title = origin?.name || data.app;
   const about = origin ? describeApp(origin.app, origin.sparkVersion) : "An emulated cluster";
-  const notes = origin ? [...origin.notes, ...origin.caveats.map(describeCaveat)] : [];
+  const notes = origin?.caveats.map(describeCaveat) ?? [];
   return html`<!doctype html>
 <!-- ${signature} report. -->
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -92,7 +92,7 @@ function lossesAndEvictions({ past, origin }: ReportData): Html {
   ]);
   const evictions = table(past.evictions, [
     millis("At", (it) => it.time),
-    left("Executor", (it) => it.what.node),
+    left("Executor", (it) => it.node),
     left("What Happened, Latest First", describeEvent),
   ]);
   const isQuiet = past.recorded && past.departed.length + past.evictions.length === 0;

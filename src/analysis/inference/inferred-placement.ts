@@ -1,0 +1,164 @@
+import { type Application, Cluster } from "../../cluster/cluster.ts";
+import type { Holdings } from "../../cluster/cluster-image.ts";
+import { KILLED } from "../../cluster/exit-codes.ts";
+import { BlockManager } from "../../cluster/storage/block-manager.ts";
+import { maxMem } from "../../cluster/storage/block-manager-info.ts";
+import { closeRead, type LocalRead, readLocked } from "../../cluster/storage/block-reader.ts";
+import { BlockInfo } from "../../cluster/storage/block-table.ts";
+import type { ExecutorPlan } from "../../cluster/workload.ts";
+import { type BlockId, rddBlockId } from "../../protocol/block-id.ts";
+import { DRIVER } from "../../protocol/block-manager-id.ts";
+import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
+import { LEVELS, type StorageLevel } from "../../protocol/storage-level.ts";
+import type { Procedure } from "../../support/future.ts";
+import { decommissionNow, quietCluster } from "../quiet-cluster.ts";
+import type { Estimates } from "./estimates.ts";
+import type { Placement } from "./placement.ts";
+import type { CacheUse } from "./reads.ts";
+import type { Slice } from "./walk.ts";
+
+const INFERRED: BlockOrigin = { how: "inferred" };
+
+interface GuessedBlock {
+  readonly block: BlockId;
+  readonly level: StorageLevel;
+  readonly size: number;
+  readonly diskSize: number;
+  readonly records: number;
+}
+
+/** The driver has its own block manager, so in local mode its tasks' blocks go to an executor that stands in for it. */
+const standIn = (id: string): string => (id === DRIVER ? "local" : id);
+
+/**
+ * Plays each task's reads and puts on emulated executors with the real ones' addresses and memory, so that eviction,
+ * refusal and the choice of replicas follow Spark's rules. Where a task proves them wrong, the task wins.
+ */
+export class InferredPlacement implements Placement {
+  private readonly cluster: Cluster;
+  private readonly app: Application;
+
+  constructor(
+    settings: ReadonlyMap<string, string>,
+    private readonly isLocal: boolean,
+    private readonly estimates: ReadonlyMap<number, Estimates>,
+  ) {
+    this.cluster = quietCluster(settings);
+    this.app = this.cluster.currentApp();
+  }
+
+  get cachedBytes(): number {
+    let total = 0;
+    for (const info of this.app.driver.directory.infos.values())
+      total += maxMem(info) - info.remainingMem + info.diskUsed;
+    return total;
+  }
+
+  add({ id, host, port, cores, onHeap, offHeap }: ExecutorPlan, timeMs: number): void {
+    if (id === DRIVER && !this.isLocal) return;
+    this.remove(id, false);
+    this.cluster.network.advanceTo(timeMs);
+    this.cluster.startExecutor({
+      app: this.app.name,
+      id: standIn(id),
+      host,
+      port,
+      cores,
+      memory: onHeap,
+      offHeap,
+      heap: null,
+    });
+    this.cluster.network.settle();
+  }
+
+  remove(id: string, graceful: boolean): void {
+    const executor = this.app.executors.get(standIn(id));
+    if (executor && graceful) decommissionNow(this.app, executor);
+    if (executor) this.cluster.end([executor], KILLED, "was lost");
+    this.cluster.network.settle();
+  }
+
+  unpersist(rddId: number): void {
+    const { env, master } = this.app.driver;
+    env.ask(master, "RemoveRdd", { rddId });
+    this.cluster.network.settle();
+  }
+
+  drop(slices: readonly Slice[]): void {
+    const { env, master, directory } = this.app.driver;
+    for (const blockId of slices.map(({ rdd, partition }) => rddBlockId(rdd.id, partition)))
+      if (directory.locations.of(blockId).length > 0) env.ask(master, "RemoveBlock", { blockId });
+    this.cluster.network.settle();
+  }
+
+  task(executorId: string, timeMs: number, { reads, computes }: CacheUse): void {
+    const { network } = this.cluster;
+    const executor = this.app.executors.get(standIn(executorId));
+    if (executor === undefined) return;
+    network.advanceTo(timeMs);
+    // The task found no copy of these, so any that we believe in had gone.
+    this.drop(computes);
+    executor.env.spawn(
+      "playing a logged task",
+      this.play(executor.blockManager, reads.map(this.guess), computes.map(this.guess)),
+    );
+    network.settle();
+  }
+
+  holdings(id: string): Holdings {
+    return { blocks: new Map(this.app.driver.directory.infos.get(standIn(id))?.blocks.read), remainingMem: undefined };
+  }
+
+  memoryUsed(id: string): number {
+    const info = this.app.driver.directory.infos.get(standIn(id));
+    return info ? maxMem(info) - info.remainingMem : 0;
+  }
+
+  private readonly guess = ({ rdd, partition }: Slice): GuessedBlock => {
+    const { sizes, diskSizes, records } = this.estimates.get(rdd.id) ?? {};
+    const size = sizes?.[partition] ?? 0;
+    return {
+      block: rddBlockId(rdd.id, partition),
+      level: rdd.level ?? LEVELS.MEMORY_ONLY,
+      size,
+      diskSize: diskSizes?.[partition] ?? size,
+      records: records?.[partition] ?? 0,
+    };
+  };
+
+  private *play(
+    manager: BlockManager,
+    reads: readonly GuessedBlock[],
+    computes: readonly GuessedBlock[],
+  ): Procedure<void> {
+    const open: LocalRead[] = [];
+    const read = function* (block: BlockId): Procedure<void> {
+      const info = yield* manager.locks.lockForReading(block);
+      if (info) open.push(yield* readLocked(manager, info));
+    };
+    const closeAll = (): void => open.splice(0).forEach((each) => closeRead(manager, each));
+    for (const each of reads) {
+      if (
+        this.app.driver.directory.locations.of(each.block).length === 0 &&
+        !computes.some(({ block }) => block === each.block)
+      )
+        yield* this.restore(manager, each);
+      yield* read(each.block);
+    }
+    for (const { block, level, size, diskSize, records } of computes) {
+      if (!(yield* manager.put(new BlockInfo(block, level, size, diskSize, records, INFERRED))).stored) continue;
+      closeAll();
+      yield* read(block);
+    }
+    closeAll();
+  }
+
+  /** The task read a block that we had evicted or refused. It was there, so something older was not. */
+  private *restore(manager: BlockManager, { block, level, size, diskSize }: GuessedBlock): Procedure<void> {
+    while (!(yield* manager.put(new BlockInfo(block, level, size, diskSize, 0, INFERRED))).stored) {
+      const oldest = [...manager.table.orderOf(level)].find(({ readers }) => readers === 0);
+      if (oldest === undefined) return;
+      yield* manager.removeBlock(oldest.id, true);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+// A status keeps each kind of thing in a table of its own. A pass that follows time joins them again.
+
+import { AppStatus } from "../../status/app-status.ts";
+import type { ExecutorSummary } from "../../status/executor-table.ts";
+import { type Instant, knownBy } from "../../status/instant.ts";
+import type { JobPlan, StageData } from "../../status/stage-table.ts";
+
+export type Milestone = Instant &
+  (
+    | { readonly type: "executor-added" | "executor-removed"; readonly executor: ExecutorSummary }
+    | { readonly type: "job-started"; readonly plan: JobPlan }
+    | { readonly type: "job-ended"; readonly jobId: number }
+    | { readonly type: "stage-submitted" | "stage-completed"; readonly stage: StageData }
+    | { readonly type: "unpersist"; readonly rddId: number }
+  );
+
+/** All but tasks and block updates, in order. */
+export function milestonesOf({ executors, jobs, stages, blocks }: AppStatus): Milestone[] {
+  const found: Milestone[] = [];
+  // In order of arrival, so that an executor leaves before the one that takes its id at the same instant joins.
+  for (const executor of executors.all()) {
+    found.push({ type: "executor-added", ...executor.added, executor });
+    if (executor.removed) found.push({ type: "executor-removed", ...executor.removed, executor });
+  }
+  for (const plan of stages.plans) found.push({ type: "job-started", seq: plan.seq, timeMs: plan.timeMs, plan });
+  for (const [jobId, { ended }] of jobs.byId) if (ended) found.push({ type: "job-ended", ...ended, jobId });
+  for (const stage of stages.attempts) {
+    found.push({ type: "stage-submitted", ...stage.submitted, stage });
+    if (stage.completed) found.push({ type: "stage-completed", ...stage.completed, stage });
+  }
+  for (const unpersist of blocks.unpersists) found.push({ type: "unpersist", ...unpersist });
+  return found.sort((a, b) => a.seq - b.seq);
+}
+
+/** Joins two sequences that are each in order. Of two things from one event, that of `first` comes first. */
+export function* interleave<A extends { seq: number }, B extends { seq: number }>(
+  first: Iterable<A>,
+  second: Iterable<B>,
+): Iterable<A | B> {
+  const firsts = first[Symbol.iterator]();
+  let next = firsts.next();
+  for (const item of second) {
+    for (; !next.done && next.value.seq <= item.seq; next = firsts.next()) yield next.value;
+    yield item;
+  }
+  for (; !next.done; next = firsts.next()) yield next.value;
+}
+
+export const isGoneBy = (seq: number, { removed }: ExecutorSummary): boolean => knownBy(seq, removed) !== null;
+
+export const leftGracefully = ({ removeReason }: ExecutorSummary): boolean =>
+  removeReason !== null && /decommission/i.test(removeReason);

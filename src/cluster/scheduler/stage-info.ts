@@ -1,0 +1,18 @@
+import type { StageInfo } from "../../protocol/listener.ts";
+import { Stage } from "./job.ts";
+import { RddGraph } from "./rdd-graph.ts";
+
+/** StageInfo.fromStage: a stage as listeners hear of it. */
+export function stageInfoOf(graph: RddGraph, stage: Stage, attempt: number, numTasks: number): StageInfo {
+  const rddInfos = Array.from(
+    graph.pipeline(stage.rdd).values(),
+    ({ id, name, partitions, level, parents, shuffles }) => ({
+      id,
+      name: name ?? "",
+      parentIds: [...parents, ...shuffles.map((shuffle) => graph.shuffle(shuffle).parent)],
+      partitions,
+      level,
+    }),
+  );
+  return { stageId: stage.id, attempt, numTasks, parentIds: stage.parents.map(({ id }) => id), rddInfos };
+}

@@ -1,0 +1,91 @@
+import { FALLBACK_ID } from "../protocol/block-manager-id.ts";
+import type { ListenerEvent } from "../protocol/listener.ts";
+import { plainSection, Section } from "../support/snapshot.ts";
+import { type Instant, knownBy, surplus } from "./instant.ts";
+
+/** One life of a block manager. An id can have several. */
+export interface ExecutorSummary {
+  readonly id: string;
+  readonly host: string;
+  readonly port: number;
+  cores: number;
+  readonly onHeap: number;
+  readonly offHeap: number;
+  readonly added: Instant;
+  removed: Instant | null;
+  removeReason: string | null;
+}
+
+export interface ExecutorTableState {
+  readonly current: Map<string, ExecutorSummary>;
+  /** In order of removal. */
+  former: ExecutorSummary[];
+  /** An executor and its block manager are announced in either order. */
+  readonly cores: Map<string, number>;
+}
+
+export const emptyExecutorTable = (): Section<ExecutorTableState> =>
+  plainSection({ current: new Map(), former: [], cores: new Map() });
+
+export class ExecutorTable {
+  constructor(private readonly section: Section<ExecutorTableState>) {}
+
+  /** In order of arrival. */
+  all(): ExecutorSummary[] {
+    const { current, former } = this.section.read;
+    return [...former, ...current.values()].sort((a, b) => a.added.seq - b.added.seq);
+  }
+
+  executorAdded({ executorId, totalCores }: ListenerEvent<"ExecutorAdded">): void {
+    const { current, cores } = this.section.write;
+    cores.set(executorId, Math.max(1, totalCores));
+    const executor = current.get(executorId);
+    if (executor) executor.cores = Math.max(1, totalCores);
+  }
+
+  blockManagerAdded(event: ListenerEvent<"BlockManagerAdded">, added: Instant): void {
+    const { executorId: id, host, port, maxOnHeapMem: onHeap, maxOffHeapMem: offHeap } = event;
+    if (id === FALLBACK_ID.executorId) return;
+    const { current, cores } = this.section.write;
+    if (current.has(id)) this.removed(id, null, added);
+    current.set(id, {
+      id,
+      host,
+      port,
+      cores: cores.get(id) ?? 1,
+      onHeap,
+      offHeap,
+      added,
+      removed: null,
+      removeReason: null,
+    });
+  }
+
+  /** Spark posts the loss of the executor, with its reason, and that of its block manager, in either order. */
+  removed(id: string, reason: string | null, at: Instant): void {
+    const { current, former } = this.section.write;
+    const running = current.get(id);
+    if (running) {
+      running.removed = at;
+      current.delete(id);
+      former.push(running);
+    }
+    const executor = former.findLast((each) => each.id === id);
+    if (executor) executor.removeReason ??= reason;
+  }
+
+  trim(retained: number): void {
+    const { current, former, cores } = this.section.write;
+    for (const { id } of former.splice(0, surplus(former.length, retained))) if (!current.has(id)) cores.delete(id);
+  }
+
+  cutAfter(seq: number): void {
+    const known = this.all().filter(({ added }) => added.seq <= seq);
+    const state = this.section.write;
+    state.former = state.former.filter(({ removed }) => knownBy(seq, removed));
+    state.current.clear();
+    for (const executor of known)
+      if (!knownBy(seq, executor.removed))
+        state.current.set(executor.id, { ...executor, removed: null, removeReason: null });
+  }
+}

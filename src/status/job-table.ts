@@ -1,0 +1,183 @@
+import type { Cause, PartitionUse } from "../protocol/lineage.ts";
+import type { ListenerEvent, StageInfo } from "../protocol/listener.ts";
+import { getOrInsert } from "../support/maps.ts";
+import { plainSection, Section } from "../support/snapshot.ts";
+import { roundMs } from "../support/units.ts";
+import { type Instant, knownBy } from "./instant.ts";
+import { TaskTable } from "./task-table.ts";
+
+export interface JobSummary {
+  readonly job: number;
+  readonly rdd: number;
+  status: "RUNNING" | "SUCCEEDED" | "FAILED";
+  readonly submittedMs: number;
+  durationMs: number;
+  stagesRun: number;
+  stagesSkipped: number;
+  tasks: number;
+  failedTasks: number;
+  /** Every computation of a partition, failed attempts included. */
+  readonly computed: { readonly rdd: number; partitions: number }[];
+  readonly read: { readonly rdd: number; memory: number; disk: number; remote: number }[];
+  /** Computations beyond the first of each partition. */
+  readonly recomputed: { readonly rdd: number; readonly cause: Cause; partitions: number }[];
+  /** Those of them that were of persisted RDDs. */
+  recomputedPartitions: number;
+  error: string | null;
+}
+
+export interface JobData {
+  readonly summary: JobSummary;
+  readonly started: Instant;
+  ended: Instant | null;
+}
+
+export const emptyJobTable = (): Section<Map<number, JobData>> => plainSection(new Map());
+
+/** What is kept only while a job runs. */
+class ActiveJob {
+  readonly ran = new Set<number>();
+  private readonly computed = new Map<number, JobSummary["computed"][number]>();
+  private readonly read = new Map<number, JobSummary["read"][number]>();
+  private readonly recomputed = new Map<string, JobSummary["recomputed"][number]>();
+
+  constructor(readonly stageIds: ReadonlySet<number>) {}
+
+  tally(summary: JobSummary, { rdd, use, again: cause }: PartitionUse): void {
+    if (use !== "computed" && use !== "refused") {
+      rowFor(this.read, summary.read, rdd, () => ({ rdd, memory: 0, disk: 0, remote: 0 }))[use]++;
+      return;
+    }
+    rowFor(this.computed, summary.computed, rdd, () => ({ rdd, partitions: 0 })).partitions++;
+    if (cause === undefined) return;
+    rowFor(this.recomputed, summary.recomputed, `${rdd} ${cause}`, () => ({ rdd, cause, partitions: 0 })).partitions++;
+    if (cause !== "not-persisted") summary.recomputedPartitions++;
+  }
+}
+
+function rowFor<Key, Row>(index: Map<Key, Row>, rows: Row[], key: Key, make: () => NoInfer<Row>): Row {
+  return getOrInsert(index, key, () => {
+    const row = make();
+    rows.push(row);
+    return row;
+  });
+}
+
+/** Stands for the RDD of a job that has no stage, as one on no partitions has. */
+export const NO_RDD = -1;
+
+function resultRdd(stageInfos: readonly StageInfo[]): number {
+  const parents = new Set(stageInfos.flatMap(({ parentIds }) => parentIds));
+  const last = stageInfos
+    .filter(({ stageId }) => !parents.has(stageId))
+    .sort((a, b) => a.stageId - b.stageId)
+    .at(-1);
+  return last?.rddInfos[0]?.id ?? NO_RDD;
+}
+
+export class JobTable {
+  private readonly active = new Map<number, ActiveJob>();
+
+  constructor(private readonly section: Section<Map<number, JobData>>) {}
+
+  get byId(): ReadonlyMap<number, JobData> {
+    return this.section.read;
+  }
+
+  /** The oldest running job that has this stage. */
+  jobOf(stageId: number): number | null {
+    for (const [jobId, { stageIds }] of this.active) if (stageIds.has(stageId)) return jobId;
+    return null;
+  }
+
+  started({ jobId, stageInfos, time }: ListenerEvent<"JobStart">, started: Instant): void {
+    const summary: JobSummary = {
+      job: jobId,
+      rdd: resultRdd(stageInfos),
+      status: "RUNNING",
+      submittedMs: time,
+      durationMs: 0,
+      stagesRun: 0,
+      stagesSkipped: 0,
+      tasks: 0,
+      failedTasks: 0,
+      computed: [],
+      read: [],
+      recomputed: [],
+      recomputedPartitions: 0,
+      error: null,
+    };
+    this.section.write.set(jobId, { summary, started, ended: null });
+    this.active.set(jobId, new ActiveJob(new Set(stageInfos.map(({ stageId }) => stageId))));
+  }
+
+  taskStarted(jobId: number, stageId: number): void {
+    const job = this.running(jobId);
+    if (job === undefined) return;
+    job.active.ran.add(stageId);
+    job.data.summary.tasks++;
+  }
+
+  taskEnded(jobId: number, { reason, uses }: ListenerEvent<"TaskEnd">): void {
+    const job = this.running(jobId);
+    if (job === undefined) return;
+    if (reason !== "Success") job.data.summary.failedTasks++;
+    for (const use of uses ?? []) job.active.tally(job.data.summary, use);
+  }
+
+  ended({ jobId, succeeded, error, time }: ListenerEvent<"JobEnd">, at: Instant): void {
+    const job = this.running(jobId);
+    if (job === undefined) return;
+    const { summary } = job.data;
+    const { ran, stageIds } = job.active;
+    this.active.delete(jobId);
+    job.data.ended = at;
+    summary.status = succeeded ? "SUCCEEDED" : "FAILED";
+    summary.error = error;
+    summary.durationMs = roundMs(Math.max(0, time - summary.submittedMs));
+    summary.stagesRun = ran.size;
+    summary.stagesSkipped = stageIds.size - ran.size;
+    for (const rows of [summary.computed, summary.read, summary.recomputed]) rows.sort((a, b) => a.rdd - b.rdd);
+  }
+
+  /** For a log, whose tasks do not say what they computed. */
+  addRecomputed(jobId: number, partitions: number): void {
+    const job = this.section.write.get(jobId);
+    if (job) job.summary.recomputedPartitions += partitions;
+  }
+
+  trim(retained: number): void {
+    const jobs = this.section.write;
+    for (const jobId of jobs.keys()) {
+      if (jobs.size <= retained) return;
+      if (!this.active.has(jobId)) jobs.delete(jobId);
+    }
+  }
+
+  /** `tasks` have been cut already. */
+  cutAfter(seq: number, tasks: TaskTable): void {
+    const jobs = this.section.write;
+    const reopened = new Map<number | null, JobSummary>();
+    for (const [jobId, job] of jobs) {
+      if (job.started.seq > seq) jobs.delete(jobId);
+      else if (!knownBy(seq, job.ended)) {
+        job.ended = null;
+        const counts = { durationMs: 0, stagesRun: 0, stagesSkipped: 0, tasks: 0, failedTasks: 0 };
+        reopened.set(jobId, Object.assign(job.summary, { status: "RUNNING", error: null, ...counts }));
+      }
+    }
+    const { jobId, reason } = tasks.columns;
+    for (const [row, id] of jobId.entries()) {
+      const summary = reopened.get(id);
+      if (summary === undefined) continue;
+      summary.tasks++;
+      if (reason[row] !== null && reason[row] !== "Success") summary.failedTasks++;
+    }
+  }
+
+  private running(jobId: number): { active: ActiveJob; data: JobData } | undefined {
+    const active = this.active.get(jobId);
+    const data = active && this.section.write.get(jobId);
+    return active && data && { active, data };
+  }
+}

@@ -1,0 +1,102 @@
+import type { ListenerEvent, RddInfo, StageInfo } from "../protocol/listener.ts";
+import { plainSection, Section } from "../support/snapshot.ts";
+import { type Instant, knownBy, surplus } from "./instant.ts";
+
+export interface PlannedStage {
+  readonly stageId: number;
+  readonly parentIds: readonly number[];
+  /** The RDD that its tasks compute comes first. */
+  readonly rddIds: readonly number[];
+}
+
+/** The stages that a job may need, skipped ones included. */
+export interface JobPlan extends Instant {
+  readonly jobId: number;
+  readonly stages: readonly PlannedStage[];
+  /** Only those that are new or have changed, since an iterative program lists its whole lineage with every job. */
+  readonly rddInfos: readonly RddInfo[];
+}
+
+/** One attempt of a stage. */
+export interface StageData {
+  readonly stageId: number;
+  readonly attempt: number;
+  readonly jobId: number;
+  readonly rddId: number;
+  readonly numTasks: number;
+  readonly submitted: Instant;
+  completed: Instant | null;
+  /** Only its tasks' ends show that it is a map stage. */
+  wroteOutputs: boolean;
+}
+
+export interface StageTableState {
+  plans: JobPlan[];
+  attempts: StageData[];
+  /** Each RDD as the latest plan has it. */
+  readonly rdds: Map<number, RddInfo>;
+}
+
+export const emptyStageTable = (): Section<StageTableState> =>
+  plainSection({ plans: [], attempts: [], rdds: new Map() });
+
+const sameRdd = (a: RddInfo, b: RddInfo): boolean =>
+  a.name === b.name && a.level === b.level && a.parentIds.join() === b.parentIds.join();
+
+export class StageTable {
+  constructor(private readonly section: Section<StageTableState>) {}
+
+  get plans(): readonly JobPlan[] {
+    return this.section.read.plans;
+  }
+
+  /** In order of submission. */
+  get attempts(): readonly StageData[] {
+    return this.section.read.attempts;
+  }
+
+  planned({ jobId, stageInfos }: ListenerEvent<"JobStart">, at: Instant): void {
+    const { plans, rdds } = this.section.write;
+    const changed: RddInfo[] = [];
+    for (const info of stageInfos.flatMap(({ rddInfos }) => rddInfos)) {
+      const known = rdds.get(info.id);
+      if (known && sameRdd(known, info)) continue;
+      rdds.set(info.id, info);
+      changed.push(info);
+    }
+    const stages = stageInfos.map(({ stageId, parentIds, rddInfos }) => ({
+      stageId,
+      parentIds,
+      rddIds: rddInfos.map(({ id }) => id),
+    }));
+    plans.push({ ...at, jobId, stages, rddInfos: changed });
+  }
+
+  submitted({ stageId, attempt, numTasks, rddInfos: [top] }: StageInfo, jobId: number, submitted: Instant): void {
+    if (top === undefined) return;
+    const data = { stageId, attempt, jobId, rddId: top.id, numTasks, submitted, completed: null, wroteOutputs: false };
+    this.section.write.attempts.push(data);
+  }
+
+  /** For changing. Attempts that are still of interest are among the latest. */
+  find(stageId: number, attempt: number): StageData | undefined {
+    return this.section.write.attempts.findLast((each) => each.stageId === stageId && each.attempt === attempt);
+  }
+
+  trim(retained: number): void {
+    const { plans, attempts } = this.section.write;
+    attempts.splice(0, surplus(attempts.length, retained));
+    let planned = plans.reduce((sum, { stages }) => sum + stages.length, 0);
+    while (plans.length > 1 && planned > retained) planned -= (plans.shift() as JobPlan).stages.length;
+  }
+
+  cutAfter(seq: number): void {
+    const state = this.section.write;
+    state.plans = state.plans.filter((plan) => plan.seq <= seq);
+    state.attempts = state.attempts
+      .filter(({ submitted }) => submitted.seq <= seq)
+      .map((each) => ({ ...each, completed: knownBy(seq, each.completed) }));
+    state.rdds.clear();
+    for (const { rddInfos } of state.plans) for (const info of rddInfos) state.rdds.set(info.id, info);
+  }
+}
