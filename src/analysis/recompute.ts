@@ -12,9 +12,9 @@ export type Cost = number | "fatal" | "unknown";
 
 export type Readable = (app: Application, block: BlockId) => boolean;
 
-/** Each lost partition is charged once, to the first block that needs it. Lost map outputs are charged to themselves. */
+/** What is lost is charged to itself, and a partition that was never cached to the first of them that needs it. */
 export function recomputeCosts(lost: readonly Touched[], isReadable: Readable): Map<Touched, Cost> {
-  const lostNames = new Set(lost.map(({ app, block }) => `${app.name}/${block}`));
+  const accounts = new Map(lost.map(({ app, block }) => [`${app.name}/${block}`, { ms: 0 }]));
   const possible = new Map<string, boolean>();
 
   function canCompute(app: Application, rdd: Rdd, partition: number, charged: { ms: number }): boolean {
@@ -31,9 +31,7 @@ export function recomputeCosts(lost: readonly Touched[], isReadable: Readable): 
     const block = rddBlockId(rdd.id, partition);
     if (isReadable(app, block)) return true;
     const name = `${app.name}/${block}`;
-    return getOrInsert(possible, name, () =>
-      canCompute(app, rdd, partition, lostNames.has(name) ? { ms: 0 } : charged),
-    );
+    return getOrInsert(possible, name, () => canCompute(app, rdd, partition, accounts.get(name) ?? charged));
   }
 
   function costOf({ app, block }: Touched): Cost {
@@ -43,9 +41,9 @@ export function recomputeCosts(lost: readonly Touched[], isReadable: Readable): 
     const rddId = isRdd(block) ? ownerOf(block) : shuffle?.parent;
     const rdd = rddId === undefined ? undefined : graph.rdds.get(rddId);
     if (rdd === undefined || isFromRest(app) || partition >= rdd.partitions) return "unknown";
-    const charged = { ms: shuffle ? ofPartition(shuffle.timesMs, partition) : 0 };
-    const made = shuffle ? canObtain(app, rdd, partition, charged) : canCompute(app, rdd, partition, charged);
-    return made ? charged.ms : "fatal";
+    const charged = accounts.get(`${app.name}/${block}`) as { ms: number };
+    if (shuffle) charged.ms += ofPartition(shuffle.timesMs, partition);
+    return canObtain(app, rdd, partition, charged) ? charged.ms : "fatal";
   }
 
   return new Map(lost.map((touched) => [touched, costOf(touched)]));

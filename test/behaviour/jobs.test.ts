@@ -321,3 +321,23 @@ describe("what a job reports", () => {
     expect(shownBy(...story, "timeline")).toMatch(/^e1 \| 1 \| 0 \| 0{20}·{20}\ne2 \| 3 \| 0 \| 0{20}1{20}\n/);
   });
 });
+
+test("the price of a loss has an uncached ancestor once, whichever lost block is priced first", () => {
+  for (const [source, parent, child] of [
+    [1, 2, 3],
+    [3, 2, 1],
+  ]) {
+    const cluster = clusterAfter(
+      "register-executor e1",
+      `create-rdd ${source} --partitions 1 --size 1m --task-time 100s`,
+      `create-rdd ${parent} --from ${source} --size 1m --task-time 2s`,
+      `create-rdd ${child} --from ${parent} --size 1m --task-time 1s`,
+      `persist ${parent}`,
+      `persist ${child}`,
+      `run-job ${child}`,
+    );
+    const { recomputeMs, rdds } = cluster.run("kill-executor e1");
+    expect(recomputeMs).toBe(103_000);
+    expect(rdds.find(({ rdd }) => rdd === parent).recomputeMs).toBe(102_000);
+  }
+});

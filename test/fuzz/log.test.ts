@@ -2,8 +2,10 @@ import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { inferImage } from "../../src/analysis/inference/infer.ts";
+import { buildCluster } from "../../src/cluster/image.ts";
 import { findLogFiles } from "../../src/io/event-log/find.ts";
-import { readEvents } from "../../src/io/event-log/read.ts";
+import { readLog } from "../../src/io/event-log/read.ts";
 import { fileOf } from "../import/recordings.ts";
 import { zipOf } from "../import/zip.ts";
 import { workspace } from "../support/cli.ts";
@@ -29,10 +31,11 @@ test.each([
   const space = workspace();
   const read = async (bytes) => {
     space.write("log", bytes);
-    const { files } = await findLogFiles(space.path("log"), "log", undefined, () => space.dir);
-    return readEvents(files, () => {});
+    const { status, caveats } = await readLog(await findLogFiles(space.path("log"), "log", undefined, () => space.dir));
+    buildCluster(inferImage(status, { kind: "end" }, caveats), undefined);
+    return caveats;
   };
-  expect(await read(good)).toBeUndefined();
+  expect(await read(good)).toEqual([]);
   await fc.assert(
     fc.asyncProperty(damage, fc.option(position, { freq: 2 }), async (changes, cut) => {
       const bytes = editBytes(good, changes).subarray(0, cut === null ? undefined : cut % good.length);

@@ -193,7 +193,7 @@ test("once faults are healed every job ends, and gives back its cores", () => {
     expect(outcome(emulator, "wait")).not.toMatch(/^stalled/);
     outcome(emulator, "advance 30m");
     for (const { driver } of emulator.cluster.apps.values()) {
-      expect(driver.state.jobLog.jobs.read.filter(({ status }) => status === "RUNNING")).toEqual([]);
+      expect([...driver.status.jobs.byId.values()].filter(({ summary }) => summary.status === "RUNNING")).toEqual([]);
       if (!driver.env.alive) continue;
       expect(driver.tasks.running.size).toBe(0);
       for (const { freeCores, totalCores } of driver.backend.executors.values()) expect(freeCores).toBe(totalCores);
