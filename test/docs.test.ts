@@ -2,6 +2,7 @@
 //   console         each `$ ` line runs in bash, and must print what follows it
 //   sh              each line runs in bash, and must succeed
 //   text excerpt    must be part of what the last sh block printed
+//   text diagram    is only to be looked at
 //   LANG file=NAME  is saved under that name; a vitest file is also run, and so are a workflow's steps
 //   ts from=PATH    must be part of that source file
 // After a deliberate change of output: npx vitest run test/docs.test.ts --update
@@ -83,7 +84,7 @@ function withRealOutput(page) {
     else if (role === "from") expect(unindented(read(path))).toContain(unindented(block));
     else if (info === "sh") printed = runLines(space, block.trim().split("\n"));
     else if (info === "text excerpt") expect(printed).toContain(block);
-    else throw new Error(`${page} has a code block that nothing checks: ${info}`);
+    else if (info !== "text diagram") throw new Error(`${page} has a code block that nothing checks: ${info}`);
     return whole;
   });
 }
