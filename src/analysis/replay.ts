@@ -2,7 +2,6 @@
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import type { ExecutorPlan, RddShape, WorkloadStep } from "../cluster/workload.ts";
-import type { Rdd } from "../protocol/lineage.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
 import type { JobData, JobSummary } from "../status/job-table.ts";
@@ -130,7 +129,7 @@ export class Replay {
     const { network } = this.cluster;
     const { dag, tasks, graph, status } = this.app.driver;
     if (partitions?.length === 0 || graph.rdd(rdd).partitions === 0) return;
-    const job = dag.runJob(writes === null ? rdd : this.readerOf(graph.rdd(rdd), writes), partitions ?? undefined);
+    const job = writes === null ? dag.runJob(rdd, partitions ?? undefined) : dag.submitMapStage(writes);
     const { summary } = status.jobs.byId.get(job.id) as JobData;
     for (network.settle(); !job.done; ) {
       const next = steps.findIndex((step) => isArrival(step) || step.step === "job");
@@ -142,8 +141,6 @@ export class Replay {
       else network.tick(Infinity);
     }
     this.count(summary);
-    // The stand-in's one task is none of the application's.
-    if (writes !== null && summary.status === "SUCCEEDED") this.outcome.tasks--;
   }
 
   /** A job with no executor gets the next that the log has, or a new one. */
@@ -151,23 +148,6 @@ export class Replay {
     const next = this.steps.findIndex(({ step }) => step === "add");
     if (next >= 0) this.arrive(this.steps.splice(next, 1)[0] as Arrival);
     else this.start({ ...(this.fleet.typical as ExecutorPlan), id: `${this.losses++}+` });
-  }
-
-  /** Adaptive execution runs a map stage as a job of its own. Here a stand-in RDD asks for its shuffle. */
-  private readerOf(parent: Rdd, shuffle: number): number {
-    const id = -1 - shuffle;
-    this.app.driver.graph.define({
-      ...parent,
-      id,
-      partitions: 1,
-      parents: [],
-      shuffles: [shuffle],
-      level: null,
-      checkpoint: "none",
-      timesMs: [0],
-      executionBytes: 0,
-    });
-    return id;
   }
 
   private count(summary: JobSummary): void {

@@ -9,7 +9,10 @@ import { ListenerBus } from "./listener-bus.ts";
 import type { Platform, Process } from "./platform.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
 import { AllocationManager, type AllocationState, newAllocation } from "./scheduler/allocation-manager.ts";
+import type { ClusterManager } from "./scheduler/cluster-manager.ts";
 import { DagScheduler } from "./scheduler/dag-scheduler.ts";
+import { type FailureEpochs, noFailures } from "./scheduler/executor-failures.ts";
+import { ExecutorMonitor } from "./scheduler/executor-monitor.ts";
 import { setUpHeartbeatReceiver } from "./scheduler/heartbeat-receiver.ts";
 import { MapOutputTracker, type TrackerState } from "./scheduler/map-output-tracker.ts";
 import { emptyGraph, type GraphState, RddGraph } from "./scheduler/rdd-graph.ts";
@@ -38,6 +41,7 @@ export interface DriverState {
   readonly blockManager: BlockManagerState;
   readonly directory: DirectoryState;
   readonly tracker: TrackerState;
+  readonly failureEpochs: FailureEpochs;
   readonly executors: Map<string, ExecutorData>;
   readonly graph: GraphState;
   status: StatusState;
@@ -66,6 +70,7 @@ export function newDriverState(
     blockManager: newBlockManagerState(platform, app, id, memory, offHeap),
     directory: emptyDirectory(shuffleService && shuffleServiceServesRdds),
     tracker: { shuffleStatuses: new Map(), epoch: 0 },
+    failureEpochs: noFailures(),
     executors: new Map(),
     graph: emptyGraph(),
     status: emptyStatus(),
@@ -91,6 +96,9 @@ export class Driver implements Process {
   readonly dag: DagScheduler;
   readonly tasks: TaskScheduler;
   readonly client: AppClient | undefined;
+  /** Undefined when executors are started by hand. */
+  readonly clusterManager: ClusterManager | undefined;
+  readonly executorMonitor = new ExecutorMonitor(this);
   readonly allocation: AllocationManager | undefined;
   readonly master: EndpointRef<typeof blockManagerMaster>;
 
@@ -110,16 +118,19 @@ export class Driver implements Process {
     this.env.setupEndpoint(masterEndpoint, this);
     this.env.setupEndpoint(masterHeartbeatEndpoint, this);
     setUpHeartbeatReceiver(this);
-    this.mapOutputs = new MapOutputTracker(platform, this.env, state.tracker, (id, shuffleId) =>
-      state.executors.get(id)?.shuffleIds.add(shuffleId),
-    );
+    this.mapOutputs = new MapOutputTracker(this, state.tracker);
     this.backend = new SchedulerBackend(this, state.executors);
     this.blockManager = new BlockManager(platform, this, state.blockManager);
     this.master = this.blockManager.master;
     this.dag = new DagScheduler(this);
     this.tasks = new TaskScheduler(this);
     this.client = state.client ? new AppClient(this, state.client) : undefined;
+    this.clusterManager = this.client;
     this.allocation = state.allocation ? new AllocationManager(this, state.allocation) : undefined;
+    this.listenerBus.addListener((event) => this.executorMonitor.hear(event));
+    this.listenerBus.addListener((event) => this.allocation?.hear(event));
+    // A task can outlive its job, as on an executor whose loss the driver has yet to act on.
+    this.env.isBusy = () => this.tasks.running.size > 0;
     if (state.ended !== null) this.env.bury();
   }
 

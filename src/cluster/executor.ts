@@ -1,5 +1,6 @@
 import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
 import { seededRandom } from "../protocol/jvm.ts";
+import type { TaskOutcome } from "../protocol/lineage.ts";
 import { addressIn, type Body, type EndpointRef, refTo } from "../protocol/message.ts";
 import { driverEndpoint, executorBackend, heartbeatReceiver } from "../protocol/messages/scheduler.ts";
 import { blockManagerStorage } from "../protocol/messages/storage.ts";
@@ -11,7 +12,9 @@ import type { Holding } from "./happenings.ts";
 import type { Platform, Process } from "./platform.ts";
 import type { Endpoint } from "./rpc/inbox.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
+import { TURN } from "./rpc/turn.ts";
 import { BlockManager, type BlockManagerState, newBlockManagerState } from "./storage/block-manager.ts";
+import { emptyMapOutputCache, MapOutputCache, type MapOutputCacheState } from "./task/map-output-cache.ts";
 import { ShuffleReader } from "./task/shuffle-reader.ts";
 import { TaskRunner } from "./task/task-runner.ts";
 
@@ -37,6 +40,9 @@ export interface ExecutorState {
   readonly spec: ExecutorSpec;
   readonly env: EnvState;
   readonly blockManager: BlockManagerState;
+  readonly mapOutputs: MapOutputCacheState;
+  /** The folders of other executors on its host, as far as it has asked for them. */
+  readonly hostLocalDirs: Map<string, string>;
   readonly heartbeatMs: number;
   heartbeatFailures: number;
   phase: "starting" | "running" | "stopping";
@@ -53,6 +59,8 @@ export const newExecutorState = (platform: Platform, spec: ExecutorSpec): Execut
     spec.memory,
     spec.offHeap,
   ),
+  mapOutputs: emptyMapOutputCache(),
+  hostLocalDirs: new Map(),
   heartbeatMs: platform.conf.heartbeatMs,
   heartbeatFailures: 0,
   phase: "starting",
@@ -66,11 +74,17 @@ export function migrationSwitchedOffBy(conf: Conf): string | undefined {
   return conf.migrateRddBlocks || conf.migrateShuffleBlocks ? undefined : SETTINGS.migrateRddBlocks.key;
 }
 
+function finalState({ failure }: TaskOutcome): string {
+  if (failure === null) return "FINISHED";
+  return failure.kind === "TaskKilled" ? "KILLED" : "FAILED";
+}
+
 /** An executor's process: Spark's CoarseGrainedExecutorBackend and Executor. */
 export class Executor implements Process {
   readonly env: RpcEnv;
   readonly id: string;
   readonly blockManager: BlockManager;
+  readonly mapOutputs: MapOutputCache;
   readonly shuffleReader: ShuffleReader;
   readonly tasks = new Map<number, TaskRunner>();
   readonly driver: EndpointRef<typeof driverEndpoint>;
@@ -91,7 +105,8 @@ export class Executor implements Process {
     this.env.setupEndpoint(endpoint, this);
     this.blockManager = new BlockManager(platform, this, state.blockManager);
     this.env.onTimer("heartbeat", (_, dueAt) => this.beat(dueAt));
-    this.shuffleReader = new ShuffleReader(this.blockManager);
+    this.mapOutputs = new MapOutputCache(this.blockManager, state.mapOutputs);
+    this.shuffleReader = new ShuffleReader(this.blockManager, this.mapOutputs, state.hostLocalDirs);
     this.env.onTimer("failed-start", (why) => platform.exit(this, 1, why));
     this.env.onTimer("decommission-check", () => this.exitIfDecommissioned());
   }
@@ -160,13 +175,16 @@ export class Executor implements Process {
   }: Body<typeof executorBackend, "LaunchTask">): Procedure<void> {
     if (binary === null) return;
     const { env, driver, id: executorId } = this;
-    const runner = new TaskRunner(this, binary, partition, attemptNumber);
+    const runner = new TaskRunner(this, taskId, binary, partition, attemptNumber);
     this.tasks.set(taskId, runner);
+    yield* env.awaitTurn(TURN.launch, taskId);
     env.send(driver, "StatusUpdate", { executorId, taskId, state: "RUNNING", outcome: null });
+    this.mapOutputs.updateEpoch(binary.epoch);
     const outcome = yield* runner.run();
+    yield* env.awaitTurn(TURN.report, taskId);
     this.tasks.delete(taskId);
     this.blockManager.decommissioner.taskEnded();
-    env.send(driver, "StatusUpdate", { executorId, taskId, state: outcome.failure ? "FAILED" : "FINISHED", outcome });
+    env.send(driver, "StatusUpdate", { executorId, taskId, state: finalState(outcome), outcome });
   }
 
   decommissionSelf(): void {

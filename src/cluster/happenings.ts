@@ -60,6 +60,7 @@ interface Facts {
   // Processes
   exited: { reason: string; holding: Holding | null };
   expired: { silentMs: number; timeoutMs: number };
+  "expiry-abandoned": { reason: string };
   "endpoint-stopped": { endpoint: string };
   paused: object;
   resumed: { messages: number };
@@ -142,6 +143,7 @@ const EVENT_NAMES = {
   "force-kill": "decommissioning",
   exited: "exited",
   expired: "expired",
+  "expiry-abandoned": "expired",
   "endpoint-stopped": "exited",
   paused: "fault",
   resumed: "fault",

@@ -82,7 +82,6 @@ export function parentPartitions<R extends Pick<Rdd, "partitions" | "dependency"
 
 /** What the tasks of one stage attempt share. Spark broadcasts it; here it travels with each task and takes no memory. */
 export interface TaskBinary {
-  readonly jobId: number;
   readonly rdd: Rdd;
   /** The stage's RDDs by id. */
   readonly rdds: ReadonlyMap<number, Rdd>;
@@ -91,18 +90,19 @@ export interface TaskBinary {
   /** The number of map tasks of each shuffle that it reads. */
   readonly mapCounts: ReadonlyMap<number, number>;
   readonly broadcasts: ReadonlyMap<number, { readonly size: number; readonly pieces: number }>;
-  /** Goes up whenever the driver loses map outputs, which tells executors to ask where they are again. */
+  /** The driver's when the attempt began. A higher one than an executor has seen makes it ask for map outputs again. */
   readonly epoch: number;
 }
 
-export type TaskFailure =
-  | { readonly kind: "ExceptionFailure"; readonly message: string }
-  | {
-      readonly kind: "FetchFailed";
-      readonly message: string;
-      readonly shuffleId: number;
-      readonly at: BlockManagerId | null;
-    };
+export interface FetchFailed {
+  readonly kind: "FetchFailed";
+  readonly message: string;
+  readonly shuffleId: number;
+  /** The output that could not be read. Null when the driver has no location for some output. */
+  readonly from: { readonly location: BlockManagerId; readonly mapIndex: number } | null;
+}
+
+export type TaskFailure = FetchFailed | { readonly kind: "ExceptionFailure" | "TaskKilled"; readonly message: string };
 
 /** Why a partition that was computed before is not there to be read. */
 export const CAUSES = ["retried", "refused", "evicted", "executor-lost", "removed", "not-persisted"] as const;
@@ -116,15 +116,22 @@ export interface PartitionUse {
   use: "memory" | "disk" | "remote" | "computed" | "refused";
   /** The driver adds this if the partition had been computed before. */
   readonly again?: Cause;
+  /** And this if no cache was meant to have it. */
+  readonly unpersisted?: true;
+}
+
+export interface MapOutput {
+  readonly location: BlockManagerId;
+  readonly size: number;
 }
 
 export interface TaskOutcome {
   readonly uses: readonly PartitionUse[];
-  readonly mapStatus: { readonly location: BlockManagerId; readonly size: number } | null;
+  readonly mapStatus: MapOutput | null;
   readonly failure: TaskFailure | null;
 }
 
-/** A shuffle's outputs, by the place that serves them. */
+/** A shuffle's outputs, by the place that serves them. Places and outputs are in order of partition. */
 export type MapOutputStatuses = readonly {
   readonly location: BlockManagerId;
   readonly mapIds: readonly number[];

@@ -293,12 +293,18 @@ export const SETTINGS = {
     "How long the driver waits for the master to say why an executor has gone.",
   ),
 
+  taskCpus: setting("spark.task.cpus", positive, "1", "The cores that each task takes."),
   maxTaskFailures: setting("spark.task.maxFailures", positive, "4", "Failures of one task that fail its job."),
   maxStageAttempts: setting(
     "spark.stage.maxConsecutiveAttempts",
     positive,
     "4",
     "Fetch failures of one stage in a row that fail its job.",
+  ),
+  ignoreDecommissionFetchFailure: unset(
+    "spark.stage.ignoreDecommissionFetchFailure",
+    parseBoolean,
+    "Whether a fetch from a decommissioning executor can fail without counting. Unset, it can since Spark 4.0.",
   ),
   reviveIntervalMs: setting(
     "spark.scheduler.revive.interval",
@@ -310,12 +316,30 @@ export const SETTINGS = {
     "spark.locality.wait",
     millis,
     "3s",
-    "How long a task waits for a core near its cached input, at each level.",
+    "How long a task waits for a core near its input, at each level.",
   ),
   processWaitMs: unset("spark.locality.wait.process", millis, "Replaces that for the same executor."),
   nodeWaitMs: unset("spark.locality.wait.node", millis, "Replaces that for the same host."),
   rackWaitMs: unset("spark.locality.wait.rack", millis, "Replaces that for the same rack."),
-  maxFetchRetries: setting("spark.shuffle.io.maxRetries", whole, "3", "Retries of a shuffle fetch."),
+  legacyLocalityReset: setting(
+    "spark.locality.wait.legacyResetOnTaskLaunch",
+    parseBoolean,
+    "false",
+    "Whether every launch starts that wait afresh, as before Spark 3.1.",
+  ),
+  reduceLocality: setting(
+    "spark.shuffle.reduceLocality.enabled",
+    parseBoolean,
+    "true",
+    "Whether a reduce task prefers the hosts of executors that hold a fifth of its input.",
+  ),
+  readHostLocalDisk: setting(
+    "spark.shuffle.readHostLocalDisk",
+    parseBoolean,
+    "true",
+    "Whether map outputs on the same host are read from disk, with no transfer.",
+  ),
+  maxFetchRetries: setting("spark.shuffle.io.maxRetries", whole, "3", "Retries of a shuffle fetch or a remote read."),
   fetchRetryWaitMs: setting("spark.shuffle.io.retryWait", seconds, "5s", "The pause before each."),
   broadcastPieceSize: setting(
     "spark.broadcast.blockSize",

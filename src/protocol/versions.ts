@@ -7,18 +7,52 @@ export const OLD_BEHAVIOURS = {
     since: ["3.0"],
     was: "a worker that registers an id the master already has gets RegisterWorkerFailed and exits",
   },
+  noHostLocalReads: { since: ["3.0"], was: "map outputs on the same host are fetched over the network" },
+  hostLocalNeedsService: {
+    since: ["3.1"],
+    was: "map outputs on the same host are read from disk only if a shuffle service has them",
+  },
+  launchResetsWait: { since: ["3.1"], was: "every launch of a task starts the locality wait afresh" },
   noProactiveReplication: { since: ["3.2"], was: "proactive replication is off by default" },
   dataBlockMovesMapOutput: {
     since: ["3.2"],
     was: "the report of a shuffle data block, not of its index block, moves the map output",
   },
+  successKeepsFailures: {
+    since: ["3.3"],
+    was: "a task's failures still count after it has succeeded, should it have to run again",
+  },
   removedExecutorRegisters: {
     since: ["3.4", "3.3.2", "3.2.4"],
     was: "a removed executor's block manager can register again",
   },
+  disconnectionRemovesAtOnce: {
+    since: ["3.4"],
+    was: "the driver removes a disconnected executor at once, without waiting for the master to say why",
+  },
+  everyLossCounts: {
+    since: ["3.4"],
+    was: "a loss counts against an executor's tasks even if its worker was lost, or they had not started",
+  },
+  migratedOutputsRerun: {
+    since: ["3.4"],
+    was: "a running map stage makes a decommissioned executor's outputs again, even if they have migrated",
+  },
+  shortestTimeoutWins: {
+    since: ["3.4.1", "3.3.3"],
+    was: "an executor with cached blocks or map outputs is released after the shorter of their timeouts",
+  },
   removalReportedAsNone: {
     since: ["3.5.4"],
     was: "a removal is reported as level NONE, so a shuffle service stays listed for a deleted block",
+  },
+  leavingPeerCostsAttempt: {
+    since: ["4.0"],
+    was: "the refusal of a peer that is decommissioning too costs a migrating map output an attempt",
+  },
+  leaversFetchFailuresCount: {
+    since: ["4.0"],
+    was: "a failed fetch from a decommissioning executor counts against its stage by default",
   },
 } as const;
 

@@ -43,7 +43,7 @@ class ActiveJob {
 
   constructor(readonly stageIds: ReadonlySet<number>) {}
 
-  tally(summary: JobSummary, { rdd, use, again: cause }: PartitionUse): void {
+  tally(summary: JobSummary, { rdd, use, again: cause, unpersisted }: PartitionUse): void {
     if (use !== "computed" && use !== "refused") {
       rowFor(this.read, summary.read, rdd, () => ({ rdd, memory: 0, disk: 0, remote: 0 }))[use]++;
       return;
@@ -51,7 +51,7 @@ class ActiveJob {
     rowFor(this.computed, summary.computed, rdd, () => ({ rdd, partitions: 0 })).partitions++;
     if (cause === undefined) return;
     rowFor(this.recomputed, summary.recomputed, `${rdd} ${cause}`, () => ({ rdd, cause, partitions: 0 })).partitions++;
-    if (cause !== "not-persisted") summary.recomputedPartitions++;
+    if (!unpersisted) summary.recomputedPartitions++;
   }
 }
 

@@ -193,6 +193,7 @@ const WORDING: { readonly [Type in EventType]: Wording<Extract<Happening, { type
   exited: ({ reason, holding }) => (holding ? `${reason}, ${describeHolding(holding)}` : reason),
   expired: (it) =>
     `has been silent for ${formatDuration(it.silentMs)}, past the timeout of ${formatDuration(it.timeoutMs)}`,
+  "expiry-abandoned": (it) => `stays listed, because the request to kill it failed: ${it.reason}`,
   "endpoint-stopped": (it) => `stopped its ${it.endpoint} endpoint`,
   paused: () => "is paused",
   resumed: (it) => `resumes, with ${count(it.messages, "message")} to read`,

@@ -5,7 +5,9 @@ import { Future, RpcFailure } from "../../support/future.ts";
 import { SECOND } from "../../support/units.ts";
 import type { Driver } from "../driver.ts";
 import { INFRASTRUCTURE_EXIT_CODES } from "../exit-codes.ts";
+import { followsOld } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
+import type { ClusterManager } from "../scheduler/cluster-manager.ts";
 import type { ApplicationDescription } from "./master-state.ts";
 
 const ATTEMPTS = 3;
@@ -18,7 +20,7 @@ export interface AppClientState {
 }
 
 /** Spark's StandaloneAppClient and its ClientEndpoint: the driver's line to the master. */
-export class AppClient {
+export class AppClient implements ClusterManager {
   readonly registered = new Future<void>("a master to accept the application");
 
   constructor(
@@ -67,7 +69,8 @@ function executorUpdated(
   const executorId = String(id);
   if (state === "DECOMMISSIONED") driver.backend.decommission([executorId], workerHost);
   else if (state !== "RUNNING" && state !== "LAUNCHING") {
-    const causedByApp = exitStatus === null ? workerHost === null : !INFRASTRUCTURE_EXIT_CODES.includes(exitStatus);
+    const isBlameless = exitStatus === null ? workerHost !== null : INFRASTRUCTURE_EXIT_CODES.includes(exitStatus);
+    const causedByApp = !isBlameless || followsOld(driver.platform, driver.env, "everyLossCounts");
     driver.env.send(refTo(driverEndpoint, driver.env.address), "RemoveExecutor", {
       executorId,
       reason: message ?? state,
@@ -86,8 +89,6 @@ const endpoint: Endpoint<typeof appClient, AppClient> = {
       state.master = body.master;
       self.registered.resolve();
       driver.allocation?.wake();
-      if (driver.allocation?.state.target !== state.description.initialExecutorLimit)
-        driver.allocation?.masterChanged();
     },
     ApplicationRemoved: ({ driver }, { message }) => driver.stop(1, `the master removed the application as ${message}`),
     ExecutorAdded() {},

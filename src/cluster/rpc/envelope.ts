@@ -67,6 +67,11 @@ export class Request<T> extends Future<T> implements Job {
     return `the reply to ${this.name} from ${nodeAt(this.address)}`;
   }
 
+  /** Of one that has just failed. A paused process still accepts connections. */
+  get couldNotConnect(): boolean {
+    return this.target === undefined || this.env.network.isPartitioned(this.env.address, this.address);
+  }
+
   /** The timeout. A transfer pushes the deadline back, because Spark times out only a silent connection. */
   run(): void {
     const { network } = this.env;

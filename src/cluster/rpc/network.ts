@@ -8,6 +8,7 @@ import { quoted } from "../../support/text.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { type Fault, strike } from "./faults.ts";
 import { type RpcEnv, Timer } from "./rpc-env.ts";
+import { TURN, type Turn } from "./turn.ts";
 
 /** Something for a process to do: take a message, fire a timer, go on with a procedure. */
 export interface Job {
@@ -21,6 +22,7 @@ export interface Job {
 
 interface Scheduled {
   readonly at: number;
+  readonly turn: Turn;
   readonly order: number;
   readonly job: Job;
 }
@@ -38,7 +40,7 @@ export const emptyNetwork = (): NetworkState => ({ now: 0, faults: [], partition
 
 export type Fate = "delivered" | "dropped" | "held" | "stuck" | "undeliverable";
 
-const inTimeOrder = (a: Scheduled, b: Scheduled): number => a.at - b.at || a.order - b.order;
+const inTimeOrder = (a: Scheduled, b: Scheduled): number => a.at - b.at || a.turn - b.turn || a.order - b.order;
 
 /** The one queue and the one clock that all processes share. */
 export class Network {
@@ -65,6 +67,8 @@ export class Network {
   private tail = 0;
   private readonly heap = new TinyQueue<Scheduled>([], inTimeOrder);
   private order = 0;
+  /** The latest turn that has begun in this instant. */
+  private turn: Turn = TURN.command;
   /** Requests sent since the clock last moved. Most are answered before it moves again, and never need a timer. */
   private readonly unarmed: Request<unknown>[] = [];
   /** The requests that have a timer, until it fires. */
@@ -97,7 +101,7 @@ export class Network {
     const busy =
       this.lagUntil > this.now ||
       [...this.processes.values()].some(
-        (env) => env.fibers.length > 0 || env.backlog.length > 0 || env.linkFreeAt > this.now,
+        (env) => env.fibers.length > 0 || env.backlog.length > 0 || env.linkFreeAt > this.now || env.isBusy(),
       );
     if (
       busy ||
@@ -132,8 +136,15 @@ export class Network {
     this.ready[this.tail++] = job;
   }
 
-  schedule(at: number, job: Job): void {
-    this.heap.push({ at, order: this.order++, job });
+  /** Within a turn, jobs go by `order`, which by default is the order in which they were scheduled. */
+  schedule(at: number, job: Job, turn: Turn = TURN.timer, order = this.order++): void {
+    this.heap.push({ at, turn, order, job });
+  }
+
+  /** When something that takes this turn at each multiple of a period is next due, which can be in this instant. */
+  nextTurn(turn: Turn, periodMs: number): number {
+    const last = Math.floor(this.now / periodMs) * periodMs;
+    return last === this.now && this.turn < turn ? last : last + periodMs;
   }
 
   arm(request: Request<unknown>): void {
@@ -174,9 +185,13 @@ export class Network {
       }
       if (this.unarmed.length > 0) this.armTimeouts();
       const next = this.heap.peek();
-      if (next !== undefined && next.at <= this.now) this.fire(this.heap.pop() as Scheduled);
-      else if (this.idleWaiters.length > 0) this.idleWaiters.shift()?.resolve();
-      else return;
+      if (next !== undefined && next.at <= this.now) {
+        this.fire(this.heap.pop() as Scheduled);
+        continue;
+      }
+      this.turn = TURN.command;
+      if (this.idleWaiters.length === 0) return;
+      this.idleWaiters.shift()?.resolve();
     }
   }
 
@@ -184,7 +199,10 @@ export class Network {
   tick(limit: number): boolean {
     const next = this.heap.peek();
     if (next === undefined || next.at > limit) return false;
-    this.now = Math.max(this.now, next.at);
+    if (next.at > this.now) {
+      this.now = next.at;
+      this.turn = TURN.launch;
+    }
     this.settle();
     return true;
   }
@@ -308,7 +326,8 @@ export class Network {
   }
 
   private fire(entry: Scheduled): void {
-    const { job } = entry;
+    const { at, turn, job } = entry;
+    if (at === this.now && turn > this.turn) this.turn = turn;
     if (!(job instanceof Envelope)) {
       if (job.env?.state.paused) job.env.overdue.push(entry);
       else this.dispatch(job);

@@ -16,6 +16,7 @@ import { Envelope, Request } from "./envelope.ts";
 import { Fiber } from "./fiber.ts";
 import { type Endpoint, Inbox } from "./inbox.ts";
 import type { Job, Network } from "./network.ts";
+import { TURN, type Turn } from "./turn.ts";
 
 export interface EnvState {
   paused: boolean;
@@ -28,6 +29,11 @@ export const newEnvState = (): EnvState => ({ paused: false, stoppedEndpoints: [
 
 /** `dueAt` is earlier than the clock when the process was paused. */
 type TimerHandler = (argument: string, dueAt: number) => void;
+
+const TIMER_TURNS: Partial<Record<TimerName, Turn>> = {
+  "revive-offers": TURN.revive,
+  "allocation-review": TURN.review,
+};
 
 /** A timer is only a name and an argument, so that it can be saved. */
 export class Timer implements Job {
@@ -65,6 +71,8 @@ export class RpcEnv {
   readonly backlog: Job[] = [];
   readonly overdue: unknown[] = [];
   linkFreeAt = 0;
+  /** Whether it has work under way that is neither a message nor a procedure, and that no snapshot would hold. */
+  isBusy = (): boolean => false;
 
   constructor(
     readonly network: Network,
@@ -130,7 +138,7 @@ export class RpcEnv {
     body: Body<P, Name>,
     timeoutMs = askTimeoutOf(this.network.conf),
     bytes = 0,
-  ): Future<Reply<P, Name>> {
+  ): Request<Reply<P, Name>> {
     const found = this.network.processes.get(to.address);
     const target =
       to.socket === undefined || (to.socket.host === found?.host && to.socket.port === found.transferPort)
@@ -173,6 +181,11 @@ export class RpcEnv {
     return new Alarm(this.network, this, ms);
   }
 
+  /** Waits for a turn of this instant. Those that wait for the same one go by `order`. */
+  awaitTurn(turn: Turn, order: number): Future<void> {
+    return new Alarm(this.network, this, 0, turn, order);
+  }
+
   onTimer(name: TimerName, handler: TimerHandler): void {
     this.timerHandlers.set(name, handler);
   }
@@ -182,7 +195,7 @@ export class RpcEnv {
   }
 
   setTimerAt(name: TimerName, at: number, argument = ""): void {
-    this.network.schedule(at, new Timer(this, name, argument, at));
+    this.network.schedule(at, new Timer(this, name, argument, at), TIMER_TURNS[name]);
   }
 
   job(run: () => void): Job {

@@ -1,7 +1,11 @@
+import type { ListenerEvent } from "../../protocol/listener.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
-import type { AppClient } from "../deploy/app-client.ts";
+import { compareText } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
-import { leaseOf } from "./lease.ts";
+import { followsOld } from "../platform.ts";
+import { TURN } from "../rpc/turn.ts";
+import { AllocationListener } from "./allocation-listener.ts";
+import { type Lease, leaseOf } from "./lease.ts";
 import type { ExecutorData } from "./scheduler-backend.ts";
 
 const REVIEW_INTERVAL_MS = 100;
@@ -10,6 +14,7 @@ export interface AllocationState {
   target: number;
   /** How many to ask for next; it doubles while tasks stay queued. */
   toAdd: number;
+  /** When the backlog has lasted long enough to ask for more. */
   addAt: number;
   /** The target is not lowered before the first stage or the first idle timeout. */
   initializing: boolean;
@@ -24,92 +29,174 @@ export const newAllocation = (target: number): AllocationState => ({
   reviewAt: Infinity,
 });
 
-/** Spark's ExecutorAllocationManager and ExecutorMonitor. Of its reviews every 100 ms, only those that can matter run. */
+interface Tenant {
+  readonly id: string;
+  readonly executor: ExecutorData;
+  readonly lease: Lease;
+}
+
+/** Spark's ExecutorAllocationManager. Of its reviews every 100 ms, only those that can matter run. */
 export class AllocationManager {
+  private readonly listener = new AllocationListener(this);
+  /** A review waits for the cluster manager's answers, and the next waits for it. */
+  private reviewing = false;
+  private reviewOverdue = false;
+
   constructor(
     private readonly driver: Driver,
     readonly state: AllocationState,
   ) {
-    driver.env.onTimer("allocation-review", (_, dueAt) => dueAt === state.reviewAt && this.review());
+    driver.env.onTimer("allocation-review", (_, dueAt) => dueAt === state.reviewAt && this.startReview());
   }
 
-  /** Asks for a review at the first tick after `time`, or at it if that is in the future. */
-  wake(time = this.driver.env.network.now): void {
+  /** How many executors it wants. */
+  get target(): number {
+    return this.state.target;
+  }
+
+  hear(event: ListenerEvent): void {
+    if (event.type === "StageSubmitted") this.state.initializing = false;
+    this.listener.hear(event);
+    this.wake();
+  }
+
+  onSchedulerBacklogged(): void {
+    const { env, platform } = this.driver;
+    if (this.state.addAt === Infinity) this.state.addAt = env.network.now + platform.conf.backlogTimeoutMs;
+  }
+
+  onSchedulerQueueEmpty(): void {
+    this.state.addAt = Infinity;
+    this.state.toAdd = 1;
+  }
+
+  /** Asks for the next review, or for the first that is not before `time`. */
+  wake(time = 0): void {
     const { env } = this.driver;
-    const tick =
-      Math.max(Math.ceil(time / REVIEW_INTERVAL_MS), Math.floor(env.network.now / REVIEW_INTERVAL_MS) + 1) *
-      REVIEW_INTERVAL_MS;
-    if (this.state.addAt === Infinity && this.driver.tasks.queuedTasks > 0)
-      this.state.addAt = env.network.now + this.driver.platform.conf.backlogTimeoutMs;
-    if (tick >= this.state.reviewAt) return;
-    this.state.reviewAt = tick;
-    env.setTimerAt("allocation-review", tick);
+    const next = env.network.nextTurn(TURN.review, REVIEW_INTERVAL_MS);
+    const at = Math.max(next, Math.ceil(time / REVIEW_INTERVAL_MS) * REVIEW_INTERVAL_MS);
+    if (at >= this.state.reviewAt) return;
+    this.state.reviewAt = at;
+    env.setTimerAt("allocation-review", at);
   }
 
   /** A new leader knows only the first total, and nothing of what was asked while there was none. */
   masterChanged(): void {
-    const leaving = [...this.driver.backend.executors].filter(([, { pendingToRemove }]) => pendingToRemove);
-    this.tellMaster(leaving.map(([id]) => id));
+    this.driver.env.spawn("telling the master how many executors it wants", this.repeatRequests());
+    this.wake();
   }
 
-  private tellMaster(toKill: readonly string[]): void {
-    const { env, client } = this.driver;
-    if (client?.state.master) env.spawn("telling the master how many executors it wants", this.sync(client, toKill));
+  /** The total goes first, or the master would replace what it kills. */
+  private *repeatRequests(): Procedure<void> {
+    const { backend } = this.driver;
+    if ((yield* this.requestTarget()) !== true) return;
+    const leaving = [...backend.executors].filter(([, { pendingToRemove }]) => pendingToRemove).map(([id]) => id);
+    const killed = backend.requestKill(leaving);
+    if (killed) yield* attempt(killed);
   }
 
-  /** The total goes first, or the master would replace what it kills. A dead master's successor is told anew. */
-  private *sync(client: AppClient, toKill: readonly string[]): Procedure<void> {
-    for (;;) {
-      let reply = yield* attempt(client.requestTotal(this.state.target));
-      if (reply === true && toKill.length > 0) reply = yield* attempt(client.kill(toKill));
-      if (!(reply instanceof RpcFailure) || reply.kind !== "timeout") return;
-    }
+  private startReview(): void {
+    this.state.reviewAt = Infinity;
+    if (this.reviewing) this.reviewOverdue = true;
+    else this.driver.env.spawn("reviewing how many executors it wants", this.schedule());
   }
 
-  private review(): void {
-    const { env, backend, platform, tasks } = this.driver;
+  private *schedule(): Procedure<void> {
     const { state } = this;
-    const { now } = env.network;
-    state.reviewAt = Infinity;
-    const leases = [...backend.executors]
-      .filter(([id]) => backend.isActive(id))
-      .map(([id, executor]) => ({ id, idleMs: now - executor.idleSince, ...leaseOf(this.driver, id, executor) }));
-    const expired = leases.filter(({ until }) => until <= now);
-    if (expired.length > 0 || this.driver.state.nextIds.stage > 0) state.initializing = false;
-    if (tasks.queuedTasks === 0) [state.addAt, state.toAdd] = [Infinity, 1];
-    const before = state.target;
-    if (!state.initializing) this.updateTarget(leases.length);
-    const released = expired.slice(0, Math.max(0, leases.length - Math.max(platform.conf.minExecutors, state.target)));
-    for (const { id, idleMs, setting } of released)
-      platform.journal.record(env, { type: "released", idleMs, setting }, id);
-    const ids = released.map(({ id }) => id);
-    if (platform.conf.decommission) backend.decommission(ids);
-    else for (const id of ids) (backend.executors.get(id) as ExecutorData).pendingToRemove = true;
-    if (ids.length > 0 || state.target !== before) this.tellMaster(platform.conf.decommission ? [] : ids);
-    const next = leases.reduce((soonest, { until }) => (until > now ? Math.min(soonest, until) : soonest), state.addAt);
-    if (next < Infinity) this.wake(next);
+    const { network } = this.driver.env;
+    const began = network.now;
+    this.reviewing = true;
+    this.reviewOverdue = false;
+    const tenants = this.tenants();
+    const timedOut = tenants.filter(({ lease }) => lease.until <= began);
+    if (timedOut.length > 0) state.initializing = false;
+    if (!state.initializing) yield* this.updateAndSyncTarget();
+    yield* this.removeExecutors(timedOut);
+    this.reviewing = false;
+    const deadlines = [state.addAt, ...tenants.map(({ lease }) => lease.until)].filter((time) => time > began);
+    this.wake(this.reviewOverdue ? 0 : deadlines.reduce((a, b) => Math.min(a, b), Infinity));
+  }
+
+  private tenants(): Tenant[] {
+    const { driver } = this;
+    return [...driver.backend.executors]
+      .filter(([id]) => driver.backend.isActive(id))
+      .map(([id, executor]) => ({ id, executor, lease: leaseOf(driver, id, executor) }));
+  }
+
+  private maxNeeded(): number {
+    const { platform, state } = this.driver;
+    const { allocationRatio, executorCores, taskCpus } = platform.conf;
+    const cores = state.client?.description.coresPerExecutor ?? executorCores ?? 1;
+    const tasksPerExecutor = Math.max(1, Math.floor(cores / taskCpus));
+    return Math.ceil(((this.listener.pendingTasks + this.listener.runningTasks) * allocationRatio) / tasksPerExecutor);
   }
 
   /** updateAndSyncNumExecutorsTarget. */
-  private updateTarget(executors: number): void {
-    const { env, platform, tasks, client } = this.driver;
-    const { conf } = platform;
+  private *updateAndSyncTarget(): Procedure<void> {
+    const { backend, env, platform } = this.driver;
     const { state } = this;
+    const { minExecutors, maxExecutors = Infinity } = platform.conf;
     const before = state.target;
-    const needed = Math.ceil(
-      ((tasks.queuedTasks + tasks.running.size) * conf.allocationRatio) /
-        (client?.state.description.coresPerExecutor ?? conf.executorCores ?? 1),
-    );
-    const clamp = (target: number): number =>
-      Math.max(Math.min(target, needed, conf.maxExecutors ?? Infinity), conf.minExecutors);
-    const adding = env.network.now >= state.addAt;
-    if (needed < before) [state.target, state.toAdd] = [clamp(needed), 1];
-    else if (adding) {
-      state.target = clamp(Math.max(before, executors) + state.toAdd);
-      state.toAdd = state.target - before === state.toAdd ? state.toAdd * 2 : 1;
+    const needed = this.maxNeeded();
+    if (needed >= before && env.network.now < state.addAt) return;
+    // Executors that are on their way out count among those there are.
+    const wanted = Math.max(before, backend.executors.size) + state.toAdd;
+    state.target = Math.max(Math.min(wanted, needed, maxExecutors), minExecutors);
+    if (state.target <= before) state.toAdd = 1;
+    if (state.target !== before) yield* this.doUpdateRequest(before);
+  }
+
+  private *doUpdateRequest(before: number): Procedure<void> {
+    const { env, platform } = this.driver;
+    const { state } = this;
+    const askedAt = env.network.now;
+    const answer = yield* this.requestTarget();
+    if (answer !== true) {
+      state.target = before;
+      // Spark asks again at every review. With nobody to connect to, that is in vain until a new master calls.
+      if (answer === false || answer.kind !== "unreachable") this.reviewOverdue = true;
+      return;
     }
-    if (adding) state.addAt = env.network.now + (conf.sustainedBacklogTimeoutMs ?? conf.backlogTimeoutMs);
-    if (state.target === before) return;
     platform.journal.record(env, { type: "target-changed", target: state.target });
+    const added = state.target - before;
+    // The backlog can have cleared while the answer was on its way.
+    if (added < 0 || state.addAt > askedAt) return;
+    state.toAdd = added === state.toAdd ? state.toAdd * 2 : 1;
+    state.addAt = askedAt + (platform.conf.sustainedBacklogTimeoutMs ?? platform.conf.backlogTimeoutMs);
+  }
+
+  /** With no cluster manager there is nobody to refuse. */
+  private *requestTarget(): Procedure<boolean | RpcFailure> {
+    const { clusterManager } = this.driver;
+    return clusterManager ? yield* attempt(clusterManager.requestTotal(this.state.target)) : true;
+  }
+
+  /** They go in the order of their ids as text, down to the target or the minimum. */
+  private *removeExecutors(timedOut: readonly Tenant[]): Procedure<void> {
+    const { backend, platform } = this.driver;
+    if (timedOut.length === 0) return;
+    const staying = [...backend.executors.values()].filter((each) => !each.pendingToRemove && !each.decommissioning);
+    const surplus = staying.length - Math.max(platform.conf.minExecutors, this.state.target);
+    const released = timedOut
+      .filter(({ id, executor }) => backend.isActive(id) && executor.freeCores === executor.totalCores)
+      .sort((a, b) => compareText(a.id, b.id))
+      .slice(0, Math.max(0, surplus));
+    if (released.length === 0) return;
+    for (const tenant of released) this.recordRelease(tenant);
+    const ids = released.map(({ id }) => id);
+    if (platform.conf.decommission) backend.decommission(ids);
+    else {
+      const killed = backend.requestKill(ids);
+      if (killed && (yield* attempt(killed)) instanceof RpcFailure) return;
+    }
+    yield* this.requestTarget();
+  }
+
+  private recordRelease({ id, executor, lease }: Tenant): void {
+    const { env, platform } = this.driver;
+    const { now } = env.network;
+    if (leaseOf(this.driver, id, executor, false).until > now) followsOld(platform, env, "shortestTimeoutWins");
+    platform.journal.record(env, { type: "released", idleMs: now - executor.idleSince, setting: lease.setting }, id);
   }
 }

@@ -2,9 +2,15 @@ import { rddBlockId } from "../../protocol/block-id.ts";
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
 import { parentPartitions, type Rdd } from "../../protocol/lineage.ts";
 import type { Procedure } from "../../support/future.ts";
+import { getOrInsert } from "../../support/maps.ts";
 import type { Driver } from "../driver.ts";
+import type { TaskLocation } from "./pending-tasks.ts";
+import { hostsWithLargestOutputs } from "./reduce-locality.ts";
 
 type Locations = readonly BlockManagerId[];
+type Preference = readonly TaskLocation[];
+
+const ANYWHERE: Preference = [];
 
 /** The DAGScheduler's cacheLocs: its copy of the block table, which it fetches an RDD at a time and can be stale. */
 export class CacheLocations {
@@ -34,23 +40,44 @@ export class CacheLocations {
     return found;
   }
 
-  /** getPreferredLocs: where the partition is cached, or else the first of its narrow ancestors that is. */
-  preferred(rdd: Rdd, partition: number, visited?: Set<string>): Locations {
-    const cached = this.byRdd.get(rdd.id)?.[partition] ?? [];
-    if (cached.length > 0 || rdd.parents.length === 0) return cached;
-    const inputs = parentPartitions(
-      rdd,
-      rdd.parents.map((id) => this.driver.graph.rdd(id)),
-      partition,
-    );
+  /** getPreferredLocs, for each of these partitions of a stage whose RDDs `uncached` has just looked up. */
+  preferredLocations(id: number, partitions: readonly number[]): Preference[] {
+    const rdd = this.driver.graph.rdd(id);
+    const byReducer = new Map<number, Preference>();
+    return partitions.map((partition) => this.preferred(rdd, partition, byReducer));
+  }
+
+  /** Where the partition is cached, or else where its shuffle input is, or else what its first parent with a wish wants. */
+  private preferred(
+    rdd: Rdd,
+    partition: number,
+    byReducer: Map<number, Preference>,
+    visited?: Set<string>,
+  ): Preference {
+    const { backend, graph } = this.driver;
+    const cached = this.byRdd.get(rdd.id)?.[partition];
+    if (cached?.length) return cached.map(({ executorId, host }) => ({ executorId, host, rack: backend.rackOf(host) }));
+    if (rdd.parents.length === 0) return getOrInsert(byReducer, rdd.id, () => this.reducersPreference(rdd));
+    const parents = rdd.parents.map((id) => graph.rdd(id));
+    const inputs = parentPartitions(rdd, parents, partition);
     // Only a fork in the lineage can lead to the same ancestor twice.
     const seen = visited ?? (inputs.length > 1 ? new Set<string>() : undefined);
     for (const [parent, index] of inputs) {
-      const key = seen && `${parent.id} ${index}`;
-      if (key !== undefined && seen?.size === seen?.add(key).size) continue;
-      const found = this.preferred(parent, index, seen);
+      if (seen?.has(`${parent.id} ${index}`)) continue;
+      seen?.add(`${parent.id} ${index}`);
+      const found = this.preferred(parent, index, byReducer, seen);
       if (found.length > 0) return found;
     }
-    return cached;
+    return ANYWHERE;
+  }
+
+  /** An RDD that reads one shuffle is a ShuffledRDD. One that reads several is a CoGroupedRDD, and prefers nothing. */
+  private reducersPreference({ shuffles, partitions }: Rdd): Preference {
+    const { backend, graph, mapOutputs, platform } = this.driver;
+    const [shuffleId] = shuffles;
+    if (shuffleId === undefined || shuffles.length > 1 || !platform.conf.reduceLocality) return ANYWHERE;
+    const maps = graph.rdd(graph.shuffle(shuffleId).parent).partitions;
+    const hosts = hostsWithLargestOutputs(mapOutputs.outputs(shuffleId).values(), maps, partitions);
+    return hosts.map((host) => ({ executorId: null, host, rack: backend.rackOf(host) }));
   }
 }

@@ -2,6 +2,7 @@ import { refTo } from "../../protocol/message.ts";
 import { driverEndpoint, heartbeatReceiver } from "../../protocol/messages/scheduler.ts";
 import { blockManagerMasterHeartbeat } from "../../protocol/messages/storage.ts";
 import { executorTimeoutOf } from "../../protocol/settings.ts";
+import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Driver } from "../driver.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 
@@ -33,22 +34,38 @@ const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
         })
         .map(responseFor);
     },
-    ExpireDeadHosts({ env, backend, platform }) {
+    ExpireDeadHosts(driver) {
+      const { env, backend, platform } = driver;
       const timeoutMs = executorTimeoutOf(platform.conf);
+      const expired = new Map<string, number>();
       for (const [executorId, executor] of backend.executors) {
         const silentMs = env.network.now - (executor.lastSeenMs ?? Infinity);
         if (silentMs <= timeoutMs) continue;
         executor.lastSeenMs = null;
         platform.journal.record(env, { type: "expired", silentMs, timeoutMs }, executorId);
-        backend.requestKill([executorId]);
-        env.send(refTo(driverEndpoint, env.address), "RemoveExecutor", {
-          executorId,
-          reason: `Executor heartbeat timed out after ${Math.round(silentMs)} ms`,
-          workerHost: null,
-          causedByApp: true,
-        });
+        expired.set(executorId, silentMs);
       }
+      if (expired.size > 0) env.spawn("killing silent executors", killAndRemove(driver, expired));
       return true;
     },
   },
 };
+
+/** Spark's kill-executor-thread. If the request to kill one throws, that executor is never removed. */
+function* killAndRemove({ env, backend, platform }: Driver, expired: ReadonlyMap<string, number>): Procedure<void> {
+  for (const [executorId, silentMs] of expired) {
+    const needsKilling = backend.executors.get(executorId)?.pendingToRemove === false;
+    const request = needsKilling ? backend.requestKill([executorId]) : undefined;
+    const answer = request && (yield* attempt(request));
+    if (answer instanceof RpcFailure) {
+      platform.journal.record(env, { type: "expiry-abandoned", reason: answer.message }, executorId);
+      continue;
+    }
+    env.send(refTo(driverEndpoint, env.address), "RemoveExecutor", {
+      executorId,
+      reason: `Executor heartbeat timed out after ${Math.round(silentMs)} ms`,
+      workerHost: null,
+      causedByApp: true,
+    });
+  }
+}

@@ -1,36 +1,42 @@
 import { shuffleDataId } from "../../protocol/block-id.ts";
-import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
+import { type BlockManagerId, DRIVER, sameManager } from "../../protocol/block-manager-id.ts";
+import type { Cause, MapOutput, MapOutputStatuses } from "../../protocol/lineage.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { plainSection, type Section } from "../../support/snapshot.ts";
+import type { Driver } from "../driver.ts";
 import type { OutputsOf } from "../happenings.ts";
-import type { Platform } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
-import type { RpcEnv } from "../rpc/rpc-env.ts";
 
 export interface MapStatus {
   /** Null once it is lost. The entry stays, because a late report of a migration can bring it back. */
   readonly location: BlockManagerId | null;
   readonly size: number;
+  /** The task that wrote it, unless it was imported or put by hand. */
+  readonly mapTaskId?: number;
+  readonly lostTo?: Cause;
 }
 
 type Outputs = Map<number, MapStatus>;
 
+const NO_OUTPUTS: ReadonlyMap<number, MapStatus> = new Map();
+
 export interface TrackerState {
   readonly shuffleStatuses: Map<number, Section<Outputs>>;
-  /** Goes up with each loss of outputs. */
+  /** Goes up whenever executors should ask again where the outputs are. A migration does not raise it. */
   epoch: number;
 }
 
 /** Spark's MapOutputTrackerMaster: where the driver believes each map output is. */
 export class MapOutputTracker {
+  /** The answer for each shuffle, until it changes. The executors that ask then share one copy. */
+  private readonly answers = new Map<number, MapOutputStatuses>();
+
   constructor(
-    private readonly platform: Platform,
-    private readonly env: RpcEnv,
+    readonly driver: Driver,
     readonly state: TrackerState,
-    private readonly onRegistered: (executorId: string, shuffleId: number) => void,
   ) {
-    env.setupEndpoint(endpoint, this);
+    driver.env.setupEndpoint(endpoint, this);
   }
 
   shuffleIds(): number[] {
@@ -38,66 +44,118 @@ export class MapOutputTracker {
   }
 
   outputs(shuffleId: number): ReadonlyMap<number, MapStatus> {
-    return this.state.shuffleStatuses.get(shuffleId)?.read ?? new Map();
+    return this.state.shuffleStatuses.get(shuffleId)?.read ?? NO_OUTPUTS;
   }
 
-  register(shuffleId: number, mapId: number, status: MapStatus): void {
-    const { shuffleStatuses } = this.state;
-    this.platform.journal.beforeChange(this.env, shuffleDataId(shuffleId, mapId));
-    getOrInsert(shuffleStatuses, shuffleId, () => plainSection(new Map())).write.set(mapId, status);
-    if (status.location) this.onRegistered(status.location.executorId, shuffleId);
+  findMissingPartitions(shuffleId: number, partitions: number): number[] {
+    const outputs = this.outputs(shuffleId);
+    return [...Array(partitions).keys()].filter((partition) => !outputs.get(partition)?.location);
   }
 
-  /** updateMapOutput. A report of an output that no task has registered is ignored. */
-  move(shuffleId: number, mapId: number, location: BlockManagerId): void {
-    const known = this.outputs(shuffleId).get(mapId);
-    if (known) this.register(shuffleId, mapId, { location, size: known.size });
+  statuses(shuffleId: number): MapOutputStatuses {
+    return getOrInsert(this.answers, shuffleId, () => byLocation(this.outputs(shuffleId)));
   }
 
-  /** Marks outputs as lost. */
+  incrementEpoch(): void {
+    this.state.epoch++;
+  }
+
+  registerMapOutput(shuffleId: number, mapIndex: number, status: MapStatus): void {
+    const { env, platform } = this.driver;
+    platform.journal.beforeChange(env, shuffleDataId(shuffleId, mapIndex));
+    getOrInsert(this.state.shuffleStatuses, shuffleId, () => plainSection(new Map())).write.set(mapIndex, status);
+    this.answers.delete(shuffleId);
+  }
+
+  /** For an output that no task of this driver wrote, and of which its listeners have therefore not heard. */
+  register(shuffleId: number, mapIndex: number, output: MapOutput): void {
+    this.registerMapOutput(shuffleId, mapIndex, output);
+    this.driver.backend.executors.get(output.location.executorId)?.shuffleIds.add(shuffleId);
+  }
+
+  /** The files of another attempt of the task, or of an output that was never registered, move nothing. */
+  updateMapOutput(shuffleId: number, mapIndex: number, location: BlockManagerId, mapTaskIds?: readonly number[]): void {
+    const known = this.outputs(shuffleId).get(mapIndex);
+    if (known === undefined) return;
+    if (mapTaskIds && known.mapTaskId !== undefined && !mapTaskIds.includes(known.mapTaskId)) return;
+    this.registerMapOutput(shuffleId, mapIndex, { ...known, location });
+  }
+
+  /** After a failed fetch. An output that has moved meanwhile stays. */
+  unregisterMapOutput(shuffleId: number, mapIndex: number, at: BlockManagerId): void {
+    const known = this.outputs(shuffleId).get(mapIndex);
+    if (known?.location && sameManager(known.location, at)) {
+      this.markLost(shuffleId, mapIndex, known, "executor-lost");
+      this.recordLoss(1, { executorId: at.executorId });
+    }
+    this.incrementEpoch();
+  }
+
+  removeOutputsOnExecutor(executorId: string): void {
+    this.unregister((at) => at.executorId === executorId, { executorId });
+  }
+
+  removeOutputsOnHost(host: string): void {
+    this.unregister((at) => at.host === host, { host });
+  }
+
+  /** Marks outputs as lost, and returns how many. The epoch rises even if there were none. */
   unregister(isLost: (location: BlockManagerId) => boolean, of: OutputsOf, shuffleIds = this.shuffleIds()): number {
     let lost = 0;
     for (const shuffleId of shuffleIds) {
-      for (const [mapId, { location, size }] of this.outputs(shuffleId)) {
-        if (location === null || !isLost(location)) continue;
-        this.register(shuffleId, mapId, { location: null, size });
+      for (const [mapIndex, status] of this.outputs(shuffleId)) {
+        if (status.location === null || !isLost(status.location)) continue;
+        this.markLost(shuffleId, mapIndex, status, "readBy" in of ? "removed" : "executor-lost");
         lost++;
       }
     }
-    if (lost > 0) this.state.epoch++;
-    if (lost > 0) this.platform.journal.record(this.env, { type: "outputs-forgotten", count: lost, of });
+    this.incrementEpoch();
+    if (lost > 0) this.recordLoss(lost, of);
     return lost;
   }
 
-  /** Forgets a whole shuffle, and returns what it had. */
+  /** Forgets a whole shuffle, and returns what it had. Here a later job may write it again, so the epoch rises. */
   remove(shuffleId: number): ReadonlyMap<number, MapStatus> {
+    const { env, platform } = this.driver;
     const outputs = this.outputs(shuffleId);
-    this.platform.journal.beforeChanges(this.env, () =>
-      Array.from(outputs.keys(), (mapId) => shuffleDataId(shuffleId, mapId)),
-    );
-    this.state.epoch++;
+    platform.journal.beforeChanges(env, () => Array.from(outputs.keys(), (index) => shuffleDataId(shuffleId, index)));
+    this.incrementEpoch();
+    this.answers.delete(shuffleId);
     if (this.state.shuffleStatuses.delete(shuffleId))
-      this.platform.journal.record(this.env, { type: "shuffle-forgotten", shuffleId });
+      platform.journal.record(env, { type: "shuffle-forgotten", shuffleId });
     return outputs;
   }
+
+  private markLost(shuffleId: number, mapIndex: number, status: MapStatus, lostTo: Cause): void {
+    this.registerMapOutput(shuffleId, mapIndex, { ...status, location: null, lostTo });
+  }
+
+  private recordLoss(count: number, of: OutputsOf): void {
+    this.driver.platform.journal.record(this.driver.env, { type: "outputs-forgotten", count, of });
+  }
+}
+
+function byLocation(outputs: ReadonlyMap<number, MapStatus>): MapOutputStatuses {
+  const groups = new Map<string, { location: BlockManagerId; mapIds: number[]; size: number }>();
+  for (const [mapIndex, { location, size }] of [...outputs].sort(([a], [b]) => a - b)) {
+    if (location === null) continue;
+    const key = `${location.executorId} ${location.host}`;
+    const group = getOrInsert(groups, key, () => ({ location, mapIds: [], size: 0 }));
+    group.mapIds.push(mapIndex);
+    group.size += size;
+  }
+  return [...groups.values()];
 }
 
 const endpoint: Endpoint<typeof mapOutputTracker, MapOutputTracker> = {
   protocol: mapOutputTracker,
   receive: {
-    GetMapOutputStatuses(self, { shuffleId }) {
-      const byLocation = new Map<string, { location: BlockManagerId; mapIds: number[]; size: number }>();
-      for (const [mapId, { location, size }] of self.outputs(shuffleId)) {
-        if (location === null) continue;
-        const key = `${location.executorId} ${location.host}`;
-        const group = getOrInsert(byLocation, key, () => ({ location, mapIds: [], size: 0 }));
-        group.mapIds.push(mapId);
-        group.size += size;
-      }
-      return [...byLocation.values()];
-    },
+    GetMapOutputStatuses: (self, { shuffleId }) => self.statuses(shuffleId),
     RegisterMapOutput(self, { shuffleId, mapId, location, size }) {
-      self.register(shuffleId, mapId, { location, size });
+      // Like a task's result, it is ignored if the driver has removed its executor.
+      const { executorId } = location;
+      if (executorId === DRIVER || self.driver.backend.executors.has(executorId))
+        self.register(shuffleId, mapId, { location, size });
       return true;
     },
   },

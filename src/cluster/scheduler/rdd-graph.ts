@@ -107,12 +107,18 @@ export class RddGraph {
     return before & COMPUTED ? (persisted ? CAUSES[before & ~COMPUTED] : "not-persisted") : undefined;
   }
 
-  /** Notes what a task computed, and marks each partition for which that was not the first time. */
-  withCauses(uses: readonly PartitionUse[], binary: TaskBinary): PartitionUse[] {
+  /**
+   * Notes what a task computed, and marks each partition for which that was not the first time. `rerun` is why the task
+   * itself ran again, which is then the cause for all that is not persisted.
+   */
+  withCauses(uses: readonly PartitionUse[], binary: TaskBinary, rerun: Cause | undefined): PartitionUse[] {
     return uses.map((each) => {
       if (each.use !== "computed" && each.use !== "refused") return each;
-      const again = this.computed(each, typeof binary.rdds.get(each.rdd)?.level === "number");
-      return again === undefined ? each : { ...each, again };
+      const persisted = typeof binary.rdds.get(each.rdd)?.level === "number";
+      const again = this.computed(each, persisted);
+      if (again === undefined) return each;
+      if (persisted && again !== "not-persisted") return { ...each, again };
+      return { ...each, again: rerun ?? again, unpersisted: true };
     });
   }
 

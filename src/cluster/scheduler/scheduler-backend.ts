@@ -1,8 +1,11 @@
+import type { TaskInfo } from "../../protocol/listener.ts";
 import { type Body, nodeAt, refTo } from "../../protocol/message.ts";
 import { driverEndpoint, executorBackend } from "../../protocol/messages/scheduler.ts";
 import { type Future, RpcFailure } from "../../support/future.ts";
 import type { Driver } from "../driver.ts";
+import { followsOld } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
+import type { ExecutorLoss, Task } from "./task.ts";
 
 /** The driver's record of one executor. */
 export interface ExecutorData {
@@ -10,6 +13,8 @@ export interface ExecutorData {
   readonly host: string;
   readonly totalCores: number;
   freeCores: number;
+  /** Whether its block manager is up, and its cores have been offered. */
+  launched: boolean;
   /** The HeartbeatReceiver's figure; null once it has given up on the executor. */
   lastSeenMs: number | null;
   decommissioning: boolean;
@@ -22,6 +27,8 @@ export interface ExecutorData {
   /** When its last task ended, and the shuffles that it has written to; for dynamic allocation. */
   idleSince: number;
   readonly shuffleIds: Set<number>;
+  /** Whether one of those shuffles counts as in use. */
+  hasActiveShuffle: boolean;
 }
 
 type Loss = Body<typeof driverEndpoint, "RemoveExecutor">;
@@ -43,7 +50,7 @@ export class SchedulerBackend {
     env.setupEndpoint(endpoint, this);
     env.onTimer("force-kill", (id) => {
       if (!executors.get(id)?.decommissioning) return;
-      driver.platform.journal.record(env, { type: "force-kill", hasMaster: driver.client !== undefined }, id);
+      driver.platform.journal.record(env, { type: "force-kill", hasMaster: driver.clusterManager !== undefined }, id);
       this.requestKill([id]);
     });
     env.onTimer(
@@ -61,6 +68,36 @@ export class SchedulerBackend {
     );
   }
 
+  /** Those that the task scheduler knows, whether or not they still take tasks. */
+  launchedExecutors(): [string, ExecutorData][] {
+    return [...this.executors].filter(([, { launched }]) => launched);
+  }
+
+  /** The scheduler of a standalone application knows no racks, though its block managers may. */
+  rackOf(host: string): string | null {
+    const { client, platform } = this.driver;
+    return client ? null : (platform.racks.get(host) ?? null);
+  }
+
+  launchTask(executor: ExecutorData, { set, job, partition, cpus, info }: Task, attempt: number): void {
+    const { env } = this.driver;
+    executor.freeCores -= cpus;
+    const body = { taskId: info.taskId, stage: set.name, partition, attempt, binary: set.taskSet.binary };
+    env.network.because(job.cause, () => env.send(refTo(executorBackend, executor.address), "LaunchTask", body));
+  }
+
+  killTask({ taskId, executorId }: TaskInfo, reason: string): void {
+    const executor = this.executors.get(executorId);
+    if (executor) this.driver.env.send(refTo(executorBackend, executor.address), "KillTask", { taskId, reason });
+  }
+
+  freeCoresOf({ cpus, info }: Task): void {
+    const executor = this.executors.get(info.executorId);
+    if (executor === undefined) return;
+    executor.freeCores += cpus;
+    if (executor.freeCores === executor.totalCores) executor.idleSince = this.driver.env.network.now;
+  }
+
   /** decommissionExecutors. Marking the block managers first keeps the leavers from choosing each other. */
   decommission(executorIds: readonly string[], workerHost: string | null = null): string[] {
     const { env, master, platform, tasks } = this.driver;
@@ -71,18 +108,18 @@ export class SchedulerBackend {
       env.send(refTo(executorBackend, executor.address), "DecommissionExecutor", {});
       if (platform.conf.forceKillTimeoutMs !== undefined)
         env.setTimer("force-kill", platform.conf.forceKillTimeoutMs, id);
-      tasks.noteExecutorsChanged();
+      tasks.executorDecommission();
     }
     return active;
   }
 
-  /** killExecutors. With no master there is nobody to act on the request. */
+  /** killExecutors. With no cluster manager there is nobody to act on the request. */
   requestKill(executorIds: readonly string[]): Future<boolean> | undefined {
     for (const id of executorIds) {
       const executor = this.executors.get(id);
       if (executor) executor.pendingToRemove = true;
     }
-    return executorIds.length > 0 ? this.driver.client?.kill(executorIds) : undefined;
+    return executorIds.length > 0 ? this.driver.clusterManager?.kill(executorIds) : undefined;
   }
 
   stopExecutors(): void {
@@ -98,6 +135,7 @@ export class SchedulerBackend {
       host: hostname,
       totalCores: cores,
       freeCores: 0,
+      launched: false,
       lastSeenMs: now,
       decommissioning: false,
       workerHost: null,
@@ -105,26 +143,33 @@ export class SchedulerBackend {
       pendingLossReason: false,
       idleSince: now,
       shuffleIds: new Set(),
+      hasActiveShuffle: false,
     });
+    this.driver.dag.executorAdded(executorId);
     this.driver.listenerBus.post({ type: "ExecutorAdded", time: now, executorId, host: hostname, totalCores: cores });
     return true;
   }
 
-  /** DriverEndpoint.removeExecutor. A loss that the driver itself asked for is not held against the tasks. */
-  remove({ executorId, reason, workerHost, causedByApp }: Loss): void {
-    const { env, master, state, dag, tasks, allocation } = this.driver;
+  /** DriverEndpoint.removeExecutor. */
+  remove(report: Loss): void {
+    const { env, listenerBus, master, tasks } = this.driver;
+    const { executorId, reason } = report;
     const executor = this.executors.get(executorId);
     if (executor === undefined) return void env.ask(master, "RemoveExecutor", { execId: executorId });
     this.executors.delete(executorId);
-    this.driver.listenerBus.post({ type: "ExecutorRemoved", time: env.network.now, executorId, reason });
-    dag.executorLost(executorId, !state.shuffleService, workerHost ?? executor.workerHost);
-    tasks.executorLost(
-      executorId,
-      reason,
-      causedByApp && !executor.decommissioning && !(executor.pendingToRemove && executor.lastSeenMs !== null),
-    );
-    allocation?.wake();
+    tasks.executorLost(lossOf(executor, report));
+    listenerBus.post({ type: "ExecutorRemoved", time: env.network.now, executorId, reason });
   }
+}
+
+/** A loss that the driver itself asked for is not held against the tasks, unless it asked for want of heartbeats. */
+function lossOf(executor: ExecutorData, { executorId, reason: message, workerHost, causedByApp }: Loss): ExecutorLoss {
+  const which = { executorId, host: executor.host, message };
+  if (executor.pendingToRemove && executor.lastSeenMs !== null)
+    return { ...which, kind: "killed", causedByApp: false, workerHost: null };
+  if (executor.decommissioning)
+    return { ...which, kind: "decommissioned", causedByApp: false, workerHost: executor.workerHost };
+  return { ...which, kind: "lost", causedByApp, workerHost };
 }
 
 const endpoint: Endpoint<typeof driverEndpoint, SchedulerBackend> = {
@@ -133,16 +178,15 @@ const endpoint: Endpoint<typeof driverEndpoint, SchedulerBackend> = {
     RegisterExecutor: (self, body) => self.register(body),
     LaunchedExecutor({ executors, driver: { tasks, allocation } }, { executorId }) {
       const executor = executors.get(executorId);
-      if (executor === undefined) return;
-      executor.freeCores =
-        executor.totalCores - [...tasks.running.values()].filter(({ info }) => info.executorId === executorId).length;
+      if (executor === undefined || executor.launched) return;
+      executor.launched = true;
+      executor.freeCores = executor.totalCores;
       allocation?.wake();
-      tasks.noteExecutorsChanged();
-      tasks.offerExecutor(executorId);
+      tasks.executorAdded(executorId);
     },
     StatusUpdate({ driver: { tasks } }, { taskId, outcome }) {
       const task = tasks.running.get(taskId);
-      if (outcome) tasks.ended(taskId, outcome);
+      if (outcome) tasks.statusUpdate(taskId, outcome);
       else if (task) task.started = true;
     },
     RemoveExecutor(self, loss) {
@@ -150,7 +194,7 @@ const endpoint: Endpoint<typeof driverEndpoint, SchedulerBackend> = {
       if (executor) self.driver.env.send(refTo(executorBackend, executor.address), "StopExecutor", {});
       self.remove(loss);
     },
-    RemoveWorker: ({ driver }, { host }) => driver.dag.hostLost(host),
+    RemoveWorker: ({ driver }, { host }) => driver.dag.workerRemoved(host),
     IsExecutorAlive: (self, { executorId }) => self.isActive(executorId),
   },
   onDisconnected(self, address) {
@@ -158,7 +202,8 @@ const endpoint: Endpoint<typeof driverEndpoint, SchedulerBackend> = {
     const id = nodeAt(address);
     const executor = self.executors.get(id);
     if (executor?.address !== address) return;
-    if (client === undefined) return self.remove(disconnected(id));
+    if (client === undefined || followsOld(platform, env, "disconnectionRemovesAtOnce"))
+      return self.remove(disconnected(id));
     executor.pendingLossReason = true;
     env.setTimer("loss-reason", platform.conf.removeDelayMs, id);
   },

@@ -5,22 +5,24 @@ import type { RddGraph } from "./rdd-graph.ts";
 /** Cuts a job's lineage into stages at its shuffles, and numbers them as Spark does, since numbers decide turns. */
 export class StageBuilder {
   /** The map stages of the running jobs, by shuffle. */
-  readonly mapStages = new Map<number, Stage>();
+  private readonly mapStages = new Map<number, Stage>();
 
   constructor(
     private readonly graph: RddGraph,
     private readonly nextIds: NextIds,
   ) {}
 
-  /** Returns the result stage. */
-  build(job: Job): Stage {
-    const result = this.create(job.rdd, null);
-    job.stages.add(result);
+  resultStage(rdd: number, jobId: number): Stage {
+    return this.create(rdd, null, jobId);
+  }
+
+  /** updateJobIdStageIdMaps: a job has its final stage and every ancestor of it, needed or not. */
+  enlist(job: Job): void {
+    job.stages.add(job.finalStage);
     for (const stage of job.stages) {
       stage.jobs.add(job);
       for (const parent of stage.parents) job.stages.add(parent);
     }
-    return result;
   }
 
   /** Returns the stages that no other job needs. */
@@ -30,20 +32,8 @@ export class StageBuilder {
     return unneeded;
   }
 
-  private create(rdd: number, shuffleId: number | null): Stage {
-    const parents = this.graph.shufflesReadBy(rdd).map((id) => this.mapStage(id));
-    const stage = new Stage(
-      this.nextIds.stage++,
-      rdd,
-      shuffleId === null ? null : this.graph.shuffle(shuffleId),
-      parents,
-    );
-    if (shuffleId !== null) this.mapStages.set(shuffleId, stage);
-    return stage;
-  }
-
   /** getOrCreateShuffleMapStage. The oldest ancestors are made first, which keeps the recursion shallow. */
-  private mapStage(shuffleId: number): Stage {
+  mapStage(shuffleId: number, jobId: number): Stage {
     const known = this.mapStages.get(shuffleId);
     if (known) return known;
     const { graph } = this;
@@ -56,7 +46,15 @@ export class StageBuilder {
       missing.push(...unmade);
       toVisit.push(...unmade);
     }
-    for (const id of missing.reverse()) if (!this.mapStages.has(id)) this.create(graph.shuffle(id).parent, id);
-    return this.create(graph.shuffle(shuffleId).parent, shuffleId);
+    for (const id of missing.reverse()) if (!this.mapStages.has(id)) this.create(graph.shuffle(id).parent, id, jobId);
+    return this.create(graph.shuffle(shuffleId).parent, shuffleId, jobId);
+  }
+
+  private create(rdd: number, shuffleId: number | null, jobId: number): Stage {
+    const parents = this.graph.shufflesReadBy(rdd).map((id) => this.mapStage(id, jobId));
+    const writes = shuffleId === null ? null : this.graph.shuffle(shuffleId);
+    const stage = new Stage(this.nextIds.stage++, rdd, writes, parents, jobId);
+    if (shuffleId !== null) this.mapStages.set(shuffleId, stage);
+    return stage;
   }
 }

@@ -1,9 +1,9 @@
 import type { StageInfo } from "../../protocol/listener.ts";
-import { Stage } from "./job.ts";
-import { RddGraph } from "./rdd-graph.ts";
+import type { Stage } from "./job.ts";
+import type { RddGraph } from "./rdd-graph.ts";
 
 /** StageInfo.fromStage: a stage as listeners hear of it. */
-export function stageInfoOf(graph: RddGraph, stage: Stage, attempt: number, numTasks: number): StageInfo {
+export function stageInfoOf(graph: RddGraph, stage: Stage, numTasks: number): StageInfo {
   const rddInfos = Array.from(
     graph.pipeline(stage.rdd).values(),
     ({ id, name, partitions, level, parents, shuffles }) => ({
@@ -14,5 +14,11 @@ export function stageInfoOf(graph: RddGraph, stage: Stage, attempt: number, numT
       level,
     }),
   );
-  return { stageId: stage.id, attempt, numTasks, parentIds: stage.parents.map(({ id }) => id), rddInfos };
+  return {
+    stageId: stage.id,
+    attempt: stage.latestAttempt,
+    numTasks,
+    parentIds: stage.parents.map(({ id }) => id),
+    rddInfos,
+  };
 }

@@ -1,188 +1,255 @@
-import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
-import type { TaskBinary } from "../../protocol/lineage.ts";
-import type { TaskInfo } from "../../protocol/listener.ts";
+import type { MapOutput, PartitionUse, TaskBinary } from "../../protocol/lineage.ts";
 import { pushTo } from "../../support/maps.ts";
+import { count } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
+import { followsOld } from "../platform.ts";
+import { DelayScheduling } from "./delay-scheduling.ts";
 import type { Job, Stage } from "./job.ts";
+import { type Level, LOCALITIES, PendingTasks, type TaskLocation } from "./pending-tasks.ts";
+import type { ExecutorLoss, Task, TaskEndReason, TaskFailedReason } from "./task.ts";
 
-export const LOCALITY = ["PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY"] as const;
-const [PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL] = [0, 1, 2, 3];
-export const ANY = 4;
+/** Spark repeats a task for ever if its failures never count, but a command has to end. */
+const MAX_UNCOUNTED_FAILURES = 100;
 
-export interface RunningTask {
-  readonly set: TaskSetManager;
+/** What one attempt of a stage has to run. */
+export interface TaskSet {
+  readonly stage: Stage;
+  readonly attempt: number;
+  /** The job whose turn it takes. */
   readonly job: Job;
-  readonly partition: number;
-  readonly info: TaskInfo;
-  /** Whether its executor has said that it is running. */
-  started: boolean;
+  readonly binary: TaskBinary;
+  /** These two are by the task's index. */
+  readonly partitions: readonly number[];
+  readonly preferences: readonly (readonly TaskLocation[])[];
 }
 
-/** Partitions by executor, host or rack. Each list is a stack, from which stale entries are dropped when they surface. */
-type Queues = Map<string, number[]>;
+interface Progress {
+  successful: boolean;
+  /** As in Spark, a copy that has succeeded still counts. */
+  copiesRunning: number;
+  attempts: number;
+  failures: number;
+  uncountedFailures: number;
+}
 
-/** The tasks of one stage attempt, and Spark's delay scheduling among them. */
+const countsTowardsFailures = (reason: TaskFailedReason): boolean =>
+  reason.kind === "ExecutorLostFailure" ? reason.causedByApp : reason.kind === "ExceptionFailure";
+
+/** Spark's TaskSetManager: hands out the tasks of one stage attempt, and tries the failed ones again. */
 export class TaskSetManager {
   readonly name: string;
-  /** The locality levels that some of its tasks can reach. */
-  levels: number[] = [];
-  /** Executors whose map outputs one of its tasks has failed to fetch. */
-  readonly condemned = new Set<string>();
-  noRejectsSinceReset = true;
-  private readonly queues: Queues[] = LOCALITY.map(() => new Map());
-  private readonly preferences = new Map<number, readonly BlockManagerId[]>();
-  /** Each partition's place among the tasks. */
-  readonly indexes: ReadonlyMap<number, number>;
-  private readonly queued = new Set<number>();
-  private readonly attempts = new Map<number, { launched: number; failed: number }>();
-  private levelIndex = 0;
-  private waitingSince: number;
+  readonly stage: Stage;
+  readonly attempt: number;
+  readonly delay: DelayScheduling;
+  /** In order of id. */
+  readonly running = new Set<Task>();
+  /** A zombie's running tasks go on, but it starts no more. */
+  isZombie = false;
+  private readonly pending: PendingTasks;
+  private readonly progress: readonly Progress[];
+  private successes = 0;
+  /** Of a map stage, every attempt that each executor has been given. */
+  private readonly mapTasksOn = new Map<string, Task[]>();
+  private indexes: ReadonlyMap<number, number> | undefined = undefined;
 
   constructor(
     private readonly driver: Driver,
-    readonly stage: Stage,
-    readonly attempt: number,
-    readonly binary: TaskBinary,
-    preferred: (partition: number) => readonly BlockManagerId[],
+    readonly taskSet: TaskSet,
   ) {
-    this.name = `${stage.id}.${attempt}`;
-    this.waitingSince = driver.env.network.now;
-    const partitions = [...stage.pending].sort((a, b) => a - b);
-    this.indexes = new Map(partitions.map((partition, index) => [partition, index]));
-    for (const partition of partitions.reverse()) {
-      this.preferences.set(partition, preferred(partition));
-      this.enqueue(partition);
+    this.stage = taskSet.stage;
+    this.attempt = taskSet.attempt;
+    this.name = `${this.stage.id}.${this.attempt}`;
+    this.progress = taskSet.partitions.map(() => ({
+      successful: false,
+      copiesRunning: 0,
+      attempts: 0,
+      failures: 0,
+      uncountedFailures: 0,
+    }));
+    this.pending = new PendingTasks(taskSet.preferences);
+    this.delay = new DelayScheduling(driver, this.pending);
+  }
+
+  get pendingTasks(): number {
+    return this.isZombie ? 0 : this.pending.waitingCount;
+  }
+
+  /** Stale entries count, so it takes part in offers until one of them has cleared its queue. */
+  get isSchedulable(): boolean {
+    return !this.isZombie && this.pending.all.length > 0;
+  }
+
+  /** Starts a task on a free core, if one may go there. */
+  resourceOffer(
+    place: TaskLocation & { readonly executorId: string },
+    maxLevel: Level,
+  ): { task: Task; level: Level; attempt: number } | undefined {
+    const found = this.pending.dequeue(place, this.delay.allowedAt(maxLevel));
+    if (found === undefined) return undefined;
+    const { index, level } = found;
+    this.delay.taskLaunched(level, maxLevel);
+    const progress = this.progressOf(index);
+    progress.copiesRunning++;
+    this.pending.setWaiting(index, false);
+    const task = this.newTask(index, place.executorId, level);
+    this.running.add(task);
+    if (this.stage.writes) pushTo(this.mapTasksOn, place.executorId, task);
+    this.driver.dag.taskStarted(task);
+    return { task, level, attempt: progress.attempts++ };
+  }
+
+  handleSuccessfulTask(task: Task, output: MapOutput | null, uses: readonly PartitionUse[]): void {
+    const { index } = task.info;
+    const progress = this.progressOf(index);
+    if (progress.successful && task.killedByOtherAttempt)
+      return this.handleFailedTask(task, { kind: "TaskKilled", message: "another attempt succeeded" }, uses);
+    this.running.delete(task);
+    if (progress.copiesRunning > 1) this.killOtherAttempts(index);
+    this.markSuccessful(index);
+    this.tellDag(task, { kind: "Success", output }, uses);
+  }
+
+  /** A task of an earlier attempt of the stage has finished this partition. */
+  markPartitionCompleted(partition: number): void {
+    this.indexes ??= new Map(this.taskSet.partitions.map((each, index) => [each, index]));
+    const index = this.indexes.get(partition);
+    if (index !== undefined) this.markSuccessful(index);
+  }
+
+  handleFailedTask(task: Task, reason: TaskFailedReason, uses: readonly PartitionUse[]): void {
+    const { index } = task.info;
+    const progress = this.progressOf(index);
+    this.running.delete(task);
+    progress.copiesRunning = Math.max(0, progress.copiesRunning - 1);
+    // No attempt can succeed until the map outputs are back, which is for the DAGScheduler to see to.
+    if (reason.kind === "FetchFailed") this.isZombie = true;
+    this.tellDag(task, reason, uses);
+    if (this.isZombie) return;
+    if (reason.kind !== "TaskKilled") this.countFailure(task, reason);
+    if (!this.isZombie && !progress.successful) this.requeue(index);
+  }
+
+  hasSucceeded({ info }: Task): boolean {
+    return this.progressOf(info.index).successful;
+  }
+
+  executorLost(loss: ExecutorLoss): void {
+    const { env, platform, state } = this.driver;
+    if (!this.isZombie && (loss.kind === "decommissioned" || !state.shuffleService)) this.resubmitOutputsOf(loss);
+    for (const task of this.running) {
+      if (task.info.executorId !== loss.executorId) continue;
+      // A task that had not started cannot be what ended its executor.
+      const causedByApp = loss.causedByApp && (task.started || followsOld(platform, env, "everyLossCounts"));
+      const message = `its executor was lost: ${loss.message}`;
+      this.handleFailedTask(task, { kind: "ExecutorLostFailure", message, causedByApp }, []);
     }
     this.recomputeLocality();
   }
 
-  get queuedTasks(): number {
-    return this.queued.size;
-  }
-
-  /** resourceOffer: a partition for this executor that is no further away than `maxLevel` and the waits allow. */
-  take(
-    executorId: string,
-    host: string,
-    maxLevel: number,
-  ): { partition: number; level: number; attempt: number } | undefined {
-    const allowed = maxLevel === NO_PREF ? NO_PREF : Math.min(maxLevel, this.allowedLevel());
-    for (let level = 0; level <= allowed; level++) {
-      const key =
-        level === PROCESS_LOCAL
-          ? executorId
-          : level === NODE_LOCAL
-            ? host
-            : level === RACK_LOCAL
-              ? this.driver.platform.racks.get(host)
-              : "";
-      const partition = typeof key === "string" ? this.peek(this.queues[level] as Queues, key) : undefined;
-      if (partition === undefined) continue;
-      this.queued.delete(partition);
-      const attempts = this.attempts.get(partition) ?? { launched: 0, failed: 0 };
-      this.attempts.set(partition, attempts);
-      // Spark counts a task with no preference as being where it wants to be.
-      return { partition, level: level === NO_PREF ? PROCESS_LOCAL : level, attempt: attempts.launched++ };
-    }
-    return undefined;
-  }
-
-  /** Queues a failed task again. Returns how often it has been launched, and how many failures have counted. */
-  retry(partition: number, counts: boolean): { launched: number; failed: number } {
-    const attempts = this.attempts.get(partition) ?? { launched: 0, failed: 0 };
-    if (this.stage.pending.has(partition)) this.enqueue(partition);
-    attempts.failed += Number(counts);
-    return attempts;
-  }
-
-  /** Runs one of its own finished tasks again, because its output is lost. */
-  resubmit(partition: number): void {
-    if (!this.preferences.has(partition) || this.stage.pending.has(partition)) return;
-    this.stage.pending.add(partition);
-    this.enqueue(partition);
-  }
-
-  resetWait(level: number): void {
-    this.waitingSince = this.driver.env.network.now;
-    this.levelIndex = Math.max(
-      0,
-      this.levels.findIndex((each) => each >= level),
-    );
-  }
-
-  /** After executors have come or gone. */
   recomputeLocality(): void {
-    const { backend, platform } = this.driver;
-    const alive = [...backend.executors].filter(([id]) => backend.isActive(id));
-    const keys = [
-      alive.map(([id]) => id),
-      alive.map(([, { host }]) => host),
-      [""],
-      alive.map(([, { host }]) => platform.racks.get(host) ?? ""),
-      [""],
-    ];
-    const before = this.levels;
-    this.levels = keys.flatMap((live, level) =>
-      level === ANY || live.some((key) => this.queues[level]?.has(key)) ? [level] : [],
+    if (!this.isZombie) this.delay.recompute();
+  }
+
+  /** Spark goes by every attempt that the executor ran, so even a failed one has its partition run again. */
+  private resubmitOutputsOf(loss: ExecutorLoss): void {
+    for (const task of this.mapTasksOn.get(loss.executorId) ?? []) {
+      const progress = this.progressOf(task.info.index);
+      if (!progress.successful || this.running.has(task) || task.killedByOtherAttempt) continue;
+      if (loss.kind === "decommissioned" && this.hasMigrated(task, loss.host)) continue;
+      progress.successful = false;
+      progress.copiesRunning = Math.max(0, progress.copiesRunning - 1);
+      this.successes--;
+      this.requeue(task.info.index);
+      this.tellDag(task, { kind: "Resubmitted" }, []);
+    }
+    this.mapTasksOn.delete(loss.executorId);
+  }
+
+  /** Spark compares hosts, so an output that has moved to a neighbour on the same host is made again. */
+  private hasMigrated({ partition, info }: Task, fromHost: string): boolean {
+    const { env, mapOutputs, platform } = this.driver;
+    const status = this.stage.writes && mapOutputs.outputs(this.stage.writes.id).get(partition);
+    if (!status?.location || status.mapTaskId !== info.taskId || status.location.host === fromHost) return false;
+    return !followsOld(platform, env, "migratedOutputsRerun");
+  }
+
+  private countFailure({ partition, info }: Task, reason: TaskFailedReason): void {
+    const { env, platform } = this.driver;
+    const progress = this.progressOf(info.index);
+    const counts = countsTowardsFailures(reason);
+    if (counts) progress.failures++;
+    else progress.uncountedFailures++;
+    const { failures, uncountedFailures } = progress;
+    const { message } = reason;
+    const most = platform.conf.maxTaskFailures;
+    platform.journal.record(
+      env,
+      { type: "task-failed", stage: this.name, partition, failures: counts ? failures : null, most, reason: message },
+      info.executorId,
     );
-    const current = before[this.levelIndex] ?? 0;
-    const gained = this.levels.findIndex((level) => !before.includes(level));
-    const index = this.levels.findIndex((level) => level >= current);
-    this.levelIndex = gained >= 0 ? Math.min(gained, index) : index;
+    const which = `task ${partition} of stage ${this.name}`;
+    if (counts && failures >= most)
+      this.abort(`${which} failed ${count(failures, "time")}, the last on ${info.executorId}: ${message}`);
+    else if (uncountedFailures >= MAX_UNCOUNTED_FAILURES)
+      this.abort(`${which} was lost ${uncountedFailures} times, and Spark would go on trying for ever: ${message}`);
   }
 
-  private enqueue(partition: number): void {
-    const add = (level: number, key: string | null | undefined): void => {
-      const queues = this.queues[level] as Queues;
-      if (typeof key === "string") pushTo(queues, key, partition);
+  private abort(reason: string): void {
+    this.driver.dag.taskSetFailed(this.stage, reason);
+    this.isZombie = true;
+  }
+
+  private markSuccessful(index: number): void {
+    const { env, platform } = this.driver;
+    const progress = this.progressOf(index);
+    if (progress.successful) return;
+    progress.successful = true;
+    if (progress.failures > 0 && !followsOld(platform, env, "successKeepsFailures")) progress.failures = 0;
+    this.pending.setWaiting(index, false);
+    if (++this.successes === this.progress.length) this.isZombie = true;
+  }
+
+  private killOtherAttempts(index: number): void {
+    for (const other of this.running) {
+      if (other.info.index !== index) continue;
+      other.killedByOtherAttempt = true;
+      this.driver.backend.killTask(other.info, "another attempt succeeded");
+    }
+  }
+
+  private requeue(index: number): void {
+    this.pending.add(index);
+    this.pending.setWaiting(index, this.progressOf(index).copiesRunning === 0);
+  }
+
+  private newTask(index: number, executorId: string, level: Level): Task {
+    const { env, platform, state } = this.driver;
+    const partition = this.taskSet.partitions[index] as number;
+    return {
+      set: this,
+      job: this.stage.job ?? this.taskSet.job,
+      partition,
+      cpus: platform.conf.taskCpus,
+      info: {
+        taskId: state.nextIds.task++,
+        stageId: this.stage.id,
+        stageAttempt: this.attempt,
+        index,
+        partition,
+        executorId,
+        locality: LOCALITIES[level],
+        launchTime: env.network.now,
+      },
+      started: false,
+      killedByOtherAttempt: false,
     };
-    const preferred = this.preferences.get(partition) ?? [];
-    for (const { executorId, host } of preferred) {
-      add(PROCESS_LOCAL, executorId);
-      add(NODE_LOCAL, host);
-      add(RACK_LOCAL, this.driver.platform.racks.get(host));
-    }
-    if (preferred.length === 0) add(NO_PREF, "");
-    add(ANY, "");
-    this.queued.add(partition);
   }
 
-  private peek(queues: Queues, key: string): number | undefined {
-    const stack = queues.get(key);
-    if (stack === undefined) return undefined;
-    for (let top; (top = stack.at(-1)) !== undefined; stack.pop()) {
-      // A task of an earlier attempt may have finished it meanwhile.
-      if (!this.stage.pending.has(top)) this.queued.delete(top);
-      else if (this.queued.has(top)) return top;
-    }
-    queues.delete(key);
-    return undefined;
+  private tellDag(task: Task, reason: TaskEndReason, uses: readonly PartitionUse[]): void {
+    this.driver.dag.taskEnded({ task, reason, uses, time: this.driver.env.network.now });
   }
 
-  /** getAllowedLocalityLevel: it moves on from a level that has no tasks left, or has been waited for long enough. */
-  private allowedLevel(): number {
-    const { now, conf } = this.driver.env.network;
-    for (; this.levelIndex < this.levels.length - 1; this.levelIndex++) {
-      const level = this.levels[this.levelIndex] as number;
-      const own =
-        level === PROCESS_LOCAL
-          ? conf.processWaitMs
-          : level === NODE_LOCAL
-            ? conf.nodeWaitMs
-            : level === RACK_LOCAL
-              ? conf.rackWaitMs
-              : 0;
-      const waitMs = own ?? conf.localityWaitMs;
-      if (!this.hasTasksAt(level)) this.waitingSince = now;
-      else if (now - this.waitingSince >= waitMs) this.waitingSince += waitMs;
-      else return level;
-    }
-    return ANY;
-  }
-
-  private hasTasksAt(level: number): boolean {
-    const queues = this.queues[level] as Queues;
-    for (const key of queues.keys()) if (this.peek(queues, key) !== undefined) return true;
-    return false;
+  private progressOf(index: number): Progress {
+    return this.progress[index] as Progress;
   }
 }

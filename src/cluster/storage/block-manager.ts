@@ -15,7 +15,7 @@ import {
   withReplication,
 } from "../../protocol/storage-level.ts";
 import { attempt, type Future, type Procedure } from "../../support/future.ts";
-import type { Section } from "../../support/snapshot.ts";
+import { plainSection, type Section } from "../../support/snapshot.ts";
 import { REREGISTRATION_FAILED } from "../exit-codes.ts";
 import type { Fact, Holding } from "../happenings.ts";
 import { followsOld, type Platform, type Process } from "../platform.ts";
@@ -39,6 +39,8 @@ export interface BlockManagerState {
   readonly blocks: Section<BlockTable>;
   /** The shuffle blocks that commands have put here, which add up to map outputs. */
   readonly shuffleSegments: Set<BlockId>;
+  /** By data file, the tasks that wrote each map output on its disk. */
+  readonly mapTaskIds: Section<Map<BlockId, readonly number[]>>;
   peers: PeerCache | null;
   migration: MigrationState | null;
 }
@@ -58,6 +60,7 @@ export function newBlockManagerState(
     offHeap: memoryPool(offHeap, conf.storageFraction),
     blocks: blockTable(new BlockTable()),
     shuffleSegments: new Set(),
+    mapTaskIds: plainSection(new Map()),
     peers: null,
     migration: null,
   };

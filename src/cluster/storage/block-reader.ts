@@ -3,10 +3,11 @@ import { type BlockManagerId, isShuffleService } from "../../protocol/block-mana
 import { type EndpointRef, refTo, shuffleServiceAddress } from "../../protocol/message.ts";
 import { type BlockData, type BlockServer, shuffleService, transferRef } from "../../protocol/messages/transfer.ts";
 import { EMPTY_STATUS, isDeserialized, useMemory } from "../../protocol/storage-level.ts";
-import { attempt, type Future, type Procedure, RpcFailure } from "../../support/future.ts";
+import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import { compareText } from "../../support/text.ts";
 import type { BlockManager } from "./block-manager.ts";
 import type { BlockInfo } from "./block-table.ts";
+import { retryTransfer } from "./retrying-transfer.ts";
 
 export interface LocalRead {
   readonly source: "memory" | "disk";
@@ -106,13 +107,12 @@ export function* readRemote(manager: BlockManager, blockId: BlockId): Procedure<
   return undefined;
 }
 
-function openBlocks({ env, app, platform }: BlockManager, at: BlockManagerId, blockId: BlockId): Future<BlockData> {
-  return env.ask(
-    serverOf(app, at),
-    "OpenBlocks",
-    { appId: app, execId: at.executorId, blockId },
-    platform.conf.networkTimeoutMs,
-  );
+/** fetchBlockSync, which is tried again like the fetch of a shuffle. */
+function openBlocks(manager: BlockManager, at: BlockManagerId, blockId: BlockId): Procedure<BlockData> {
+  const { env, app, platform } = manager;
+  const body = { appId: app, execId: at.executorId, blockId };
+  const again = () => env.ask(serverOf(app, at), "OpenBlocks", body, platform.conf.networkTimeoutMs);
+  return retryTransfer(manager, again(), { again, holder: at.executorId });
 }
 
 /** The endpoint that serves the bytes of a location. */

@@ -4,6 +4,7 @@ import { seededRandom } from "../../protocol/jvm.ts";
 import { transferRef } from "../../protocol/messages/transfer.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { MigrationEnd } from "../happenings.ts";
+import { followsOld } from "../platform.ts";
 import type { BlockManager } from "./block-manager.ts";
 import { fallbackDir } from "./disk-store.ts";
 import { indexFileOf, reportShuffleFile, storedMapOutputs } from "./shuffle-files.ts";
@@ -57,8 +58,8 @@ export class Decommissioner {
       movedMapOutputs: 0,
       movedBytes: 0,
     };
-    this.startRound("rdd");
-    this.startRound("shuffle");
+    // Each loop is a thread of its own, which starts once this instant's tasks have.
+    for (const kind of ["rdd", "shuffle"] as const) this.manager.env.setTimer("migration-round", 0, kind);
     return true;
   }
 
@@ -72,6 +73,12 @@ export class Decommissioner {
   taskEnded(): void {
     this.tasksEnded++;
     for (const loop of Object.values(this.manager.state.migration?.loops ?? {})) loop.current = false;
+  }
+
+  /** An output that is written again is a new one, for the next round to find. */
+  outputWritten(data: BlockId): void {
+    const { migration } = this.manager.state;
+    if (migration?.queued.delete(data)) migration.finished--;
   }
 
   private get migration(): MigrationState {
@@ -166,8 +173,7 @@ export class Decommissioner {
     for (let next; sender.keepRunning && (next = migration.queue.shift()); ) {
       let failure = yield* attempt(this.copyMapOutput(next.block, sender.peer));
       if (failure && conf.fallbackStorage) failure = yield* attempt(this.copyMapOutput(next.block, FALLBACK_ID));
-      // A peer that is itself leaving costs the output no attempt.
-      const failures = next.failures + Number(failure?.kind !== "decommissioning");
+      const failures = next.failures + Number(this.costsAnAttempt(failure));
       if (failure) sender.keepRunning = false;
       if (failure && failures < conf.maxMigrationFailures) migration.queue.push({ block: next.block, failures });
       else migration.finished++;
@@ -184,23 +190,31 @@ export class Decommissioner {
     if (!sender.keepRunning) this.wakeSenders();
   }
 
+  /** A peer that is itself leaving costs the output none. */
+  private costsAnAttempt(failure: RpcFailure | undefined): boolean {
+    const { env, platform } = this.manager;
+    if (failure === undefined) return false;
+    return failure.kind !== "decommissioning" || followsOld(platform, env, "leavingPeerCostsAttempt");
+  }
+
   /** The data file goes first, because the report of the index file is what moves the map output. */
   private *copyMapOutput(data: BlockId, peer: BlockManagerId): Procedure<undefined> {
-    const { env, app, disk, platform } = this.manager;
+    const { env, app, disk, platform, state } = this.manager;
     const total = disk.sizeOf(data);
     if (total === undefined) return undefined;
     const toFallback = sameManager(peer, FALLBACK_ID);
+    const mapTaskIds = state.mapTaskIds.read.get(data) ?? [];
     for (const blockId of [data, indexFileOf(data)]) {
       const size = disk.sizeOf(blockId) ?? 0;
       if (toFallback) {
         if (env.bandwidth > 0) yield* env.sleep(env.transmit(size) - env.network.now);
         platform.disks.open(platform.disks.create(app, FALLBACK_ID.host, fallbackDir(app))).put(blockId, size);
-        yield* reportShuffleFile(this.manager, FALLBACK_ID, blockId, size);
+        yield* reportShuffleFile(this.manager, FALLBACK_ID, { blockId, size, mapTaskIds });
       } else
         yield* env.ask(
           transferRef(app, peer),
           "UploadBlockStream",
-          { blockId, size },
+          { blockId, size, mapTaskIds },
           platform.conf.networkTimeoutMs,
           size,
         );

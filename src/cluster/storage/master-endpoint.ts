@@ -22,6 +22,7 @@ import { JavaRandom } from "../../protocol/jvm.ts";
 import { type Body, refTo, shuffleServiceAddress } from "../../protocol/message.ts";
 import { driverEndpoint } from "../../protocol/messages/scheduler.ts";
 import {
+  type BlockReport,
   blockManagerMaster,
   blockManagerMasterHeartbeat,
   blockManagerStorage,
@@ -145,16 +146,15 @@ function* register(self: Driver, body: Body<Protocol, "RegisterBlockManager">): 
   return id;
 }
 
-function updateBlockInfo(self: Driver, report: Body<Protocol, "UpdateBlockInfo">): boolean {
+function updateBlockInfo(self: Driver, report: BlockReport): boolean {
   const { blockManagerId: id, blockId: block, storageLevel, memSize, diskSize } = report;
   if (block !== null && isShuffle(block)) {
-    if (!updateShuffleBlockInfo(self, id, block)) return false;
+    if (!updateShuffleBlockInfo(self, id, block, report.mapTaskIds)) return false;
   } else {
     const info = seen(self, id);
     if (info === undefined) return id.executorId === DRIVER;
     if (block === null) return true;
     self.directory.update(info, block, report);
-    self.allocation?.wake();
   }
   const time = self.env.network.now;
   self.listenerBus.post({
@@ -170,13 +170,18 @@ function updateBlockInfo(self: Driver, report: Body<Protocol, "UpdateBlockInfo">
 }
 
 /** Shuffle files never enter the block table; the report of one of the two moves the map output. */
-function updateShuffleBlockInfo({ platform, env, mapOutputs }: Driver, at: BlockManagerId, block: BlockId): boolean {
+function updateShuffleBlockInfo(
+  { platform, env, mapOutputs }: Driver,
+  at: BlockManagerId,
+  block: BlockId,
+  mapTaskIds: BlockReport["mapTaskIds"],
+): boolean {
   const file = block.split(".")[1];
   const moves =
     file === "data"
       ? followsOld(platform, env, "dataBlockMovesMapOutput")
       : !hasOldBehaviour(platform.conf.sparkVersion, "dataBlockMovesMapOutput");
-  if (file !== undefined && moves) mapOutputs.move(ownerOf(block), partitionOf(block), at);
+  if (file !== undefined && moves) mapOutputs.updateMapOutput(ownerOf(block), partitionOf(block), at, mapTaskIds);
   return file !== undefined;
 }
 
@@ -224,7 +229,6 @@ function* removeRdd(self: Driver, body: Body<Protocol, "RemoveRdd">): Procedure<
   const atServices = self.directory
     .removeRdd(body.rddId)
     .map(({ service, blockIds }) => removeFiles(self, service, blockIds));
-  self.allocation?.wake();
   const atExecutors = yield* removals(
     self,
     managers(self),
@@ -236,6 +240,7 @@ function* removeRdd(self: Driver, body: Body<Protocol, "RemoveRdd">): Procedure<
 
 function* removeShuffle(self: Driver, body: Body<Protocol, "RemoveShuffle">): Procedure<boolean[]> {
   const { shuffleId } = body;
+  self.executorMonitor.shuffleCleaned(shuffleId);
   self.allocation?.wake();
   for (const [mapId, { location }] of self.mapOutputs.remove(shuffleId)) {
     if (location === null || !isShuffleService(location) || self.directory.infos.has(location.executorId)) continue;

@@ -8,8 +8,10 @@ import {
   shuffleIndexId,
 } from "../../protocol/block-id.ts";
 import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
-import { refTo } from "../../protocol/message.ts";
+import { type Body, refTo } from "../../protocol/message.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
+import type { BlockReport } from "../../protocol/messages/storage.ts";
+import type { blockTransfer } from "../../protocol/messages/transfer.ts";
 import { LEVELS } from "../../protocol/storage-level.ts";
 import type { Future, Procedure } from "../../support/future.ts";
 import { compareNatural } from "../../support/text.ts";
@@ -25,6 +27,14 @@ export function writeMapOutput(manager: BlockManager, data: BlockId, size: numbe
   manager.beforeChange(data);
   manager.disk.put(data, size);
   if (!manager.disk.contains(indexFileOf(data))) manager.disk.put(indexFileOf(data), 0);
+  manager.decommissioner.outputWritten(data);
+}
+
+/** Spark has a pair of files for each attempt of a map task. Here one pair stands for all that a disk has. */
+export function addWriters({ state }: BlockManager, data: BlockId, mapTaskIds: readonly number[]): void {
+  if (mapTaskIds.length === 0) return;
+  const known = state.mapTaskIds.read.get(data);
+  state.mapTaskIds.write.set(data, known ? [...new Set([...known, ...mapTaskIds])] : mapTaskIds);
 }
 
 /** Stands in for a map task. The blocks of one map id, one for each reducer, add up to its output. */
@@ -59,16 +69,11 @@ export function storedMapOutputs({ disk }: BlockManager): BlockId[] {
 export function reportShuffleFile(
   { env, master }: BlockManager,
   at: BlockManagerId,
-  blockId: BlockId,
-  diskSize: number,
+  { blockId, size, mapTaskIds }: Body<typeof blockTransfer, "UploadBlockStream">,
 ): Future<boolean> {
-  return env.ask(master, "UpdateBlockInfo", {
-    blockManagerId: at,
-    blockId,
-    storageLevel: LEVELS.DISK_ONLY,
-    memSize: 0,
-    diskSize,
-  });
+  const file = { blockManagerId: at, blockId, storageLevel: LEVELS.DISK_ONLY, memSize: 0, diskSize: size };
+  const report: BlockReport = mapTaskIds.length > 0 ? { ...file, mapTaskIds } : file;
+  return env.ask(master, "UpdateBlockInfo", report);
 }
 
 export function removeShuffle(manager: BlockManager, shuffleId: number): true {
@@ -77,6 +82,7 @@ export function removeShuffle(manager: BlockManager, shuffleId: number): true {
   for (const file of files) {
     manager.beforeChange(file);
     manager.disk.remove(file);
+    manager.state.mapTaskIds.write.delete(file);
   }
   for (const segment of manager.state.shuffleSegments)
     if (ofShuffle(segment)) manager.state.shuffleSegments.delete(segment);

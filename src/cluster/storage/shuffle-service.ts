@@ -43,6 +43,11 @@ const endpoint: Endpoint<typeof shuffleService, ShuffleService> = {
       self.state.localDirs.set(addressIn(appId, execId), localDirs);
       return true;
     },
+    GetLocalDirsForExecutors(self, { appId, execId }) {
+      const dir = self.state.localDirs.get(addressIn(appId, execId));
+      if (dir === undefined) throw new RpcFailure("refused", `${self.env.node} does not know ${execId}`);
+      return dir;
+    },
     OpenBlocks(self, { appId, execId, blockId }) {
       const size = self.filesOf(appId, execId).sizeOf(blockId);
       if (size === undefined) throw new RpcFailure("refused", `${self.env.node} has no file ${blockId} of ${execId}`);

@@ -11,7 +11,7 @@ import type { BlockManager } from "./block-manager.ts";
 import { serve } from "./block-reader.ts";
 import { BlockInfo } from "./block-table.ts";
 import type { DiskStore } from "./disk-store.ts";
-import { removeShuffle, reportShuffleFile } from "./shuffle-files.ts";
+import { addWriters, dataFileOf, removeShuffle, reportShuffleFile } from "./shuffle-files.ts";
 
 export const storageEndpoint: Endpoint<typeof blockManagerStorage, BlockManager> = {
   protocol: blockManagerStorage,
@@ -60,6 +60,7 @@ export const transferServer: Endpoint<typeof blockTransfer, BlockManager> = {
   receive: {
     OpenBlocks: (self, { blockId }) => self.env.spawn("serving a block", serve(self, blockId)),
     FetchShuffleBlocks: ({ disk, env }, body) => serveShuffle(disk, env.node, body),
+    GetLocalDirsForExecutors: ({ state }) => state.localDir,
     UploadBlock: (self, { blockId, storageLevel, size, diskSize, records, origin, moves, copies }) => {
       if (isShuffle(blockId) || !isValid(storageLevel))
         throw new RpcFailure("refused", "UploadBlock takes an RDD or broadcast block, at a level that stores it");
@@ -68,12 +69,13 @@ export const transferServer: Endpoint<typeof blockTransfer, BlockManager> = {
         storeUpload(self, new BlockInfo(blockId, storageLevel, size, diskSize, records, origin, moves, copies)),
       );
     },
-    UploadBlockStream: (self, { blockId, size }) => {
+    UploadBlockStream: (self, { blockId, size, mapTaskIds }) => {
       if (!isShuffle(blockId)) throw new RpcFailure("refused", "UploadBlockStream takes a shuffle file");
       if (self.refuseIfDecommissioning(blockId)) throw decommissioning(self);
       self.beforeChange(blockId);
       self.disk.put(blockId, size);
-      return reportShuffleFile(self, self.shuffleServerId, blockId, size).map(() => true as const);
+      addWriters(self, dataFileOf(blockId), mapTaskIds);
+      return reportShuffleFile(self, self.shuffleServerId, { blockId, size, mapTaskIds }).map(() => true as const);
     },
   },
 };

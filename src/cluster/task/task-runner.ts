@@ -14,7 +14,7 @@ import { type Future, type Procedure, RpcFailure } from "../../support/future.ts
 import type { Executor } from "../executor.ts";
 import { closeRead, type LocalRead, openRead, readLocked } from "../storage/block-reader.ts";
 import { BlockInfo } from "../storage/block-table.ts";
-import { writeMapOutput } from "../storage/shuffle-files.ts";
+import { addWriters, writeMapOutput } from "../storage/shuffle-files.ts";
 import { readBroadcast } from "./broadcast.ts";
 import { FetchFailure } from "./shuffle-reader.ts";
 
@@ -33,6 +33,7 @@ export class TaskRunner {
 
   constructor(
     private readonly executor: Executor,
+    private readonly taskId: number,
     private readonly binary: TaskBinary,
     private readonly partition: number,
     private readonly attempt: number,
@@ -46,28 +47,32 @@ export class TaskRunner {
     try {
       yield* this.open(binary.rdd, partition);
       if (binary.rdd.executionBytes) execution = yield* blockManager.memory.acquireExecution(binary.rdd.executionBytes);
+      this.throwIfKilled();
       if (writes === null) return { uses, mapStatus: null, failure: null };
       yield* this.work(ofPartition(writes.timesMs, partition));
       const size = ofPartition(writes.sizes, partition);
-      writeMapOutput(blockManager, shuffleDataId(writes.id, partition), size);
+      const file = shuffleDataId(writes.id, partition);
+      writeMapOutput(blockManager, file, size);
+      addWriters(blockManager, file, [this.taskId]);
       return { uses, mapStatus: { location: blockManager.shuffleServerId, size }, failure: null };
     } catch (error) {
       if (!(error instanceof RpcFailure)) throw error;
-      const { message } = error;
-      const failure: TaskFailure =
-        error instanceof FetchFailure
-          ? { kind: "FetchFailed", message, shuffleId: error.shuffleId, at: error.at }
-          : { kind: "ExceptionFailure", message };
-      return { uses, mapStatus: null, failure };
+      return { uses, mapStatus: null, failure: this.failureOf(error) };
     } finally {
       blockManager.state.onHeap.executionUsed = Math.max(0, blockManager.state.onHeap.executionUsed - execution);
       this.closeDownTo(0);
     }
   }
 
+  /** Spark does not interrupt the thread, so a task that waits for a lock or a retry notices only afterwards. */
   kill(reason: string): void {
     this.killedBecause = reason;
     this.nap?.resolve();
+  }
+
+  private failureOf(error: RpcFailure): TaskFailure {
+    if (error instanceof FetchFailure) return error.reason;
+    return { kind: this.killedBecause === undefined ? "ExceptionFailure" : "TaskKilled", message: error.message };
   }
 
   /** RDD.iterator. */
@@ -146,6 +151,10 @@ export class TaskRunner {
 
   private *work(timeMs: number): Procedure<void> {
     if (timeMs > 0 && this.killedBecause === undefined) yield* (this.nap = this.executor.env.sleep(timeMs));
+    this.throwIfKilled();
+  }
+
+  private throwIfKilled(): void {
     if (this.killedBecause !== undefined) throw new RpcFailure("refused", `it was killed: ${this.killedBecause}`);
   }
 

@@ -31,7 +31,7 @@ export const driverEndpoint = protocol({
     },
     StatusUpdate: {
       from: "an executor's TaskRunner",
-      doc: "Says that a task is RUNNING, or has FINISHED or FAILED. The last one frees the core, and carries a map task's output.",
+      doc: "Says that a task is RUNNING, or has FINISHED, FAILED or been KILLED. The last one frees the core, and carries a map task's output.",
       fields: { executorId: "text", taskId: "int", state: "text", outcome: "outcome?" },
     },
     IsExecutorAlive: {
@@ -60,7 +60,7 @@ export const executorBackend = protocol({
     },
     KillTask: {
       from: "the DriverEndpoint",
-      doc: "Stops a task whose job has ended.",
+      doc: "Stops a task whose job has ended, or whose partition another attempt has finished.",
       fields: { taskId: "int", reason: "text" },
     },
     DecommissionExecutor: {
@@ -104,7 +104,7 @@ export const mapOutputTracker = protocol({
   messages: {
     GetMapOutputStatuses: {
       from: "an executor whose task reads a shuffle",
-      doc: "Asks where a shuffle's map outputs are. The executor keeps the answer until the driver loses an output.",
+      doc: "Asks where a shuffle's map outputs are. The executor keeps the answer until a task brings a higher epoch.",
       fields: { shuffleId: "int" },
       reply: answer<MapOutputStatuses>("the outputs at each location"),
     },

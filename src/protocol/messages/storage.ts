@@ -1,7 +1,7 @@
 import type { Future } from "../../support/future.ts";
 import type { BlockId } from "../block-id.ts";
 import type { BlockManagerId } from "../block-manager-id.ts";
-import { answer, protocol } from "../message.ts";
+import { answer, type Body, protocol } from "../message.ts";
 import type { Peers } from "../peers.ts";
 import type { BlockStatus } from "../storage-level.ts";
 
@@ -259,3 +259,11 @@ export const blockManagerStorage = protocol({
     },
   },
 });
+
+/**
+ * In Spark a shuffle file's name has the id of the task that wrote it. Here it has the partition, so the report of a file
+ * that tasks wrote says which they were.
+ */
+export type BlockReport = Body<typeof blockManagerMaster, "UpdateBlockInfo"> & {
+  readonly mapTaskIds?: readonly number[];
+};

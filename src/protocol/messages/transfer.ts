@@ -39,6 +39,12 @@ const reads = {
     fields: { appId: "text", execId: "text", shuffleId: "int", mapIds: "ints", size: "bytes" },
     reply: answer<BlockData>("the data, or a failure"),
   },
+  GetLocalDirsForExecutors: {
+    from: "a task that reads a shuffle on the same host",
+    doc: "Asks where an executor keeps its files, so as to read them from disk. The asker keeps the answer.",
+    fields: { appId: "text", execId: "text" },
+    reply: answer<string>("the folder, or a failure"),
+  },
   OpenBlocks: {
     from: "a block manager that lacks the block",
     doc: "Reads a cached block or a broadcast piece. A holder that turns out not to have it tells the driver so.",
@@ -75,8 +81,8 @@ export const blockTransfer = protocol({
     },
     UploadBlockStream: {
       from: "a decommissioning block manager",
-      doc: "Stores the data or index file of a migrating map output, and reports it to the driver.",
-      fields: { blockId: "block", size: "bytes" },
+      doc: "Stores the data or index file of a migrating map output, and reports it to the driver. The last field stands for the task id in the name of Spark's file.",
+      fields: { blockId: "block", size: "bytes", mapTaskIds: "ints" },
       reply: answer<true>("true, or a failure when the receiver is decommissioning"),
     },
   },

@@ -15,14 +15,15 @@ interface SectionRef {
 }
 
 interface OldProcess {
-  blockManager: { blocks: SectionRef; migration: { loops: Record<string, unknown> } | null };
+  blockManager: { blocks: SectionRef; migration: { loops: Record<string, unknown> } | null; mapTaskIds?: SectionRef };
 }
 
 interface OldDriver extends OldProcess {
   app: string;
   jobLog: { jobs: SectionRef; tasks: SectionRef; nextJobId: number; nextStageId: number; nextTaskId: number };
   graph: { rdds: SectionRef };
-  executors: SavedMap<string, { totalCores: number }>;
+  executors: SavedMap<string, { totalCores: number; shuffleIds: { values: number[] } }>;
+  tracker: { shuffleStatuses: SavedMap<number, SectionRef> };
   directory: {
     infos: SavedMap<string, { id: { host: string; port: number }; maxOnHeapMem: number; maxOffHeapMem: number }>;
   };
@@ -143,8 +144,13 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
   const apps = core.apps.map((app) => {
     for (const process of [app.driver, ...app.executors]) convertBlockManager(process, sections);
     convertLineage(app.driver.graph.rdds, app.workload, sections);
-    const driver = withStatus(app.driver, core.network.now, sections);
-    return { ...app, driver, imported: app.imported && provenanceOf(app.imported) };
+    const driver = withStatus(withSchedulerState(app.driver), core.network.now, sections);
+    return {
+      ...app,
+      driver,
+      executors: app.executors.map(withEmptyCaches),
+      imported: app.imported && provenanceOf(app.imported),
+    };
   });
   return { core: { text: JSON.stringify({ ...core, apps }) }, sections: sections.chunks };
 }
@@ -164,7 +170,27 @@ function eventOf({ what: { node, ...what }, ...event }: OldEvent): object {
   return { ...event, node, what: happening() };
 }
 
-function convertBlockManager({ blockManager: { blocks, migration } }: OldProcess, sections: Sections): void {
+/** A snapshot had no running job, so no shuffle was in use, and no task can bring a result from a failed executor. */
+function withSchedulerState(driver: OldDriver): OldDriver & { failureEpochs: object } {
+  const { keys, values } = driver.executors;
+  const executors = values.map(({ shuffleIds, ...executor }) => {
+    // Format 2 kept the ids of removed shuffles, and passed over them when it read the set.
+    const kept = shuffleIds.values.filter((id) => driver.tracker.shuffleStatuses.keys.includes(id));
+    return { ...executor, shuffleIds: { ...shuffleIds, values: kept }, launched: true, hasActiveShuffle: false };
+  });
+  const failureEpochs = { executorFailure: savedMap([], []), shuffleFileLost: savedMap([], []) };
+  return { ...driver, executors: savedMap(keys, executors), failureEpochs };
+}
+
+const withEmptyCaches = (executor: OldProcess): object => ({
+  ...executor,
+  mapOutputs: { epoch: 0, statuses: savedMap([], []) },
+  hostLocalDirs: savedMap([], []),
+});
+
+function convertBlockManager({ blockManager }: OldProcess, sections: Sections): void {
+  const { blocks, migration } = blockManager;
+  blockManager.mapTaskIds = sections.add(savedMap([], []));
   if (migration)
     migration.loops = Object.fromEntries(
       Object.entries(migration.loops).map(([words, loop]) => [loopName(words), loop]),
