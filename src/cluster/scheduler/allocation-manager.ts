@@ -107,7 +107,7 @@ export class AllocationManager {
     const began = network.now;
     this.reviewing = true;
     this.reviewOverdue = false;
-    const tenants = this.tenants();
+    const tenants = this.idleTenants();
     const timedOut = tenants.filter(({ lease }) => lease.until <= began);
     if (timedOut.length > 0) state.initializing = false;
     if (!state.initializing) yield* this.updateAndSyncTarget();
@@ -117,11 +117,16 @@ export class AllocationManager {
     this.wake(this.reviewOverdue ? 0 : deadlines.reduce((a, b) => Math.min(a, b), Infinity));
   }
 
-  private tenants(): Tenant[] {
+  private idleTenants(): Tenant[] {
     const { driver } = this;
-    return [...driver.backend.executors]
-      .filter(([id]) => driver.backend.isActive(id))
-      .map(([id, executor]) => ({ id, executor, lease: leaseOf(driver, id, executor) }));
+    const tenants: Tenant[] = [];
+    for (const [id, executor] of driver.backend.executors)
+      if (this.isIdle(id, executor)) tenants.push({ id, executor, lease: leaseOf(driver, id, executor) });
+    return tenants;
+  }
+
+  private isIdle(id: string, { freeCores, totalCores }: ExecutorData): boolean {
+    return freeCores === totalCores && this.driver.backend.isActive(id);
   }
 
   private maxNeeded(): number {
@@ -179,7 +184,7 @@ export class AllocationManager {
     const staying = [...backend.executors.values()].filter((each) => !each.pendingToRemove && !each.decommissioning);
     const surplus = staying.length - Math.max(platform.conf.minExecutors, this.state.target);
     const released = timedOut
-      .filter(({ id, executor }) => backend.isActive(id) && executor.freeCores === executor.totalCores)
+      .filter(({ id, executor }) => this.isIdle(id, executor))
       .sort((a, b) => compareText(a.id, b.id))
       .slice(0, Math.max(0, surplus));
     if (released.length === 0) return;
