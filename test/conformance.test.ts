@@ -2,19 +2,20 @@ import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readScript } from "../src/session/language/script.ts";
+import { decodeState, encodeState } from "../src/session/saved/format.ts";
 import { Emulator } from "../src/session/session.ts";
 import { difference, firstDifference, scriptsIn } from "./reference/answers.mjs";
 
 const CASES = join(import.meta.dirname, "cases");
 
 /** Each result goes through JSON at once, as with --json, so that a later command cannot change it. */
-function answers(script) {
-  const emulator = new Emulator();
-  return readScript(script).map((call) => ({
-    line: call.line,
-    command: call.command.name,
-    result: JSON.parse(JSON.stringify(emulator.execute(call))),
-  }));
+function answers(script, between = (emulator) => emulator) {
+  let emulator = new Emulator();
+  return readScript(script).map((call) => {
+    const result = JSON.parse(JSON.stringify(emulator.execute(call)));
+    emulator = between(emulator);
+    return { line: call.line, command: call.command.name, result };
+  });
 }
 
 for (const layer of readdirSync(CASES, { withFileTypes: true }).filter((entry) => entry.isDirectory()))
@@ -22,6 +23,16 @@ for (const layer of readdirSync(CASES, { withFileTypes: true }).filter((entry) =
     for (const script of scriptsIn(join(CASES, layer.name)))
       test(basename(script), () => expect(firstDifference(script, answers(script))).toBeUndefined());
   });
+
+describe("the scheduler's answers survive saving and loading after every command", () => {
+  const reloaded = (emulator) => {
+    emulator.checkpoint();
+    emulator.history.compact();
+    return new Emulator(decodeState("state", encodeState(emulator.history, null)).history);
+  };
+  for (const script of scriptsIn(join(CASES, "scheduler")))
+    test(basename(script), () => expect(firstDifference(script, answers(script, reloaded))).toBeUndefined());
+});
 
 describe("the comparison", () => {
   const spark = {

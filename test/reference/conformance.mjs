@@ -13,6 +13,7 @@ const LAYERS = {
   storage: { generator: "generate.mjs", main: "Reference" },
   standalone: { generator: "generate-standalone.mjs", main: "Standalone" },
   jobs: { generator: "generate-jobs.mjs", main: "Jobs" },
+  scheduler: { generator: "generate-scheduler.mjs", main: "Scheduler" },
 };
 
 const near = (path) => fileURLToPath(new URL(path, import.meta.url));
