@@ -258,7 +258,7 @@ test("04: an executor is killed during a reduce stage", () => {
     `LaunchTask stage=2.0 partition=${lost.partition} attempt=1`,
     "IsExecutorAlive executorId=1",
     "IsExecutorAlive=false",
-    "StatusUpdate state=FAILED kind=FetchFailed at=1",
+    "StatusUpdate state=FAILED kind=FetchFailed location=1",
     "LaunchTask stage=1.1",
     "UpdateBlockInfo",
     "StatusUpdate state=FINISHED",
