@@ -108,12 +108,13 @@ describe("closed and silent connections", () => {
     expect(problems(cut)).toContain("unknown-executor e1");
   });
 
-  test("a read from a dead holder fails at once, and from a silent one after the timeout", () => {
+  test("a read is tried four times: at a dead holder that is still listed, and at a silent one until the timeout", () => {
     const read = (...lines) =>
       now(clusterAfter(...HELD, ...lines, "get-block rdd_1_0 --on e2", "expect source == none"));
-    expect(read("drop RemoteProcessDisconnected", "kill-executor e1")).toBe(0);
-    expect(read("partition e1 e2")).toBe(120_000);
-    expect(read("pause e1")).toBe(120_000);
+    expect(read("drop RemoteProcessDisconnected", "kill-executor e1")).toBe(15_000);
+    expect(read("partition e1 e2")).toBe(495_000);
+    // The driver expires a paused executor, but a reader that can connect never asks.
+    expect(read("pause e1")).toBe(495_000);
   });
 
   test("a paused process reads its inbox when it wakes", () => {

@@ -211,7 +211,9 @@ describe("failures", () => {
     const cluster = clusterAfter(
       "set spark.stage.maxConsecutiveAttempts 1",
       TWO,
-      ...SHUFFLED,
+      SHUFFLED[0],
+      // A second task would take the freed core and fail after e1 has gone, which does count.
+      "create-rdd 2 --shuffle 1 --partitions 1 --size 1m --task-time 2s",
       "run-job 2",
       "hold DecommissionExecutor",
       "decommission e1 --no-wait",

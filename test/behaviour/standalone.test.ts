@@ -292,7 +292,7 @@ describe("dynamic allocation", () => {
   });
 
   test("a new leader hears what was asked while there was none", () => {
-    const asked = dynamic([], ...LONG, "kill-master m1", "advance 10s", "start-master m1");
+    const asked = dynamic([], ...LONG, "kill-master m1", "advance 10s", "start-master m1", "advance 4s");
     expect(listed(asked)).toHaveLength(10);
     const released = dynamic(["initialExecutors 3"], "kill-master m1", "advance 70s", "start-master m1", "advance 10s");
     expect([listed(released), placed(released), problems(released)]).toEqual([[], [], []]);

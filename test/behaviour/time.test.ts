@@ -129,7 +129,8 @@ describe("latency and bandwidth", () => {
   test("a transfer is lost if its sender dies halfway", () => {
     const slow = [TWO, BLOCK, "set blockctl.network.bandwidth 1m"];
     const reading = clusterAfter(...slow, "get-block rdd_1_0 --on e2 --no-wait", "advance 5s", "kill-executor e1");
-    expect(reading.run("wait")).toMatchObject({ source: "none", now: 5000 });
+    // Only the retry, 5 s later, finds that it cannot connect.
+    expect(reading.run("wait")).toMatchObject({ source: "none", now: 10_000 });
     const copying = clusterAfter(
       ...slow,
       "replicate-block rdd_1_0 --on e1 --no-wait",
