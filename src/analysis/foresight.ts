@@ -47,7 +47,7 @@ function isQuiet({ network, apps }: Cluster): boolean {
   const isLeaving = ({ decommissioning, pendingToRemove, pendingLossReason }: ExecutorData): boolean =>
     decommissioning || pendingToRemove || pendingLossReason;
   return [...apps.values()].every(
-    ({ driver }) => driver.dag.jobs.size === 0 && ![...driver.backend.executors.values()].some(isLeaving),
+    ({ driver }) => driver.dag.jobs.length === 0 && ![...driver.backend.executors.values()].some(isLeaving),
   );
 }
 
