@@ -5,7 +5,7 @@ import { errorJson } from "./presenter.ts";
 import { type Sink } from "./stream.ts";
 import { wrap } from "./tables.ts";
 
-export const OUR_BUG = 70;
+const OUR_BUG = 70;
 const EXCERPT = 160;
 
 export const interrupted = (): BlockctlError =>

@@ -80,6 +80,10 @@ function compareTranscript(path: string, actual: string, marks: readonly Mark[])
   throw new BlockctlError("expectation-failed", `The output differs from ${path} at line ${at + 1}.`, { details });
 }
 
+/** A line that only sources an empty script does not. */
+const doesSomething = ({ command, args }: Call): boolean =>
+  command.nesting !== "lines" || (command.nested?.(args as never) ?? []).some(doesSomething);
+
 async function testFile(file: string, err: Stream, { update, force = false }: TestOptions): Promise<TestedFile> {
   const began = performance.now();
   const cases: TestCase[] = [];
@@ -89,7 +93,7 @@ async function testFile(file: string, err: Stream, { update, force = false }: Te
   let error: BlockctlError | undefined;
   try {
     const calls = readScript(file);
-    if (calls.length === 0) throw usageError(`${file} has no commands, so it tests nothing.`);
+    if (!calls.some(doesSomething)) throw usageError(`${file} has no commands, so it tests nothing.`);
     for (const call of calls) {
       const heading = call.comments?.findLast((comment) => /^## \S/.test(comment));
       if (heading === undefined && cases.length > 0) continue;

@@ -103,3 +103,8 @@ describe("a transcript", () => {
     expect(space.has("a.out")).toBe(false);
   });
 });
+
+test("a script that only sources an empty one fails", () => {
+  const { code, out } = workspace({ "a.blk": "source empty.inc\n", "empty.inc": "# nothing\n" }).run("test a.blk");
+  expect([code, out]).toEqual([2, expect.stringContaining("has no commands")]);
+});

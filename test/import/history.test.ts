@@ -42,6 +42,17 @@ describe("an imported history", () => {
     expect(await answers(events.filter((event) => !isStart(event)))).toEqual(await answers(events));
   });
 
+  test("is the same when the starts of tasks have lost their fields", async () => {
+    const events = await eventsIn("shuffle");
+    const emptied = events.map((event) => (isStart(event) ? { Event: event.Event } : event));
+    expect((await loadEvents(emptied)).cluster.run("jobs")).toEqual((await loadEvents(events)).cluster.run("jobs"));
+  });
+
+  test("is refused when another follows it in the same file", async () => {
+    const events = await eventsIn("shuffle");
+    await expect(loadEvents([...events, ...events])).rejects.toThrow("holds several logs");
+  });
+
   test("keeps every task, and goes on with the jobs that are run after it", async () => {
     const log = madeUpLog();
     log.job(rdd(0, { partitions: 7000, level: "NONE" }), ...Array.from({ length: 7000 }, () => ({})));

@@ -13,6 +13,7 @@ import {
   level,
   list,
   MAX_ID,
+  Malformed,
   metric,
   name,
   number,
@@ -202,9 +203,15 @@ const READERS: Readonly<Record<string, Reader>> = {
     };
   },
   SparkListenerTaskStart(event, clock) {
-    const info = object(event["Task Info"], "Task Info");
-    const time = clock(number(info["Launch Time"], "Launch Time"));
-    return { type: "TaskStart", time, task: taskInfo(event, info, time) };
+    try {
+      const info = object(event["Task Info"], "Task Info");
+      const time = clock(number(info["Launch Time"], "Launch Time"));
+      return { type: "TaskStart", time, task: taskInfo(event, info, time) };
+    } catch (error) {
+      // Tools that shrink logs empty these, and the task's end says it all again.
+      if (error instanceof Malformed) return undefined;
+      throw error;
+    }
   },
   SparkListenerTaskEnd(event, clock) {
     const info = object(event["Task Info"], "Task Info");

@@ -1,6 +1,6 @@
 import type { ImportCaveat } from "../../cluster/provenance.ts";
 import type { ListenerEvent } from "../../protocol/listener.ts";
-import { AppStatus, emptyStatus } from "../../status/app-status.ts";
+import { AppStatus, emptyStatus, type StatusState } from "../../status/app-status.ts";
 import { type BlockctlError, fileError } from "../../support/errors.ts";
 import type { Progress } from "../../support/progress.ts";
 import { isObject, Malformed } from "../fields.ts";
@@ -122,16 +122,23 @@ async function readEvents(
   return undefined;
 }
 
+const isAnother = ({ appId }: ListenerEvent<"ApplicationStart">, { application, ended }: StatusState): boolean =>
+  application !== null && (ended !== null || appId !== application.id);
+
 /** Folds a whole log into a status. */
 export async function readLog(
   { files, caveats }: LogFiles,
   progress?: Progress,
 ): Promise<{ status: AppStatus; caveats: ImportCaveat[] }> {
   const status = new AppStatus(emptyStatus(null));
-  const clock = new LogClock((event) => status.take(event));
+  const name = files[0]?.name;
+  const clock = new LogClock((event) => {
+    if (event.type === "ApplicationStart" && isAnother(event, status.state))
+      throw fileError(`${name} holds several logs, one after another. Import each from a file of its own.`);
+    status.take(event);
+  });
   const cut = await readEvents(files, clock, progress);
   clock.flush();
-  const name = files[0]?.name;
   if (status.state.latest.seq === 0) throw fileError(`${name} has no events of a Spark application.`);
   if (status.executors.all().length === 0)
     throw fileError(
