@@ -53,14 +53,14 @@ function isQuiet({ network, apps }: Cluster): boolean {
 
 /** A master then answers a loss only with new executors, which hold nothing that could be lost. */
 function isDeploymentSteady(cluster: Cluster): boolean {
-  const { masters, workers, recovery, apps } = cluster;
+  const { masters, workers, apps } = cluster;
   if (masters.size + workers.size === 0) return true;
   const leader = leaderOf(cluster);
   if (leader?.state.status !== "ALIVE") return false;
   // A worker's loss takes the map outputs of the host that it is listed on.
   if (leader.liveWorkers().some(({ workerId, host }) => workers.get(workerId)?.env.host !== host)) return false;
   return [...apps.values()].every(({ name, driver, executors, departed }) => {
-    const record = recovery.apps.get(name);
+    const record = leader.activeApp(name);
     if (record === undefined) return true;
     const hasTakenNewId = [...executors.keys(), ...departed.keys()].some((id) => Number(id) >= record.nextExecutorId);
     // Dynamic allocation answers a loss with a review, which may release other executors.

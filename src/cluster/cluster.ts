@@ -11,7 +11,7 @@ import { DRIVER_PORT, Driver, type DriverState, newDriverState } from "./driver.
 import { Executor, type ExecutorSpec, type ExecutorState, newExecutorState } from "./executor.ts";
 import { KILLED, TERMINATED } from "./exit-codes.ts";
 import { emptyJournal, Journal, type JournalState } from "./journal.ts";
-import type { Platform, Process } from "./platform.ts";
+import type { Launch, Platform, Process } from "./platform.ts";
 import { isUnsized, type Provenance } from "./provenance.ts";
 import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
 import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
@@ -210,11 +210,12 @@ export class Cluster implements Platform {
     return worker;
   }
 
-  launchExecutor({ appId: app, execId, cores, memory }: ExecutorDescription, worker: RpcEnv): string | undefined {
+  launchExecutor({ appId: app, execId, cores, memory }: ExecutorDescription, worker: RpcEnv): Launch {
     const { conf } = this;
     const id = String(execId);
-    if (this.apps.get(app)?.executors.has(id) !== false)
-      return `${app} is not an application, or has an executor ${id} already`;
+    const running = this.apps.get(app)?.executors;
+    if (running === undefined) return "no-application";
+    if (running.has(id)) return "duplicate";
     const heap = memory * MiB;
     const offHeap = conf.offHeapEnabled ? conf.offHeapSize : 0;
     this.startExecutor({
@@ -228,7 +229,7 @@ export class Cluster implements Platform {
       heap,
       worker: worker.address,
     });
-    return undefined;
+    return "started";
   }
 
   signalExecutor(address: string, force: boolean): boolean {

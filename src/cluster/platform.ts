@@ -8,6 +8,8 @@ import type { Network } from "./rpc/network.ts";
 import type { RpcEnv } from "./rpc/rpc-env.ts";
 import type { Disks } from "./storage/disk-store.ts";
 
+export type Launch = "started" | "duplicate" | "no-application";
+
 /** What every process runs on. It offers no way to reach into another process. */
 export interface Platform {
   readonly conf: Conf;
@@ -17,8 +19,8 @@ export interface Platform {
   /** Spark's TopologyMapper: the rack of each host. */
   readonly racks: ReadonlyMap<string, string | null>;
   readonly recovery: RecoveryStore;
-  /** Starts an executor's process as a child of a worker. Returns why it could not. */
-  launchExecutor(executor: ExecutorDescription, worker: RpcEnv): string | undefined;
+  /** Starts an executor's process as a child of a worker. */
+  launchExecutor(executor: ExecutorDescription, worker: RpcEnv): Launch;
   /** SIGTERM, which a paused process cannot act on, or SIGKILL. Returns whether the process is gone. */
   signalExecutor(address: string, force: boolean): boolean;
   /** System.exit. `why` completes the sentence "it exited: …". */

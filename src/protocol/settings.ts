@@ -261,6 +261,12 @@ export const SETTINGS = {
     "15",
     "Worker timeouts for which a dead worker stays listed.",
   ),
+  recoveryMode: setting(
+    "spark.deploy.recoveryMode",
+    oneOf("NONE", "FILESYSTEM", "ROCKSDB", "ZOOKEEPER", "CUSTOM"),
+    "NONE",
+    "With NONE, a restarted master knows no application. A standby master implies recovery.",
+  ),
   recoveryTimeoutMs: unset(
     "spark.deploy.recoveryTimeout",
     period(seconds),

@@ -171,15 +171,19 @@ test("the shortest notice loses nothing, and a millisecond less does", () => {
 test("no master gives out more than a worker has", () => {
   holds(standalone.script, (lines) => {
     const emulator = new Emulator();
+    const workers = () => [...emulator.cluster.masters.values()].flatMap((master) => master.liveWorkers());
+    // What a worker reports late is taken over even if it no longer fits, so the check comes with each grant.
+    const checkGrant = ({ type, workerId }) => {
+      if (type !== "placed") return;
+      const { cores, memory, coresUsed, memoryUsed } = workers().find((each) => each.workerId === workerId);
+      expect(coresUsed).toBeLessThanOrEqual(cores);
+      expect(memoryUsed).toBeLessThanOrEqual(memory);
+    };
     for (const line of [...lines, "heal", "advance 10m"]) {
+      emulator.cluster.journal.tap = checkGrant;
       outcome(emulator, line);
-      for (const master of emulator.cluster.masters.values()) {
-        for (const { cores, memory, coresUsed, memoryUsed } of master.liveWorkers()) {
-          expect(Math.min(coresUsed, memoryUsed)).toBeGreaterThanOrEqual(0);
-          expect(coresUsed).toBeLessThanOrEqual(cores);
-          expect(memoryUsed).toBeLessThanOrEqual(memory);
-        }
-      }
+      for (const { coresUsed, memoryUsed } of workers())
+        expect(Math.min(coresUsed, memoryUsed)).toBeGreaterThanOrEqual(0);
     }
   });
 });

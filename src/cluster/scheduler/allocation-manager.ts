@@ -80,21 +80,6 @@ export class AllocationManager {
     env.setTimerAt("allocation-review", at);
   }
 
-  /** A new leader knows only the first total, and nothing of what was asked while there was none. */
-  masterChanged(): void {
-    this.driver.env.spawn("telling the master how many executors it wants", this.repeatRequests());
-    this.wake();
-  }
-
-  /** The total goes first, or the master would replace what it kills. */
-  private *repeatRequests(): Procedure<void> {
-    const { backend } = this.driver;
-    if ((yield* this.requestTarget()) !== true) return;
-    const leaving = [...backend.executors].filter(([, { pendingToRemove }]) => pendingToRemove).map(([id]) => id);
-    const killed = backend.requestKill(leaving);
-    if (killed) yield* attempt(killed);
-  }
-
   private startReview(): void {
     this.state.reviewAt = Infinity;
     if (this.reviewing) this.reviewOverdue = true;

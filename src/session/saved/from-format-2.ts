@@ -31,8 +31,15 @@ interface OldDriver extends OldProcess {
 
 type OldImport = Record<string, unknown> & { source: string; notes: string[] };
 
+interface OldRecovery {
+  masters: string[];
+  apps: SavedMap<string, { description: object; nextExecutorId: number }>;
+}
+
 interface OldCore {
-  shared: { journal: { pages: SectionRef[] } };
+  shared: { journal: { pages: SectionRef[] }; recovery: OldRecovery };
+  masters: { apps: SavedMap<string, object> }[];
+  workers: { refused: boolean }[];
   network: { now: number; timers: { name: string; argument: string }[] };
   apps: { driver: OldDriver; executors: OldProcess[]; workload: SectionRef; imported: OldImport | null }[];
 }
@@ -152,7 +159,23 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
       imported: app.imported && provenanceOf(app.imported),
     };
   });
-  return { core: { text: JSON.stringify({ ...core, apps }) }, sections: sections.chunks };
+  return { core: { text: JSON.stringify({ ...core, ...deploymentOf(core), apps }) }, sections: sections.chunks };
+}
+
+/** The masters of format 2 always recovered, and go on doing so. */
+function deploymentOf({ shared, masters, workers }: OldCore): object {
+  const { keys, values } = shared.recovery.apps;
+  const descriptions = values.map(({ description }) => description);
+  const implied = shared.recovery.masters.length > 0;
+  const withNextIds = (apps: SavedMap<string, object>): object => {
+    const nextId = (at: number): number => values[keys.indexOf(apps.keys[at] as string)]?.nextExecutorId ?? 0;
+    return { ...apps, values: apps.values.map((app, at) => ({ ...app, nextExecutorId: nextId(at) })) };
+  };
+  return {
+    shared: { ...shared, recovery: { ...shared.recovery, apps: savedMap(keys, descriptions), implied } },
+    masters: masters.map((master) => ({ ...master, apps: withNextIds(master.apps) })),
+    workers: workers.map(({ refused: _refused, ...worker }) => worker),
+  };
 }
 
 function eventOf({ what: { node, ...what }, ...event }: OldEvent): object {
