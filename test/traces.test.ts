@@ -336,6 +336,7 @@ test("09: a worker repeats its id, another takes its address, and a stranger sen
 
 test("10: the master is killed and restarted", () => {
   const cluster = afterFirstJob(2);
+  cluster.run("set spark.deploy.recoveryMode FILESYSTEM");
   const down = play(cluster, "kill-master m1", "run-job 1", "advance 15s");
   expect(all(down, "StatusUpdate state=FINISHED")).toHaveLength(3);
   for (const id of ["w1", "w2"]) expectChain(down, `${id}>${id} ReregisterWithMaster`);

@@ -34,6 +34,7 @@ describe("a worker's registration", () => {
     const cluster = clusterAfter("set blockctl.sparkVersion 2.4", ...UP);
     expect(cluster.run("register-worker w1")).toMatchObject({ registered: false, reason: "Duplicate worker ID" });
     expect(exits(cluster)).toMatchObject([{ node: "w1" }]);
+    expect(states(cluster)).toEqual(["DEAD", "ALIVE"]);
   });
 
   test("a second process with the id is refused each time, and the first lives on", () => {
@@ -110,9 +111,23 @@ describe("several masters", () => {
     expect(cluster.run("run-job 1").computed).toEqual([]);
   });
 
-  test("a worker's late list of executors does not overcommit it", () => {
+  test("a worker's late list of executors overcommits it", () => {
     const cluster = clusterAfter(...HA, "hold WorkerSchedulerStateResponse --from w1", "kill-master m1", "release");
-    expect(cluster.run("master-state").workers.map(({ coresUsed }) => coresUsed)).toEqual([2, 2]);
+    expect(cluster.run("master-state").workers.map(({ coresUsed }) => coresUsed)).toEqual([4, 2]);
+  });
+
+  test("a new leader counts on from the executors that it hears of, and so reuses an id", () => {
+    const cluster = clusterAfter(...HA, "kill-worker w1", "kill-master m1", "register-worker w3");
+    expect(placed(cluster)).toEqual(["0 w2", "1 w3"]);
+  });
+
+  test("an id that is reused while its executor runs costs both", () => {
+    const cutOff = ["partition w1 m2", "kill-master m1", "advance 61s"];
+    const cluster = clusterAfter("set spark.deploy.maxExecutorRetries 2", ...HA, ...cutOff, "register-worker w3");
+    expect([placed(cluster), listed(cluster)]).toEqual([
+      ["0 w2", "2 w3"],
+      ["0", "2"],
+    ]);
   });
 
   test("a restarted master stands by, and can lead again", () => {
@@ -149,6 +164,34 @@ describe("several masters", () => {
     const cluster = clusterAfter(...UP, "kill-master m1");
     expect(failureOf(cluster, "submit-app demo").message).toMatch(/3 attempts/);
     expect(exits(cluster).at(-1)).toMatchObject({ node: "driver", time: 60_000 });
+  });
+});
+
+describe("a lone master that restarts", () => {
+  const RUNNING = [...UP, "submit-app demo", ...CACHED];
+  const RESTART = ["kill-master m1", "start-master m1", "advance 1m"];
+  const recovery = (mode) => `set spark.deploy.recoveryMode ${mode}`;
+
+  test("knows no application, which lives on with no executor while a new one gets the workers", () => {
+    const cluster = clusterAfter(...RUNNING, ...RESTART);
+    expect([listed(cluster), states(cluster)]).toEqual([[], ["ALIVE", "ALIVE"]]);
+    expect(cluster.run("request-executors 2").accepted).toBe(false);
+    expect(cluster.run("submit-app next").executors).toEqual(["0", "1"]);
+  });
+
+  test.each(["FILESYSTEM", "ROCKSDB", "ZOOKEEPER"])("keeps everything with %s", (mode) => {
+    expect(clusterAfter(recovery(mode), ...RUNNING, ...RESTART).run("run-job 1").computed).toEqual([]);
+  });
+
+  test.each([
+    ["recovery comes after its death", [...RUNNING, "kill-master m1", recovery("FILESYSTEM"), "start-master m1"]],
+    [
+      "recovery ends before its start",
+      [recovery("ROCKSDB"), ...RUNNING, "kill-master m1", recovery("NONE"), RESTART[1]],
+    ],
+    ["a standby comes after its death", [...RUNNING, "kill-master m1", "start-master m1 m2"]],
+  ])("has nothing to recover if %s", (_, lines) => {
+    expect(clusterAfter(...lines, "advance 1m").run("master-state").applications).toEqual([]);
   });
 });
 
@@ -291,11 +334,24 @@ describe("dynamic allocation", () => {
     expect(dynamic([], ONE, "drop RequestExecutors --times 1").run("run-job 1").status).toBe("SUCCEEDED");
   });
 
-  test("a new leader hears what was asked while there was none", () => {
-    const asked = dynamic([], ...LONG, "kill-master m1", "advance 10s", "start-master m1", "advance 4s");
-    expect(listed(asked)).toHaveLength(10);
-    const released = dynamic(["initialExecutors 3"], "kill-master m1", "advance 70s", "start-master m1", "advance 10s");
-    expect([listed(released), placed(released), problems(released)]).toEqual([[], [], []]);
+  describe("after a failover", () => {
+    const RECOVERY = "set spark.deploy.recoveryMode FILESYSTEM";
+
+    test("a request that found no master is made again", () => {
+      const cluster = dynamic([], RECOVERY, ...LONG, "kill-master m1", "advance 10s", "start-master m1", "advance 4s");
+      expect(listed(cluster)).toHaveLength(10);
+    });
+
+    test("a kill that found no master is not, so those executors stay and get no task", () => {
+      const lines = [RECOVERY, ONE, "run-job 1", "advance 1s", "kill-master m1", "advance 70s", "start-master m1"];
+      const cluster = dynamic(["initialExecutors 3"], ...lines, "advance 10m");
+      expect([listed(cluster).length, placed(cluster).length, problems(cluster)]).toEqual([3, 3, []]);
+    });
+
+    test("the leader goes by the first total, so it replaces no executor until the target changes", () => {
+      const lines = [RECOVERY, ...LONG, "advance 10s", "kill-master m1", "start-master m1", "kill-executor 0"];
+      expect(placed(dynamic([], ...lines, "advance 10s"))).toHaveLength(9);
+    });
   });
 
   test("a cached block outlives its executor behind the shuffle service", () => {

@@ -98,7 +98,8 @@ const endpoint: Endpoint<typeof appClient, AppClient> = {
       state.master = body.master;
       registered.resolve();
       driver.env.send(refTo(master, body.master), "MasterChangeAcknowledged", { appId: driver.app });
-      driver.allocation?.masterChanged();
+      // The new leader knows only the first total. It hears another when the target next changes.
+      driver.allocation?.wake();
     },
   },
 };

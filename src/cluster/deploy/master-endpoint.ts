@@ -6,7 +6,7 @@ import { executorKey } from "./master-state.ts";
 
 export const masterEndpoint: Endpoint<typeof master, Master> = {
   protocol: master,
-  onStart: (self) => self.checkWorkersAfter(self.env.network.now),
+  onStart: (self) => self.start(),
   receive: {
     ElectedLeader: (self) => self.becomeLeader(),
     CompleteRecovery: (self) => self.completeRecovery(),
@@ -29,12 +29,8 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
       if (known?.state === "UNKNOWN") known.state = "ALIVE";
       for (const executor of executors) {
         const app = self.activeApp(executor.appId);
-        if (known === undefined || app === undefined || app.executors.has(executor.execId)) continue;
-        // After recovery its room may have been given away. Spark would then overcommit the worker.
-        const { appId, execId, cores, memory } = executor;
-        if (known.coresUsed + cores <= known.cores && known.memoryUsed + memory <= known.memory)
-          self.place(app, known, executor, true);
-        else self.env.send(refTo(worker, known.worker), "KillExecutor", { master: self.env.address, appId, execId });
+        // If the list comes late, its room may have been given away. Spark then overcommits the worker.
+        if (known && app) self.place(app, known, executor, true);
       }
       self.completeRecoveryIfAllAnswered();
     },

@@ -1,5 +1,6 @@
 import type { Body } from "../../protocol/message.ts";
 import type { ApplicationState, ExecutorDescription, master, WorkerState } from "../../protocol/messages/deploy.ts";
+import type { Conf } from "../../protocol/settings.ts";
 
 export type WorkerOffer = Body<typeof master, "RegisterWorker">;
 export type ApplicationDescription = Body<typeof master, "RegisterApplication">;
@@ -23,6 +24,8 @@ export interface ApplicationInfo {
   state: ApplicationState;
   executorLimit: number;
   coresGranted: number;
+  /** A new leader counts on from the ids that workers report, so it can reuse that of an executor that has gone. */
+  nextExecutorId: number;
   /** Abnormal exits since the last executor started. */
   retryCount: number;
   readonly executors: Map<number, PlacedExecutor>;
@@ -32,8 +35,9 @@ export interface ApplicationInfo {
 export interface RecoveryStore {
   leader: string | null;
   readonly workers: Map<string, WorkerOffer>;
-  /** Spark does not keep the next id, and so can reuse that of an executor whose worker has not answered. */
-  readonly apps: Map<string, { readonly description: ApplicationDescription; nextExecutorId: number }>;
+  readonly apps: Map<string, ApplicationDescription>;
+  /** Whether masters recover whatever spark.deploy.recoveryMode says, as they must for one to stand by. */
+  implied: boolean;
   /** Every master that has been started, as in a spark://m1,m2 URL. */
   readonly masters: string[];
 }
@@ -42,8 +46,12 @@ export const emptyRecoveryStore = (): RecoveryStore => ({
   leader: null,
   workers: new Map(),
   apps: new Map(),
+  implied: false,
   masters: [],
 });
+
+export const recovers = ({ implied }: RecoveryStore, { recoveryMode }: Conf): boolean =>
+  implied || recoveryMode !== "NONE";
 
 export const hasEnded = ({ state }: ApplicationInfo): boolean => state === "FINISHED" || state === "FAILED";
 

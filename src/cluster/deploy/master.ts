@@ -18,6 +18,7 @@ import {
   executorKey,
   hasEnded,
   type PlacedExecutor,
+  recovers,
   type WorkerInfo,
   type WorkerOffer,
 } from "./master-state.ts";
@@ -65,6 +66,18 @@ export class Master implements Process {
     ];
   }
 
+  beforeDeath(): null {
+    if (this.platform.recovery.leader === this.state.name) this.forgetUnlessRecovering();
+    return null;
+  }
+
+  start(): void {
+    const { recovery, network } = this.platform;
+    const hasCompany = recovery.masters.some((name) => name !== this.state.name && network.processes.has(name));
+    if (hasCompany) recovery.implied = true;
+    this.checkWorkersAfter(network.now);
+  }
+
   checkWorkersAfter(time: number): void {
     this.env.setTimerAt("worker-check", time + this.platform.conf.workerTimeoutMs);
   }
@@ -92,11 +105,12 @@ export class Master implements Process {
     const { env, platform, state } = this;
     const { workers, apps } = platform.recovery;
     if (state.status !== "STANDBY" || platform.recovery.leader !== state.name) return;
+    this.forgetUnlessRecovering();
     state.status = "RECOVERING";
     this.record({ type: "elected", workers: workers.size, apps: apps.size });
     for (const offer of workers.values())
       env.send(toWorker(this.addWorker(offer, "UNKNOWN").worker), "MasterChanged", { master: env.address });
-    for (const { description } of apps.values())
+    for (const description of apps.values())
       env.send(toDriver(this.addApp(description, "UNKNOWN")), "MasterChanged", { master: env.address });
     if (workers.size + apps.size === 0) state.status = "ALIVE";
     else env.setTimer("recovery-timeout", platform.conf.recoveryTimeoutMs ?? platform.conf.workerTimeoutMs);
@@ -185,7 +199,7 @@ export class Master implements Process {
     const { name } = description;
     if (!this.state.apps.has(name)) {
       this.addApp(description, "WAITING");
-      this.platform.recovery.apps.set(name, { description, nextExecutorId: 0 });
+      this.platform.recovery.apps.set(name, description);
       this.record({ type: "app-registered", appId: name });
     }
     this.env.send(refTo(appClient, description.driver), "RegisteredApplication", {
@@ -240,6 +254,7 @@ export class Master implements Process {
   place(app: ApplicationInfo, worker: WorkerInfo, executor: ExecutorDescription, running: boolean): void {
     app.executors.set(executor.execId, { ...executor, workerId: worker.workerId, running });
     app.coresGranted += executor.cores;
+    app.nextExecutorId = Math.max(app.nextExecutorId, executor.execId + 1);
     worker.executors.set(executorKey(executor), executor);
     worker.coresUsed += executor.cores;
     worker.memoryUsed += executor.memory;
@@ -249,11 +264,10 @@ export class Master implements Process {
   schedule(): void {
     const { env, platform, state } = this;
     if (state.status !== "ALIVE") return;
-    for (const [appId, app] of state.apps) {
-      const record = platform.recovery.apps.get(appId);
-      if (record === undefined) continue;
+    for (const app of this.activeApps()) {
+      const appId = app.description.name;
       for (const { worker, cores } of placeExecutors(app, state.workers.values(), platform.conf)) {
-        const executor = { appId, execId: record.nextExecutorId++, cores, memory: app.description.memoryPerExecutor };
+        const executor = { appId, execId: app.nextExecutorId, cores, memory: app.description.memoryPerExecutor };
         this.place(app, worker, executor, false);
         app.state = "RUNNING";
         this.record({ type: "placed", ...executor, workerId: worker.workerId, memory: executor.memory * MiB });
@@ -301,6 +315,14 @@ export class Master implements Process {
     };
   }
 
+  /** Spark's BlackHolePersistenceEngine: nothing that one master knew reaches the next. */
+  private forgetUnlessRecovering(): void {
+    const { recovery, conf } = this.platform;
+    if (recovers(recovery, conf)) return;
+    recovery.workers.clear();
+    recovery.apps.clear();
+  }
+
   private addWorker(offer: WorkerOffer, state: "ALIVE" | "UNKNOWN"): WorkerInfo {
     const worker = {
       ...offer,
@@ -320,6 +342,7 @@ export class Master implements Process {
       state,
       executorLimit: description.initialExecutorLimit ?? Infinity,
       coresGranted: 0,
+      nextExecutorId: 0,
       retryCount: 0,
       executors: new Map(),
     };

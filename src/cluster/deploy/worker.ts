@@ -22,8 +22,6 @@ export interface WorkerState {
   connected: boolean;
   beating: boolean;
   decommissioned: boolean;
-  /** A refused worker exits without the master seeing a disconnection. */
-  refused: boolean;
   /** The registration that is being retried. Its number tells its timer from that of an earlier one. */
   retry: { readonly round: number; attempts: number } | null;
   rounds: number;
@@ -40,7 +38,6 @@ export const newWorkerState = (offer: WorkerOffer, masters: readonly string[], e
   connected: false,
   beating: false,
   decommissioned: false,
-  refused: false,
   retry: null,
   rounds: 0,
   executors: new Map(),
@@ -83,7 +80,8 @@ export class Worker implements Process {
   }
 
   connections(): string[] {
-    return this.state.refused || this.state.master === null ? [] : [this.state.master];
+    const { master, executors } = this.state;
+    return [...(master === null ? [] : [master]), ...executors.keys()];
   }
 
   beforeDeath(): null {
@@ -133,10 +131,9 @@ export class Worker implements Process {
   }
 
   refused(reason: string): void {
-    this.state.refused = !this.state.registered;
     this.state.retry = null;
     this.answered({ registered: false, reason });
-    if (this.state.refused) this.platform.exit(this, 1, `the master refused it: ${reason}`);
+    if (!this.state.registered) this.platform.exit(this, 1, `the master refused it: ${reason}`);
   }
 
   changeMaster(address: string, report: "WorkerLatestState" | "WorkerSchedulerStateResponse"): void {
@@ -158,9 +155,13 @@ export class Worker implements Process {
 
   launch({ master: from, ...executor }: Body<typeof worker, "LaunchExecutor">): void {
     if (from !== this.state.master || this.state.decommissioned) return;
-    const problem = this.platform.launchExecutor(executor, this.env);
-    if (problem === undefined) this.state.executors.set(executorKey(executor), { ...executor, killed: false });
-    this.report(executor, problem === undefined ? "RUNNING" : "FAILED", problem ?? null, null);
+    const launch = this.platform.launchExecutor(executor, this.env);
+    if (launch === "no-application")
+      return this.report(executor, "FAILED", `${executor.appId} is not an application`, null);
+    this.report(executor, "RUNNING", null, null);
+    // The driver refuses a second executor of one id. When it hears of this exit, it stops the first as well.
+    if (launch === "duplicate") this.report(executor, "EXITED", "Command exited with code 1", 1);
+    else this.state.executors.set(executorKey(executor), { ...executor, killed: false });
   }
 
   kill(body: Body<typeof worker, "KillExecutor">): void {
