@@ -158,7 +158,7 @@ export class Cluster implements Platform {
   startExecutor(spec: ExecutorSpec): Executor {
     const { host } = spec;
     if (!this.racks.has(host)) this.racks.set(host, null);
-    if (this.conf.shuffleService) this.serviceOn(host);
+    if (this.conf.shuffleService) this.serviceOn(host).state.worker ??= spec.worker ?? null;
     const executor = new Executor(this, newExecutorState(this, spec));
     const app = this.apps.get(spec.app) as Application;
     app.executors.set(spec.id, executor);
@@ -170,10 +170,23 @@ export class Cluster implements Platform {
   /** The shuffle service of a host, which starts when it is first needed. */
   serviceOn(host: string): ShuffleService {
     const service =
-      this.services.get(host) ?? new ShuffleService(this, { host, env: newEnvState(), localDirs: new Map() });
+      this.services.get(host) ??
+      new ShuffleService(this, { host, env: newEnvState(), localDirs: new Map(), worker: null });
     this.services.set(host, service);
     if (!this.racks.has(host)) this.racks.set(host, null);
     return service;
+  }
+
+  hostShuffleService({ host, address }: RpcEnv): boolean {
+    const { state } = this.serviceOn(host);
+    state.worker ??= address;
+    return state.worker === address;
+  }
+
+  /** The shuffle service that runs inside this process, if there is one. */
+  serviceIn({ host, address }: RpcEnv): ShuffleService[] {
+    const service = this.services.get(host);
+    return service?.state.worker === address ? [service] : [];
   }
 
   freshHost(): string {
@@ -254,7 +267,8 @@ export class Cluster implements Platform {
 
   /** Ends processes at the same instant, so that none can react to another's death. */
   end(processes: readonly Process[], exitCode: number, why: string): void {
-    const dying = processes.filter(({ env }) => env.alive);
+    const alive = processes.filter(({ env }) => env.alive);
+    const dying = new Set([...alive, ...alive.flatMap(({ env }) => this.serviceIn(env))]);
     for (const process of dying)
       this.journal.record(process.env, { type: "exited", reason: why, holding: process.beforeDeath?.() ?? null });
     for (const process of dying) {

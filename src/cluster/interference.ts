@@ -4,15 +4,20 @@ import type { Fault } from "./rpc/faults.ts";
 import { Network } from "./rpc/network.ts";
 import { RpcEnv } from "./rpc/rpc-env.ts";
 
-export function pauseProcesses({ journal }: Cluster, envs: readonly RpcEnv[]): void {
-  for (const env of envs) {
+const withServices = (cluster: Cluster, envs: Iterable<RpcEnv>): RpcEnv[] =>
+  [...envs].flatMap((env) => [env, ...cluster.serviceIn(env).map((service) => service.env)]);
+
+export function pauseProcesses(cluster: Cluster, envs: readonly RpcEnv[]): void {
+  const { journal } = cluster;
+  for (const env of withServices(cluster, envs)) {
     env.state.paused = true;
     journal.record(env, { type: "paused" });
   }
 }
 
-export function resumeProcesses({ journal, network }: Cluster, envs: Iterable<RpcEnv>): void {
-  for (const env of envs) {
+export function resumeProcesses(cluster: Cluster, envs: Iterable<RpcEnv>): void {
+  const { journal, network } = cluster;
+  for (const env of withServices(cluster, envs)) {
     if (env.state.paused) journal.record(env, { type: "resumed", messages: env.backlog.length });
     network.resume(env);
   }

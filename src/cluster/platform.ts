@@ -21,6 +21,8 @@ export interface Platform {
   readonly recovery: RecoveryStore;
   /** Starts an executor's process as a child of a worker. */
   launchExecutor(executor: ExecutorDescription, worker: RpcEnv): Launch;
+  /** Starts its host's shuffle service inside a worker. False if another worker has the port. */
+  hostShuffleService(worker: RpcEnv): boolean;
   /** SIGTERM, which a paused process cannot act on, or SIGKILL. Returns whether the process is gone. */
   signalExecutor(address: string, force: boolean): boolean;
   /** System.exit. `why` completes the sentence "it exited: …". */

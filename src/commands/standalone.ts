@@ -96,7 +96,7 @@ export const registerWorker = defineCommand({
 
 export const killWorker = defineCommand({
   name: "kill-worker",
-  summary: "Kill workers' processes. Their executors run on until their drivers stop them.",
+  summary: "Kill workers' processes. What they have started exits, and their shuffle services die with them.",
   args: { ids: oneOrMore(kind.workerName, "Worker ids") },
   examples: ["kill-worker w1"],
   effect: "change",

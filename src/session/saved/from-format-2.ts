@@ -39,7 +39,8 @@ interface OldRecovery {
 interface OldCore {
   shared: { journal: { pages: SectionRef[] }; recovery: OldRecovery };
   masters: { apps: SavedMap<string, object> }[];
-  workers: { refused: boolean }[];
+  workers: { refused: boolean; offer: { workerId: string; host: string } }[];
+  services: { host: string }[];
   network: { now: number; timers: { name: string; argument: string }[] };
   apps: { driver: OldDriver; executors: OldProcess[]; workload: SectionRef; imported: OldImport | null }[];
 }
@@ -163,7 +164,7 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
 }
 
 /** The masters of format 2 always recovered, and go on doing so. */
-function deploymentOf({ shared, masters, workers }: OldCore): object {
+function deploymentOf({ shared, masters, workers, services }: OldCore): object {
   const { keys, values } = shared.recovery.apps;
   const descriptions = values.map(({ description }) => description);
   const implied = shared.recovery.masters.length > 0;
@@ -171,7 +172,9 @@ function deploymentOf({ shared, masters, workers }: OldCore): object {
     const nextId = (at: number): number => values[keys.indexOf(apps.keys[at] as string)]?.nextExecutorId ?? 0;
     return { ...apps, values: apps.values.map((app, at) => ({ ...app, nextExecutorId: nextId(at) })) };
   };
+  const workerOn = (host: string) => workers.find(({ offer }) => offer.host === host)?.offer.workerId ?? null;
   return {
+    services: services.map((service) => ({ ...service, worker: workerOn(service.host) })),
     shared: { ...shared, recovery: { ...shared.recovery, apps: savedMap(keys, descriptions), implied } },
     masters: masters.map((master) => ({ ...master, apps: withNextIds(master.apps) })),
     workers: workers.map(({ refused: _refused, ...worker }) => worker),
