@@ -7,6 +7,7 @@ import { blockManagerStorage } from "../protocol/messages/storage.ts";
 import { type Conf, SETTINGS } from "../protocol/settings.ts";
 import { attempt, Future, type Procedure, RpcFailure } from "../support/future.ts";
 import { SECOND } from "../support/units.ts";
+import { exitWithWorker } from "./deploy/worker-watcher.ts";
 import { HEARTBEAT_FAILURE } from "./exit-codes.ts";
 import type { Holding } from "./happenings.ts";
 import type { Platform, Process } from "./platform.ts";
@@ -249,7 +250,9 @@ const endpoint: Endpoint<typeof executorBackend, Executor> = {
     Shutdown: (self) => self.platform.exit(self, 0, "the driver told it to stop"),
   },
   onDisconnected(self, address) {
-    if (address === self.driver.address && self.state.phase !== "stopping")
-      self.platform.exit(self, 1, "its connection to the driver closed");
+    const { platform, state, driver } = self;
+    if (state.phase === "stopping") return;
+    if (address === driver.address) platform.exit(self, 1, "its connection to the driver closed");
+    else if (address === state.spec.worker) exitWithWorker(platform, self);
   },
 };

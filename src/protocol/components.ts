@@ -30,7 +30,7 @@ export const COMPONENTS: Readonly<Record<string, string>> = {
     "Remote storage that takes a leaving executor's map outputs when no peer can. It never takes cached blocks.",
   NettyBlockRpcServer: "Moves the bytes of blocks between block managers, outside the RpcEnv's inboxes.",
   ExternalBlockHandler:
-    "The shuffle service: a process on each host that serves executors' files, also after they exit.",
+    "The shuffle service of a host, which serves executors' files, also after they exit. A standalone worker runs it in its own process.",
   MapOutputTracker: "Knows where each map task's output is. Shuffle blocks are tracked here, not in the block table.",
   MapOutputTrackerMasterEndpoint: "Answers executors from the driver's MapOutputTracker.",
   HeartbeatReceiver: "Takes executors' heartbeats in the driver, and removes those that fall silent.",
@@ -40,6 +40,7 @@ export const COMPONENTS: Readonly<Record<string, string>> = {
   Worker: "Offers one host's cores and memory to the master, and runs the executors placed there.",
   ExecutorRunner:
     "A worker's watch on one executor's process. It reports the start and the exit code, and kills on request.",
+  WorkerWatcher: "Makes an executor or a driver exit when the worker that started it has gone.",
   ClientEndpoint:
     "The driver's line to the master, also called the AppClient. It registers the application and hears of its executors.",
   DAGScheduler:

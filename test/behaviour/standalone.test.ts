@@ -6,6 +6,7 @@ import {
   holders,
   listed,
   MiB,
+  now,
   problems,
   sent,
   shownBy,
@@ -164,6 +165,47 @@ describe("several masters", () => {
     const cluster = clusterAfter(...UP, "kill-master m1");
     expect(failureOf(cluster, "submit-app demo").message).toMatch(/3 attempts/);
     expect(exits(cluster).at(-1)).toMatchObject({ node: "driver", time: 60_000 });
+  });
+});
+
+describe("a worker's children", () => {
+  const SERVICE = ["enabled", "fetch.rdd.enabled"].map((key) => `set spark.shuffle.service.${key} true`);
+  const ON_DISK = [...SERVICE, ...UP, "submit-app demo", "put-block rdd_1_0 --on 1 --size 1m --level DISK_ONLY"];
+
+  test("an executor exits with its worker, though no master tells the driver", () => {
+    const cluster = clusterAfter(...UP, "submit-app demo", ...CACHED, "kill-master m1");
+    expect(cluster.run("kill-worker w1").lostBlocks).toBe(2);
+    expect(cluster.run("why 1").exitCode).toBe(255);
+  });
+
+  test("so a worker that gives up on its master takes its executors along", () => {
+    expect(listed(clusterAfter(...UP, "submit-app demo", "kill-master m1", "advance 20m"))).toEqual([]);
+  });
+
+  test("the shuffle service outlives an executor, but not the worker, and a new worker's knows no old file", () => {
+    const cluster = clusterAfter(...ON_DISK, "put-block shuffle_0_0_0 --on 1 --size 1m");
+    expect(cluster.run("kill-executor 1")).toMatchObject({ lostBlocks: 0, lostMapOutputs: 0 });
+    expect(cluster.run("kill-worker w1")).toMatchObject({ lostBlocks: 1, lostMapOutputs: 1 });
+    cluster.run("register-worker w1 --host h1");
+    expect(cluster.run("why rdd_1_0").readable).toBe(false);
+  });
+
+  test("a service that was switched on after the worker had started dies with it too", () => {
+    expect(clusterAfter(...UP, ...SERVICE, ...ON_DISK.slice(-2)).run("kill-worker w1").lostBlocks).toBe(1);
+  });
+
+  test("the service freezes and wakes with its worker", () => {
+    const cluster = clusterAfter(...ON_DISK, "kill-executor 1", "pause w1");
+    expect(cluster.run("get-block rdd_1_0 --on 0 --no-wait").finished).toBe(false);
+    cluster.run("resume w1");
+    cluster.run("wait");
+    expect(now(cluster)).toBe(0);
+  });
+
+  test("a second worker on a host cannot start a second service, and leaves the first alone", () => {
+    const cluster = clusterAfter(...ON_DISK, "kill-executor 1");
+    expect(cluster.run("register-worker w3 --host h1")).toMatchObject({ registered: false, refused: 1 });
+    expect(cluster.run("why rdd_1_0").readable).toBe(true);
   });
 });
 

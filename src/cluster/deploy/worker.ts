@@ -89,6 +89,18 @@ export class Worker implements Process {
     return null;
   }
 
+  start(): void {
+    const { env, platform } = this;
+    if (!platform.conf.shuffleService || platform.hostShuffleService(env)) return this.register();
+    const reason = `with spark.shuffle.service.enabled each worker runs a shuffle service, and ${env.host} has one`;
+    env.network.enqueue(
+      env.job(() => {
+        this.answered({ registered: false, reason });
+        platform.exit(this, 1, reason);
+      }),
+    );
+  }
+
   nextAnswer(): Future<Registration> {
     this.answer ??= new Future(`a master to answer ${this.env.node}`);
     return this.answer;
@@ -228,7 +240,7 @@ export class Worker implements Process {
 
 const endpoint: Endpoint<typeof worker, Worker> = {
   protocol: worker,
-  onStart: (self) => self.register(),
+  onStart: (self) => self.start(),
   receive: {
     RegisteredWorker: (self, body) => self.accepted(body.master, body.duplicate),
     RegisterWorkerFailed: (self, { message }) => self.refused(message),

@@ -1,3 +1,4 @@
+import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { addressIn, shuffleServiceAddress } from "../../protocol/message.ts";
 import { shuffleService } from "../../protocol/messages/transfer.ts";
 import { RpcFailure } from "../../support/future.ts";
@@ -12,6 +13,8 @@ export interface ShuffleServiceState {
   readonly env: EnvState;
   /** Each executor's folder, by the executor's address. */
   readonly localDirs: Map<string, string>;
+  /** The standalone worker in whose process it runs, if any. */
+  worker: string | null;
 }
 
 /** The external shuffle service of one host. */
@@ -28,6 +31,17 @@ export class ShuffleService implements Process {
 
   connections(): string[] {
     return [];
+  }
+
+  /** The files stay on the host, but nobody serves them. */
+  beforeDeath(): null {
+    const { disks, journal, network } = this.platform;
+    for (const name of this.state.localDirs.values()) {
+      const files = disks.open(name);
+      const driver = network.processes.get(addressIn(files.dir.app, DRIVER));
+      if (driver) journal.beforeChanges(driver, () => files.blocks());
+    }
+    return null;
   }
 
   filesOf(app: string, executorId: string): DiskStore {
