@@ -9,12 +9,12 @@ import { configuredOffHeap } from "../cluster/fleet.ts";
 import { unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { refTo } from "../protocol/message.ts";
 import { master as masterProtocol } from "../protocol/messages/deploy.ts";
-import { SETTINGS } from "../protocol/settings.ts";
+import { decommissioningSwitchedOffBy, switchesToTurnOn } from "../protocol/switches.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { Future, type Procedure } from "../support/future.ts";
 import { count } from "../support/text.ts";
 import { MiB } from "../support/units.ts";
-import { showLosses } from "../views/losses.ts";
+import { describeSwitchedOff, showLosses } from "../views/losses.ts";
 import { appsTable, showRegistration, showReleased, showSubmitted, workersTable } from "../views/standalone.ts";
 import {
   checkDistinct,
@@ -115,12 +115,15 @@ export const decommissionWorker = defineCommand({
   inWhatIf: untilDecommissioned,
   *run({ ids }, { cluster }): Procedure<{ switchedOffBy?: string }> {
     const workers = findAll(cluster.workers, "worker", ids);
-    if (cluster.conf.decommission === false) return { switchedOffBy: SETTINGS.decommission.key };
+    const switchedOffBy = decommissioningSwitchedOffBy(cluster.conf);
+    if (switchedOffBy) return { switchedOffBy };
     const signals = workers.map((worker) => worker.env.run("decommissioning", () => worker.decommission()));
     for (const signal of signals) yield* signal;
     return {};
   },
-  show: ({ switchedOffBy }) => (switchedOffBy ? [`Nothing happens, because ${switchedOffBy} is false.`] : []),
+  show: ({ switchedOffBy }) =>
+    switchedOffBy ? [`Nothing happens, because ${describeSwitchedOff(switchedOffBy)}.`] : [],
+  verdict: (_, { cluster }) => ({ switchesToTry: switchesToTurnOn(cluster.conf) }),
 });
 
 export const submitApp = defineCommand({

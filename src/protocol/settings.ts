@@ -188,25 +188,22 @@ export const SETTINGS = {
   decommission: unset(
     "spark.decommission.enabled",
     parseBoolean,
-    "Whether executors and workers decommission. Unset, the commands work, but dynamic allocation kills.",
+    "Whether executors and workers decommission. Spark's default is false, but the commands migrate until one of these four is set.",
   ),
-  storageDecommission: setting(
+  storageDecommission: unset(
     "spark.storage.decommission.enabled",
     parseBoolean,
-    "true",
-    "Whether blocks migrate when they do. Spark's own default is false.",
+    "Whether blocks migrate when they do. Spark's default is false.",
   ),
-  migrateRddBlocks: setting(
+  migrateRddBlocks: unset(
     "spark.storage.decommission.rddBlocks.enabled",
     parseBoolean,
-    "true",
-    "Whether cached blocks migrate.",
+    "Whether cached blocks migrate. Unset, they do since Spark 3.4.",
   ),
-  migrateShuffleBlocks: setting(
+  migrateShuffleBlocks: unset(
     "spark.storage.decommission.shuffleBlocks.enabled",
     parseBoolean,
-    "true",
-    "Whether map outputs migrate.",
+    "Whether map outputs migrate. Unset, they do since Spark 3.4.",
   ),
   migrationIntervalMs: setting(
     "spark.storage.decommission.replicationReattemptInterval",

@@ -2,7 +2,7 @@ import { Cluster } from "../cluster/cluster.ts";
 import type { Call } from "../commands/define/command.ts";
 import type { LastResult, Session, Started } from "../commands/define/session.ts";
 import { TOPICS } from "../commands/registry.ts";
-import { mustFail, reset } from "../commands/scripts.ts";
+import { mustFail, reset, set } from "../commands/scripts.ts";
 import { BlockctlError } from "../support/errors.ts";
 import type { TraceEntry } from "../views/messages.ts";
 import { History, isComment, linesOf } from "./history.ts";
@@ -84,6 +84,12 @@ export class Emulator implements Session {
     const copy = new Emulator(new History([], snapshot, copies));
     this.report(copy.divergence);
     copy.last = this.last && { ...this.last };
+    return copy;
+  }
+
+  forkWith(settings: ReadonlyMap<string, string>): Emulator {
+    const copy = this.fork();
+    for (const [key, value] of settings) copy.execute(parseWords([set.name, key, value]));
     return copy;
   }
 

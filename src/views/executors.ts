@@ -6,7 +6,7 @@ import type { MemoryPool } from "../cluster/storage/memory-pool.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
-import { showLosses } from "./losses.ts";
+import { describeSparkDefaults, describeSwitchedOff, showLosses } from "./losses.ts";
 import { RECORD_SIZES } from "./notes.ts";
 import { type Output, sizeText } from "./output.ts";
 
@@ -41,7 +41,7 @@ export function showDecommission(result: Moved | Drained, deadline: number): Out
 }
 
 function describeSwitches({ switchedOffBy, limitedBy }: Moved): string[] {
-  if (switchedOffBy) return [`Nothing moves, because ${switchedOffBy} is false.`];
+  if (switchedOffBy) return [`Nothing moves, because ${describeSwitchedOff(switchedOffBy)}.`];
   if (limitedBy === undefined) return [];
   const staying = limitedBy === SETTINGS.migrateRddBlocks.key ? "Cached blocks" : "Map outputs";
   return [`${staying} do not move, because ${limitedBy} is false.`];
@@ -52,9 +52,11 @@ const describeMoved = ({ movedBlocks, movedMapOutputs }: Moved): string =>
 
 function showDrained(result: Drained, deadline: number): Output[] {
   const { killed, elapsedMs, bandwidth, bandwidthAssumed } = result;
+  const defaults = result.withSparkDefaults ? [describeSparkDefaults(result.withSparkDefaults)] : [];
   if (result.outcome === null)
     return [
       `Whether they would leave in time is unknown, because the log lacks the sizes of some of their blocks. ${RECORD_SIZES}`,
+      ...defaults,
     ];
   const rate = bandwidthAssumed ? "an assumed 1 Gbit/s; give --bandwidth for your own" : `${formatSize(bandwidth)}/s`;
   return [
@@ -64,13 +66,14 @@ function showDrained(result: Drained, deadline: number): Output[] {
       : `Exited after ${formatDuration(elapsedMs)}, within the deadline of ${formatDuration(deadline)}.`,
     ...showLosses(result),
     ...showNotice(result),
+    ...defaults,
   ];
 }
 
 function showNotice({ shortestNoticeMs: notice, switchedOffBy, limitedBy, lostMapOutputs }: Drained): Output[] {
   if (notice === null) {
     const setting = switchedOffBy ?? limitedBy;
-    if (setting) return [`No notice would be enough while ${setting} is false.`];
+    if (setting) return [`No notice would be enough while ${describeSwitchedOff(setting)}.`];
     return [
       "No notice would have been enough: something is lost even with no deadline.",
       { hint: "For the cause: why BLOCK" },

@@ -63,7 +63,7 @@ export class PlacementPass {
     const isInferred = !status.blocks.hasUpdates && reads.cached.size > 0;
     this.placement = isInferred
       ? new InferredPlacement(settings, status.environment.manager === "local", estimates)
-      : new ObservedPlacement(readConf(settings).storageDecommission);
+      : new ObservedPlacement(readConf(settings).storageDecommission === true);
     this.steps = interleave<Step, Step>(milestones, isInferred ? reads.uses.keys() : status.blocks.updates())[
       Symbol.iterator
     ]();

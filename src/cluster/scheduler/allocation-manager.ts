@@ -1,4 +1,5 @@
 import type { ListenerEvent } from "../../protocol/listener.ts";
+import { hasDecommissioning } from "../../protocol/switches.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import { compareText } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
@@ -175,7 +176,7 @@ export class AllocationManager {
     if (released.length === 0) return;
     for (const tenant of released) this.recordRelease(tenant);
     const ids = released.map(({ id }) => id);
-    if (platform.conf.decommission) backend.decommission(ids);
+    if (platform.conf.decommission && hasDecommissioning(platform.conf)) backend.decommission(ids);
     else {
       const killed = backend.requestKill(ids);
       if (killed && (yield* attempt(killed)) instanceof RpcFailure) return;

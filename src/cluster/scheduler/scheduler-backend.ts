@@ -101,6 +101,7 @@ export class SchedulerBackend {
   /** decommissionExecutors. Marking the block managers first keeps the leavers from choosing each other. */
   decommission(executorIds: readonly string[], workerHost: string | null = null): string[] {
     const { env, master, platform, tasks } = this.driver;
+    if (followsOld(platform, env, "noDecommissioning")) return [];
     const active = executorIds.filter((id) => this.isActive(id));
     if (active.length > 0) env.ask(master, "DecommissionBlockManagers", { executorIds: active });
     for (const id of active) {

@@ -1,4 +1,6 @@
 // How a command is declared. The parser, help, completion, prompts, the library and the docs all read these values.
+
+import type { Verdict } from "../../analysis/what-if.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import type { Future, Procedure } from "../../support/future.ts";
 import type { Progress } from "../../support/progress.ts";
@@ -108,6 +110,8 @@ export interface Command<Name extends string = string, Args = never, Result exte
   /** What it did where the journal cannot see. --quiet leaves it out. */
   story?(result: Result): string[];
   show?(result: Result, args: Args, context: Context): Output[];
+  /** What what-if cannot see for itself in the copy that the command ran on. */
+  verdict?(result: Result, context: Context): Verdict;
 }
 
 export function defineCommand<

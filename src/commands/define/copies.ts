@@ -1,6 +1,6 @@
 // Running a command on a copy of the session.
 import type { Unit } from "../../analysis/foresight.ts";
-import { type Attempt, type Damage, tryOn } from "../../analysis/what-if.ts";
+import { type Attempt, type Damage, type Trial, tryOn } from "../../analysis/what-if.ts";
 import { Cluster } from "../../cluster/cluster.ts";
 import { usageError } from "../../support/errors.ts";
 import type { Output } from "../../views/output.ts";
@@ -13,19 +13,18 @@ export interface Copied extends Attempt {
   readonly context: Context;
 }
 
-/** `first` runs on the copy before anything is compared. */
-export function tryCall(session: Session, call: Call, first: readonly Call[] = []): Copied {
+export function tryCall(session: Session, call: Call, settings: ReadonlyMap<string, string> = new Map()): Copied {
   const { name, inWhatIf, kills = false } = call.command;
-  const copy = session.fork();
-  for (const each of first) copy.execute(each);
+  const copy = session.forkWith(settings);
   const context = new Context(copy, call);
   const { cluster } = context;
   cluster.network.onMessage = session.cluster.network.onMessage;
-  const run = (): object => {
+  const run: Trial["run"] = () => {
     const result = copy.execute(call);
     if (copy.cluster !== cluster)
       throw usageError(`${name} replaces the whole cluster, so there is nothing to compare.`);
-    return result;
+    const verdict = call.options.noWait ? undefined : call.command.verdict?.(result, context);
+    return { result, verdict: verdict ?? {} };
   };
   const runOn = typeof inWhatIf === "function" && !call.options.noWait ? inWhatIf : undefined;
   return { ...tryOn(cluster, { run, runOn, kills }), context };

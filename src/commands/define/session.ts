@@ -53,6 +53,8 @@ export interface Session {
   asOneStep(work: () => void): void;
   /** An independent copy, as it stood before the current command. */
   fork(): Session;
+  /** The same with some settings changed, which its own copies have too. */
+  forkWith(settings: ReadonlyMap<string, string>): Session;
   /** Swaps the cluster for another. The history keeps the old one for `undo`. */
   replace(cluster: Cluster): void;
   /** Takes back the last step, and returns its first line and how many commands it had. */

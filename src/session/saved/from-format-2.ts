@@ -37,7 +37,7 @@ interface OldRecovery {
 }
 
 interface OldCore {
-  shared: { journal: { pages: SectionRef[] }; recovery: OldRecovery };
+  shared: { journal: { pages: SectionRef[] }; recovery: OldRecovery; settings: SavedMap<string, string> };
   masters: { apps: SavedMap<string, object> }[];
   workers: { refused: boolean; offer: { workerId: string; host: string } }[];
   services: { host: string }[];
@@ -148,6 +148,7 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
     timer.name = TIMERS.get(timer.name) ?? timer.name;
     if (timer.name === "migration-round") timer.argument = loopName(timer.argument);
   }
+  if (core.apps.every(({ imported }) => imported === null)) keepSwitchesOn(core.shared.settings);
   for (const page of core.shared.journal.pages) sections.convert(page, (events: OldEvent[]) => events.map(eventOf));
   const apps = core.apps.map((app) => {
     for (const process of [app.driver, ...app.executors]) convertBlockManager(process, sections);
@@ -161,6 +162,21 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
     };
   });
   return { core: { text: JSON.stringify({ ...core, ...deploymentOf(core), apps }) }, sections: sections.chunks };
+}
+
+const SWITCHES = [
+  "spark.decommission.enabled",
+  "spark.storage.decommission.enabled",
+  "spark.storage.decommission.rddBlocks.enabled",
+  "spark.storage.decommission.shuffleBlocks.enabled",
+];
+
+/** In format 2 each of them was on unless it was set, whatever the others were. */
+function keepSwitchesOn({ keys, values }: SavedMap<string, string>): void {
+  const unset = SWITCHES.filter((key) => !keys.includes(key));
+  if (unset.length === SWITCHES.length) return;
+  keys.push(...unset);
+  values.push(...unset.map(() => "true"));
 }
 
 /** The masters of format 2 always recovered, and go on doing so. */
