@@ -2,17 +2,24 @@
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import { Driver } from "../cluster/driver.ts";
-import { Executor, migrationSwitchedOffBy } from "../cluster/executor.ts";
+import { Executor } from "../cluster/executor.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import { beginDecommissioning } from "../cluster/fleet.ts";
 import { isUnsized } from "../cluster/provenance.ts";
 import { Alarm } from "../cluster/rpc/alarm.ts";
 import { type Conf, SETTINGS } from "../protocol/settings.ts";
+import {
+  areSwitchesAssumed,
+  migrationLimitedBy,
+  migrationSwitchedOffBy,
+  switchesToTurnOn,
+} from "../protocol/switches.ts";
 import type { Procedure } from "../support/future.ts";
 import { roundMs } from "../support/units.ts";
 import { type Figure, isImport } from "./evidence.ts";
-import { type LossReport, UNKNOWN_LOSSES, watchLosses } from "./losses.ts";
-import { shortestNotice } from "./notice.ts";
+import { type LossReport, reportLosses, UNKNOWN_LOSSES, watchLosses } from "./losses.ts";
+import { type NoticePlan, Rehearsal, shortestNotice } from "./notice.ts";
+import type { Verdict } from "./what-if.ts";
 
 /** 1 Gbit/s. */
 const ASSUMED_BANDWIDTH = 125_000_000;
@@ -21,7 +28,7 @@ export interface Moved {
   movedBlocks: number;
   movedMapOutputs: number;
   movedBytes: Figure;
-  /** The setting that is false, so that nothing moves. */
+  /** The setting that is false, so that nothing moves; or the version, if it has no decommissioning. */
   switchedOffBy?: string;
   /** The setting that is false, so that only cached blocks or only map outputs move. */
   limitedBy?: string;
@@ -29,7 +36,7 @@ export interface Moved {
 
 export interface Drained extends Moved, LossReport {
   /** Null, like the losses, if it depends on the size of an imported block that nothing shows. */
-  outcome: "drained" | "lost-blocks" | null;
+  outcome: Outcome | null;
   elapsedMs: number;
   /** Those that were still running at the deadline. */
   killed: string[];
@@ -37,7 +44,18 @@ export interface Drained extends Moved, LossReport {
   bandwidthAssumed: boolean;
   /** Null if no notice would have been enough. */
   shortestNoticeMs: number | null;
+  /** While the switches are only assumed to be on: the outcome with them off, as they are in Spark. */
+  withSparkDefaults?: Unmoved;
 }
+
+export interface Unmoved extends Moved, LossReport {
+  outcome: Outcome;
+}
+
+type Outcome = "drained" | "lost-blocks";
+
+const outcomeOf = ({ lostBlocks, lostMapOutputs }: LossReport): Outcome =>
+  lostBlocks === 0 && !lostMapOutputs ? "drained" : "lost-blocks";
 
 export interface Leavers {
   readonly cluster: Cluster;
@@ -54,7 +72,7 @@ export function* firstRound(leavers: Leavers, bandwidth: number | undefined): Pr
   return moved(leavers, unsized);
 }
 
-/** Runs until they exit, or kills them at the deadline. Without a `fork` of the cluster before, it seeks no notice. */
+/** Runs until they exit, or kills them at the deadline. Without a `fork` of the cluster before, it tries nothing else. */
 export function* drain(
   leavers: Leavers,
   deadline: number,
@@ -66,6 +84,7 @@ export function* drain(
   const bandwidth = given ?? (executors[0]?.env.bandwidth || ASSUMED_BANDWIDTH);
   const bandwidthAssumed = given === undefined && executors[0]?.env.bandwidth === 0;
   const unsized = movesUnsized(leavers);
+  const assumed = areSwitchesAssumed(cluster.conf);
   const start = network.now;
   let late: Executor[] = [];
   const losses = yield* watchLosses(cluster, function* () {
@@ -82,11 +101,10 @@ export function* drain(
     late = executors.filter(({ env }) => env.alive);
     cluster.end(late, KILLED, "was killed at the deadline");
   });
-  const outcome = losses.lostBlocks === 0 && !losses.lostMapOutputs ? "drained" : "lost-blocks";
   const plan = { app: app.name, ids: executors.map(({ id }) => id), bandwidth };
   const shortestNoticeMs = fork && !unsized ? shortestNotice(fork, plan) : null;
   return {
-    outcome: unsized ? null : outcome,
+    outcome: unsized ? null : outcomeOf(losses),
     ...moved(leavers, unsized),
     ...(unsized ? UNKNOWN_LOSSES : losses),
     elapsedMs: roundMs(network.now - start),
@@ -94,12 +112,17 @@ export function* drain(
     bandwidth,
     bandwidthAssumed,
     shortestNoticeMs,
+    withSparkDefaults: fork && assumed ? withSwitchesOff(fork(), plan, deadline) : undefined,
   };
 }
 
-function migrationLimitedBy({ migrateRddBlocks, migrateShuffleBlocks }: Conf): string | undefined {
-  if (migrateRddBlocks === migrateShuffleBlocks) return undefined;
-  return (migrateRddBlocks ? SETTINGS.migrateShuffleBlocks : SETTINGS.migrateRddBlocks).key;
+function withSwitchesOff(copy: Cluster, plan: NoticePlan, deadline: number): Unmoved {
+  const { key } = SETTINGS.decommission;
+  copy.set(key, "false");
+  const rehearsal = new Rehearsal(copy, plan);
+  const losses = reportLosses(copy, rehearsal.lostOnceIdle(deadline));
+  const nothing = { movedBlocks: 0, movedMapOutputs: 0, movedBytes: 0 };
+  return { outcome: outcomeOf(losses), ...nothing, switchedOffBy: key, ...losses };
 }
 
 /** Whether a block of unknown size is among those that these executors will try to move. */
@@ -113,12 +136,17 @@ const movesUnsized = ({ app, cluster, executors }: Leavers): boolean =>
 function moved({ cluster, executors }: Leavers, unsized: boolean): Moved {
   const total = (figure: "movedBlocks" | "movedMapOutputs" | "movedBytes"): number =>
     executors.reduce((sum, { blockManager }) => sum + (blockManager.state.migration?.[figure] ?? 0), 0);
-  const switchedOffBy = migrationSwitchedOffBy(cluster.conf);
   return {
     movedBlocks: total("movedBlocks"),
     movedMapOutputs: total("movedMapOutputs"),
     movedBytes: unsized ? null : total("movedBytes"),
-    switchedOffBy,
-    limitedBy: switchedOffBy ? undefined : migrationLimitedBy(cluster.conf),
+    switchedOffBy: migrationSwitchedOffBy(cluster.conf),
+    limitedBy: migrationLimitedBy(cluster.conf),
   };
+}
+
+export function verdictOn(result: Moved | Drained, conf: Conf): Verdict {
+  const switchesToTry = switchesToTurnOn(conf);
+  if (!("outcome" in result)) return { switchesToTry };
+  return { switchesToTry, lossesUnknown: result.outcome === null, withSparkDefaults: result.withSparkDefaults };
 }

@@ -4,7 +4,7 @@ import { type Application, Cluster } from "../cluster/cluster.ts";
 import { Executor } from "../cluster/executor.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import { beginDecommissioning } from "../cluster/fleet.ts";
-import { Changes, listedAt, realSizeAt } from "../cluster/placement.ts";
+import { Changes, listedAt, realSizeAt, type Touched } from "../cluster/placement.ts";
 import { storedMapOutputs } from "../cluster/storage/shuffle-files.ts";
 import { type BlockId, isRdd } from "../protocol/block-id.ts";
 import { isShuffleService } from "../protocol/block-manager-id.ts";
@@ -39,7 +39,7 @@ export function shortestNotice(fork: () => Cluster, plan: NoticePlan): number | 
 }
 
 /** One decommissioning on a copy of the cluster, which can be cut short to see what that loses. */
-class Rehearsal {
+export class Rehearsal {
   private readonly app: Application;
   private readonly executors: Executor[];
   private readonly changes: Changes;
@@ -92,11 +92,24 @@ class Rehearsal {
   }
 
   losesAt(deadline: number): boolean {
-    const { cluster } = this;
-    cluster.network.advanceTo(this.start + deadline);
-    cluster.end(this.executors, KILLED, "was killed at the deadline");
-    cluster.network.settle();
-    return this.changes.lost().length > 0;
+    this.cluster.network.advanceTo(this.start + deadline);
+    return this.kill().length > 0;
+  }
+
+  /** For leavers that move nothing. Once no work is under way, waiting longer cannot change what they hold. */
+  lostOnceIdle(deadline: number): Touched[] {
+    const { network } = this.cluster;
+    const { driver, executors } = this.app;
+    const isBusy = (): boolean =>
+      driver.dag.jobs.length > 0 || [...executors.values()].some(({ env }) => env.fibers.length > 0);
+    while (isBusy() && network.tick(this.start + deadline));
+    return this.kill();
+  }
+
+  private kill(): Touched[] {
+    this.cluster.end(this.executors, KILLED, "was killed at the deadline");
+    this.cluster.network.settle();
+    return this.changes.lost();
   }
 
   /** `giveUpAt` has the round of each loop by which something must have moved. */

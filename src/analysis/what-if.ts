@@ -9,12 +9,22 @@ import { executorTimeoutOf } from "../protocol/settings.ts";
 import { groupBy } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
 import { MINUTE } from "../support/units.ts";
-import { type Losses, type LossReport, readableIn, reportLosses, UNKNOWN_LOSSES } from "./losses.ts";
+import type { Unmoved } from "./drain.ts";
+import { type LossReport, readableIn, reportLosses, UNKNOWN_LOSSES } from "./losses.ts";
 import type { Readable } from "./recompute.ts";
 
+/** What a command says of its own trial. */
+export interface Verdict {
+  /** It acted on stand-in sizes, so what the copy has lost means nothing. */
+  readonly lossesUnknown?: boolean;
+  /** Settings that kept it from working, and are worth a second trial with each set to true. */
+  readonly switchesToTry?: readonly string[];
+  readonly withSparkDefaults?: Unmoved;
+}
+
 export interface Trial {
-  /** Acts on the copy, and gives its own result. */
-  run(): object;
+  /** Acts on the copy. */
+  run(): { result: object; verdict: Verdict };
   /** Lets the copy run on, for consequences that come later. */
   readonly runOn: ((copy: Cluster) => void) | undefined;
   /** Whether processes die with no warning, so that what survives may be down to luck. */
@@ -30,6 +40,7 @@ export interface Damage {
 
 export interface Attempt extends Damage {
   readonly result: object;
+  readonly verdict: Verdict;
   readonly events: ClusterEvent[];
   /** How far the copy's clock moved, and how much of that was after the trial itself. */
   readonly elapsedMs: number;
@@ -42,16 +53,15 @@ export function tryOn(copy: Cluster, trial: Trial): Attempt {
   const mark = journal.total;
   const start = network.now;
   const changes = new Changes(copy);
-  const result = trial.run();
+  const { result, verdict } = trial.run();
   const ended = network.now;
   trial.runOn?.(copy);
   changes.stop();
   const dead = executors.filter(({ env }) => !env.alive);
-  // A trial that cannot tell what it loses has only acted on stand-in sizes.
-  const unknown = (result as Partial<Losses>).lostBlocks === null;
   return {
     result,
-    losses: unknown ? UNKNOWN_LOSSES : reportLosses(copy, changes.lost()),
+    verdict,
+    losses: verdict.lossesUnknown ? UNKNOWN_LOSSES : reportLosses(copy, changes.lost()),
     lucky: trial.kills ? luckyBlocks(copy, dead, changes.touched(), readableIn(copy)) : [],
     events: journal.since(mark),
     elapsedMs: network.now - start,

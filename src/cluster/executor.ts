@@ -4,13 +4,14 @@ import type { TaskOutcome } from "../protocol/lineage.ts";
 import { addressIn, type Body, type EndpointRef, refTo } from "../protocol/message.ts";
 import { driverEndpoint, executorBackend, heartbeatReceiver } from "../protocol/messages/scheduler.ts";
 import { blockManagerStorage } from "../protocol/messages/storage.ts";
-import { type Conf, SETTINGS } from "../protocol/settings.ts";
+import { SETTINGS } from "../protocol/settings.ts";
+import { leavesKindToDefault, migrationSwitchedOffBy, switchesOf } from "../protocol/switches.ts";
 import { attempt, Future, type Procedure, RpcFailure } from "../support/future.ts";
 import { SECOND } from "../support/units.ts";
 import { exitWithWorker } from "./deploy/worker-watcher.ts";
 import { HEARTBEAT_FAILURE } from "./exit-codes.ts";
 import type { Holding } from "./happenings.ts";
-import type { Platform, Process } from "./platform.ts";
+import { followsOld, type Platform, type Process } from "./platform.ts";
 import type { Endpoint } from "./rpc/inbox.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
 import { TURN } from "./rpc/turn.ts";
@@ -67,13 +68,6 @@ export const newExecutorState = (platform: Platform, spec: ExecutorSpec): Execut
   phase: "starting",
   decommissioningSince: null,
 });
-
-/** The setting that keeps a decommissioning executor's blocks from moving, if there is one. */
-export function migrationSwitchedOffBy(conf: Conf): string | undefined {
-  if (conf.decommission === false) return SETTINGS.decommission.key;
-  if (!conf.storageDecommission) return SETTINGS.storageDecommission.key;
-  return conf.migrateRddBlocks || conf.migrateShuffleBlocks ? undefined : SETTINGS.migrateRddBlocks.key;
-}
 
 function finalState({ failure }: TaskOutcome): string {
   if (failure === null) return "FINISHED";
@@ -189,13 +183,15 @@ export class Executor implements Process {
   }
 
   decommissionSelf(): void {
-    const { conf } = this.platform;
-    if (this.state.decommissioningSince !== null) return;
+    const { platform, env } = this;
+    const { conf } = platform;
+    if (this.state.decommissioningSince !== null || followsOld(platform, env, "noDecommissioning")) return;
     const off = migrationSwitchedOffBy(conf);
-    if (conf.decommission === false)
+    if (!switchesOf(conf).decommission)
       return this.blockManager.record({ type: "decommission-ignored", switchedOffBy: SETTINGS.decommission.key });
     this.state.decommissioningSince = this.env.network.now;
     this.blockManager.record({ type: "decommissioning", switchedOffBy: off ?? null });
+    if (leavesKindToDefault(conf)) followsOld(platform, env, "migrationOffByDefault");
     if (!off) this.env.ask(refTo(blockManagerStorage, this.env.address), "DecommissionBlockManager", {});
     this.env.setTimer("decommission-check", SECOND);
   }

@@ -1,6 +1,6 @@
 // Starting, ending and squeezing executors.
 
-import { type Drained, drain, firstRound, type Moved } from "../analysis/drain.ts";
+import { type Drained, drain, firstRound, type Moved, verdictOn } from "../analysis/drain.ts";
 import { type LossReport, watchLosses } from "../analysis/losses.ts";
 import { untilDecommissioned } from "../analysis/what-if.ts";
 import { Executor } from "../cluster/executor.ts";
@@ -144,7 +144,8 @@ export const killRack = defineCommand({
 export const decommission = defineCommand({
   name: "decommission",
   summary: "Have executors move their blocks to peers and leave.",
-  details: "Without --deadline it runs the first round of migration, and they stay up until time passes.",
+  details:
+    "Without --deadline it runs the first round of migration, and they stay up until time passes. While none of Spark's switches is set it takes them to be on, and --deadline also gives the outcome with them off.",
   args: { ids: oneOrMore(kind.executor, "Executor ids") },
   flags: {
     deadline: optional(kind.duration, "Run until they exit, and kill them after this long, as a spot notice does"),
@@ -163,6 +164,7 @@ export const decommission = defineCommand({
     return drain(leavers, deadline, bandwidth, isSeen ? forksOf(session) : undefined);
   },
   show: (result, { deadline = 0 }) => showDecommission(result, deadline),
+  verdict: (result, { cluster }) => verdictOn(result, cluster.conf),
 });
 
 export const removeExecutor = defineCommand({

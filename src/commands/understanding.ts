@@ -2,7 +2,6 @@
 
 import { componentsNamed, entriesNamed, explainableNames } from "../analysis/catalogue.ts";
 import { findProblems } from "../analysis/check.ts";
-import type { Moved } from "../analysis/drain.ts";
 import type { Unit } from "../analysis/foresight.ts";
 import { type Caveat, lossCaveats, timeCaveats } from "../analysis/imported.ts";
 import { type Survey, survey } from "../analysis/survey.ts";
@@ -10,16 +9,15 @@ import { whyBlock, whyExecutor } from "../analysis/why.ts";
 import { isBlockId } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { catalogue } from "../protocol/catalogue.ts";
-import { SETTINGS } from "../protocol/settings.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { describeEntry, listComponents, showEntries } from "../views/catalogue.ts";
 import { diagramOf, showDiagram } from "../views/diagram.ts";
 import { blockHistoryResult, executorHistoryResult, showWhy } from "../views/history.ts";
-import { showAttempt, showSurvey, storyOfAttempt, type Tried, triedResult } from "../views/losses.ts";
+import { headSwitchedOn, showAttempt, showSurvey, storyOfAttempt, type Tried, triedResult } from "../views/losses.ts";
 import { describeCaveat } from "../views/notes.ts";
 import { problemRow, showProblems } from "../views/tables.ts";
 import { checkHasUnits } from "./define/checks.ts";
-import { type Call, defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
+import { defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
 import { type Copied, killerOf, ownOutputs, tryCall } from "./define/copies.ts";
 
 import * as kind from "./define/kinds.ts";
@@ -43,8 +41,6 @@ export const why = defineCommand({
   },
   show: showWhy,
 });
-
-const SWITCHES = [SETTINGS.decommission.key, SETTINGS.storageDecommission.key];
 
 type WhatIf = { caveats: Caveat[] } & (
   | { unit: Unit; survey: Survey }
@@ -75,11 +71,11 @@ export const whatIf = defineWithFindings({
       return { unit, survey: survey(cluster, app, unit, killerOf(context, unit)), caveats: lossCaveats(app) };
     }
     const tried = tryCall(session, command);
-    const { switchedOffBy } = tried.result as Partial<Moved>;
-    const switchOn = (key: string): Call => session.parse(["set", key, "true"]);
+    const { switchesToTry = [] } = tried.verdict;
+    const allOn = new Map(switchesToTry.map((key) => [key, "true"]));
     return {
       tried,
-      switchedOn: switchedOffBy ? tryCall(session, command, SWITCHES.map(switchOn)) : undefined,
+      switchedOn: allOn.size > 0 ? tryCall(session, command, allOn) : undefined,
       caveats: [...lossCaveats(cluster.latestApp), ...(command.command.passesTime ? timeCaveats(cluster) : [])],
     };
   },
@@ -99,8 +95,7 @@ export const whatIf = defineWithFindings({
     if ("survey" in found) return [...showSurvey(found.survey, found.unit), ...notes];
     const { tried, switchedOn } = found;
     const outputs = showAttempt(tried, ownOutputs(tried));
-    if (switchedOn)
-      outputs.push("", `With ${SWITCHES.join(" and ")} both true:`, ...showAttempt(switchedOn, ownOutputs(switchedOn)));
+    if (switchedOn) outputs.push("", headSwitchedOn(tried.verdict), ...showAttempt(switchedOn, ownOutputs(switchedOn)));
     return [...outputs, ...notes, "That was a copy; the cluster is unchanged."];
   },
 });

@@ -13,9 +13,10 @@ export const OLD_BEHAVIOURS = {
     was: "map outputs on the same host are read from disk only if a shuffle service has them",
   },
   launchResetsWait: { since: ["3.1"], was: "every launch of a task starts the locality wait afresh" },
+  noDecommissioning: { since: ["3.1"], was: "executors and workers cannot be decommissioned" },
   noProactiveReplication: { since: ["3.2"], was: "proactive replication is off by default" },
   dataBlockMovesMapOutput: {
-    since: ["3.2"],
+    since: ["3.2", "3.1.3"],
     was: "the report of a shuffle data block, not of its index block, moves the map output",
   },
   successKeepsFailures: {
@@ -37,6 +38,10 @@ export const OLD_BEHAVIOURS = {
   migratedOutputsRerun: {
     since: ["3.4"],
     was: "a running map stage makes a decommissioned executor's outputs again, even if they have migrated",
+  },
+  migrationOffByDefault: {
+    since: ["3.4"],
+    was: "cached blocks and map outputs each migrate only if their own switch is set to true",
   },
   shortestTimeoutWins: {
     since: ["3.4.1", "3.3.3"],

@@ -1,16 +1,18 @@
 // What is lost, on the cluster or on a copy.
 
+import type { Unmoved } from "../analysis/drain.ts";
 import type { Figure } from "../analysis/evidence.ts";
 import type { Unit } from "../analysis/foresight.ts";
 import type { Losses, LossReport, Recovery } from "../analysis/losses.ts";
 import type { Figures, Survey } from "../analysis/survey.ts";
-import type { Attempt } from "../analysis/what-if.ts";
+import type { Attempt, Verdict } from "../analysis/what-if.ts";
+import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { bytes, isHint, left, millis, type Output, onlyIf, right, table } from "./output.ts";
 import { narrate } from "./story.ts";
 
-export function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
+function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
   const size = (figure: Figure): string => (figure === null ? "size unknown" : formatSize(figure));
   const parts = [];
   if (lostBlocks) parts.push(`${count(lostBlocks, "cached block")} (${size(lostBytes)})`);
@@ -62,8 +64,9 @@ export interface Tried extends LossReport {
   story: string[];
   /** How long the copy ran after the command, for its consequences. */
   ranOnMs: number;
-  /** When a switch keeps blocks from migrating: the same command with both switches on. */
+  /** When a switch keeps blocks from migrating: the same command with the switches on. */
   withDecommissioning?: Tried;
+  withSparkDefaults?: Unmoved;
   notes?: string[];
 }
 
@@ -71,9 +74,22 @@ export const storyOfAttempt = ({ events, elapsedMs }: Attempt): string[] =>
   narrate(events, 12, elapsedMs > 0, { onCopy: true });
 
 export function triedResult(tried: Attempt): Tried {
-  const { result, losses, lucky, ranOnMs } = tried;
-  return { result, ...losses, luckyBlocks: lucky.length, lucky, story: storyOfAttempt(tried), ranOnMs };
+  const { result, losses, lucky, ranOnMs, verdict } = tried;
+  const { withSparkDefaults } = verdict;
+  const story = storyOfAttempt(tried);
+  return { result, ...losses, luckyBlocks: lucky.length, lucky, story, ranOnMs, withSparkDefaults };
 }
+
+export function headSwitchedOn({ switchesToTry: keys = [] }: Verdict): string {
+  return `With ${keys.slice(0, -1).join(", ")} and ${keys.at(-1)} ${keys.length === 2 ? "both" : "all"} true:`;
+}
+
+/** Completes "because …". */
+export const describeSwitchedOff = (key: string): string =>
+  key === SETTINGS.sparkVersion.key ? "Spark has no decommissioning before 3.1" : `${key} is false`;
+
+export const describeSparkDefaults = (unmoved: Unmoved): string =>
+  `That takes decommissioning to be switched on. Under Spark's defaults it is off, and nothing moves. ${describeLosses(unmoved)}`;
 
 const LUCK = "only by the luck of placement: the replication policy could have put every copy on what was lost.";
 

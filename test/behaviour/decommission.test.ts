@@ -15,6 +15,7 @@ const executors = (count) => `register-executor e{1..${count}} --memory 64m`;
 const CACHED = "put-block rdd_1_{0..3} --on e1 --size 10m";
 const SHUFFLE = "put-block shuffle_0_{0..1}_0 --on e1 --size 10m";
 const FALLBACK = "set spark.storage.decommission.fallbackStorage.path s3a://bucket/";
+const ON = ["set spark.decommission.enabled true", "set spark.storage.decommission.enabled true"];
 const exitTime = (cluster) => eventsOf(cluster, "exited").find(({ node }) => node === "e1")?.time;
 
 describe("migration", () => {
@@ -126,7 +127,7 @@ describe("switches", () => {
     ["spark.decommission.enabled", ["e1"]],
     ["spark.storage.decommission.enabled", []],
   ])("with %s off nothing moves, and the output names it", (key, killed) => {
-    const lines = [`set ${key} false`, executors(2), CACHED];
+    const lines = [...ON, `set ${key} false`, executors(2), CACHED];
     expect(clusterAfter(...lines).run("decommission e1 --deadline 2m")).toMatchObject({
       switchedOffBy: key,
       lostBlocks: 4,
@@ -141,9 +142,86 @@ describe("switches", () => {
     ["shuffleBlocks", { lostBlocks: 0, lostMapOutputs: 2 }],
   ])("with %s off only the other kind moves, and the output names the switch", (kind, losses) => {
     const key = `spark.storage.decommission.${kind}.enabled`;
-    const lines = [`set ${key} false`, executors(2), CACHED, SHUFFLE];
+    const lines = [...ON, `set ${key} false`, executors(2), CACHED, SHUFFLE];
     expect(clusterAfter(...lines).run("decommission e1 --deadline 2m")).toMatchObject(losses);
     expect(shownBy(...lines, "decommission e1 --deadline 2m")).toContain(`${key} is false`);
+  });
+});
+
+describe("Spark's defaults", () => {
+  const HELD = [executors(2), CACHED, SHUFFLE];
+  const LEAVE = "decommission e1 --deadline 2m";
+  const version = (release) => `set blockctl.sparkVersion ${release}`;
+  const kind = (name) => `set spark.storage.decommission.${name}Blocks.enabled true`;
+
+  test("while no switch is set, both outcomes are given, also by what-if", () => {
+    const withSparkDefaults = { outcome: "lost-blocks", lostBlocks: 4, lostMapOutputs: 2, movedBlocks: 0 };
+    const both = { lostBlocks: 0, withSparkDefaults };
+    expect(clusterAfter(...HELD).run(LEAVE)).toMatchObject(both);
+    expect(clusterAfter(...HELD).run(`what-if ${LEAVE}`)).toMatchObject({ ...both, result: both });
+    for (const line of [LEAVE, `what-if ${LEAVE}`])
+      expect(shownBy(...HELD, line)).toMatch(/Spark's defaults .* Lost: 4 cached blocks .* and 2 map outputs/);
+  });
+
+  test.each([
+    ["30s", 0],
+    ["2m", 1],
+  ])("with a job that evicts after a minute, the other outcome at %s is that of a switch that is off", (time, lost) => {
+    const job = ["create-rdd 2 --partitions 2 --size 9m --task-time 1m", "persist 2", "run-job 2 --no-wait"];
+    const lines = [executors(2), "put-block rdd_3_0 --on e2 --size 60m", ...job];
+    const leave = `decommission e1 --deadline ${time}`;
+    const { withSparkDefaults } = clusterAfter(...lines).run(leave);
+    expect(withSparkDefaults.lostBlocks).toBe(lost);
+    expect(clusterAfter("set spark.decommission.enabled false", ...lines).run(leave)).toMatchObject(withSparkDefaults);
+  });
+
+  test.each([
+    [[ON[0]], "spark.storage.decommission.enabled"],
+    [[ON[1]], "spark.decommission.enabled"],
+    [[kind("rdd")], "spark.decommission.enabled"],
+    [[kind("shuffle")], "spark.decommission.enabled"],
+    [[version("3.1"), ...ON], "spark.storage.decommission.rddBlocks.enabled"],
+    [[version("3.3.4"), ...ON], "spark.storage.decommission.rddBlocks.enabled"],
+  ])("after %j nothing moves, and what-if tries it with the switches on", (lines, switchedOffBy) => {
+    const tried = clusterAfter(...lines, ...HELD).run(`what-if ${LEAVE}`);
+    expect(tried).toMatchObject({ lostBlocks: 4, lostMapOutputs: 2, result: { switchedOffBy } });
+    expect(tried.withDecommissioning).toMatchObject({ lostBlocks: 0, result: { shortestNoticeMs: 504 } });
+    expect(tried.withSparkDefaults).toBeUndefined();
+  });
+
+  test.each([
+    [
+      [version("3.4"), ...ON],
+      [0, 0],
+    ],
+    [[version("3.3")], [0, 0]],
+    [
+      [version("3.3"), ...ON, kind("rdd")],
+      [0, 2],
+    ],
+    [
+      [version("3.0.3"), ...ON, kind("rdd")],
+      [4, 2],
+    ],
+  ])("after %j the blocks and map outputs lost are %j", (lines, lost) => {
+    const { lostBlocks, lostMapOutputs } = clusterAfter(...lines, ...HELD).run(LEAVE);
+    expect([lostBlocks, lostMapOutputs]).toEqual(lost);
+  });
+
+  test("before 3.1 nobody acts on a notice, and no switch would help", () => {
+    const cluster = clusterAfter(version("3.0"), ...HELD, "decommission e1");
+    expect(cluster.run("get-peers e2").peers).toEqual(["e1"]);
+    expect(cluster.run(`what-if ${LEAVE}`).withDecommissioning).toBeUndefined();
+    expect(shownBy(version("3.0"), ...HELD, LEAVE)).toContain("because Spark has no decommissioning before 3.1");
+  });
+
+  test.each([
+    [[version("3.0"), ...ON], "blockctl.sparkVersion"],
+    [[ON[1]], "spark.decommission.enabled"],
+  ])("after %j a worker ignores its signal", (lines, switchedOffBy) => {
+    const cluster = clusterAfter(...lines, "start-master m1", "register-worker w1");
+    expect(cluster.run("decommission-worker w1")).toEqual({ switchedOffBy });
+    expect(cluster.run("workers").workers[0].state).toBe("ALIVE");
   });
 });
 
@@ -183,7 +261,7 @@ describe("--deadline", () => {
     ["fallback storage", [FALLBACK, SHUFFLE], "e1 e2 e3"],
     [
       "map outputs alone, with latency",
-      [SHUFFLE, "set blockctl.network.latency 7ms", "set spark.storage.decommission.rddBlocks.enabled false"],
+      [...ON, SHUFFLE, "set blockctl.network.latency 7ms", "set spark.storage.decommission.rddBlocks.enabled false"],
       "e1",
     ],
     ["a late report", [CACHED, "delay 3s UpdateBlockInfo --from e2", "delay 3s UpdateBlockInfo --from e3"], "e1"],

@@ -2,6 +2,7 @@ import { type BlockId, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import { type BlockManagerId, FALLBACK_ID, sameManager } from "../../protocol/block-manager-id.ts";
 import { seededRandom } from "../../protocol/jvm.ts";
 import { transferRef } from "../../protocol/messages/transfer.ts";
+import { switchesOf } from "../../protocol/switches.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { MigrationEnd } from "../happenings.ts";
 import { followsOld } from "../platform.ts";
@@ -47,7 +48,8 @@ export class Decommissioner {
     const { state, platform } = this.manager;
     if (state.migration) return true;
     const loop = (enabled: boolean): Loop => ({ stopped: !enabled, blocksLeft: true, current: false, rounds: 0 });
-    const loops = { rdd: loop(platform.conf.migrateRddBlocks), shuffle: loop(platform.conf.migrateShuffleBlocks) };
+    const { migrateRddBlocks, migrateShuffleBlocks } = switchesOf(platform.conf);
+    const loops = { rdd: loop(migrateRddBlocks), shuffle: loop(migrateShuffleBlocks) };
     state.migration = {
       loops,
       queued: new Set(),
