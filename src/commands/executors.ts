@@ -5,8 +5,8 @@ import { type LossReport, watchLosses } from "../analysis/losses.ts";
 import { untilDecommissioned } from "../analysis/what-if.ts";
 import { Executor } from "../cluster/executor.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
-import { configuredOffHeap, hostsInRack, releaseExecution, startExecutors } from "../cluster/fleet.ts";
-import { unifiedMemory } from "../cluster/storage/memory-pool.ts";
+import { hostsInRack, releaseExecution } from "../cluster/fleet.ts";
+import { heapOrdered, registerExecutors } from "../cluster/hand-started.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import type { Procedure } from "../support/future.ts";
 import { formatSize } from "../support/units.ts";
@@ -58,36 +58,17 @@ export const registerExecutor = defineCommand({
   },
   *run(args, context) {
     const { cluster, app, driver } = context;
-    const { conf } = cluster;
-    const heap = args.memory === undefined ? (args.executorMemory ?? conf.executorMemory) : null;
-    checkHeap(heap ?? undefined);
+    checkHeap(heapOrdered(args, driver.platform.conf));
     const taken = args.ids.find((id) => cluster.network.processes.has(id));
     if (taken) throw new BlockctlError("conflict", `${taken} is already the name of another process.`, { word: taken });
     const old = args.ids.flatMap((id) => app.executors.get(id) ?? []);
     if (app.executors.size - old.length + args.ids.length > MAX_EXECUTORS)
       throw new BlockctlError("conflict", `An application can have at most ${MAX_EXECUTORS} executors.`);
-    const previous = new Map(old.map(({ id, state }) => [id, state.spec]));
     const losses: Partial<LossReport> =
       old.length > 0
         ? yield* watchLosses(cluster, () => cluster.end(old, KILLED, "was replaced by a new process"))
         : {};
-    const memory = args.memory ?? unifiedMemory(heap ?? 0, conf.memoryFraction);
-    const offHeap = args.offHeap ?? configuredOffHeap(conf);
-    const cores = args.cores ?? conf.executorCores ?? 1;
-    const executors = startExecutors(
-      cluster,
-      args.ids,
-      { app: driver.app, cores, memory, offHeap, heap },
-      args,
-      previous,
-    );
-    for (const executor of executors) yield* executor.launched;
-    return {
-      executors: executors.map(({ id, state: { spec } }) => ({ executor: id, host: spec.host, port: spec.port })),
-      maxMemory: memory + offHeap,
-      heap,
-      ...losses,
-    };
+    return { ...(yield* registerExecutors(cluster, app, args, old)), ...losses };
   },
   show: showStarted,
 });
@@ -190,8 +171,7 @@ export const heartbeat = defineCommand({
     const executor: Executor = context.executor(id);
     return executor.env
       .run("sending a heartbeat", () => executor.heartbeat())
-      .map((sent) => sent)
-      .map((reregistered) => ({ reregistered: reregistered && executor.env.alive }));
+      .map((sent) => sent.map((again) => ({ reregistered: again && executor.env.alive })));
   },
   show: ({ reregistered }, { id }, { app }) =>
     reregistered || !app.executors.has(id) ? [] : [`The driver knows ${id}.`],
