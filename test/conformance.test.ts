@@ -8,6 +8,8 @@ import { difference, firstDifference, scriptsIn } from "./reference/answers.mjs"
 
 const CASES = join(import.meta.dirname, "cases");
 
+const hasScripts = (entry) => entry.isDirectory() && scriptsIn(join(CASES, entry.name)).length > 0;
+
 /** Each result goes through JSON at once, as with --json, so that a later command cannot change it. */
 function answers(script, between = (emulator) => emulator) {
   let emulator = new Emulator();
@@ -18,7 +20,7 @@ function answers(script, between = (emulator) => emulator) {
   });
 }
 
-for (const layer of readdirSync(CASES, { withFileTypes: true }).filter((entry) => entry.isDirectory()))
+for (const layer of readdirSync(CASES, { withFileTypes: true }).filter(hasScripts))
   describe(`${layer.name} answers as Spark did`, () => {
     for (const script of scriptsIn(join(CASES, layer.name)))
       test(basename(script), () => expect(firstDifference(script, answers(script))).toBeUndefined());

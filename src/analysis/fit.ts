@@ -19,6 +19,7 @@ export interface Measured {
   /** Means over the runs, rounded up, so that 0 means none in any run. */
   readonly recomputedPartitions: number;
   readonly spilledBlocks: number;
+  readonly taskSpillBytes: number;
   readonly range: [number, number];
   readonly runs: number;
   readonly first: Outcome;
@@ -54,12 +55,13 @@ export class Replayer {
       : 1;
     const outcomes = [first];
     while (outcomes.length < runs && !enough?.(outcomes.at(-1) as Outcome)) outcomes.push(run(outcomes.length));
-    const mean = (figure: "recomputedPartitions" | "spilledBlocks"): number =>
+    const mean = (figure: "recomputedPartitions" | "spilledBlocks" | "taskSpillBytes"): number =>
       Math.ceil(outcomes.reduce((sum, each) => sum + each[figure], 0) / outcomes.length);
     const counts = outcomes.map(({ recomputedPartitions }) => recomputedPartitions);
     return {
       recomputedPartitions: mean("recomputedPartitions"),
       spilledBlocks: mean("spilledBlocks"),
+      taskSpillBytes: mean("taskSpillBytes"),
       range: [Math.min(...counts), Math.max(...counts)],
       runs,
       first,

@@ -10,7 +10,8 @@ import type { ExecutorData } from "../cluster/scheduler/scheduler-backend.ts";
 import type { LocalDir } from "../cluster/storage/disk-store.ts";
 import { maxStorage } from "../cluster/storage/memory-pool.ts";
 import { dataFileOf } from "../cluster/storage/shuffle-files.ts";
-import { type BlockId, isRdd, isShuffle } from "../protocol/block-id.ts";
+import { MOST_OVERESTIMATE } from "../cluster/storage/size-tracker.ts";
+import { type BlockId, isRdd, isShuffle, isStream } from "../protocol/block-id.ts";
 import { type BlockManagerId, isShuffleService } from "../protocol/block-manager-id.ts";
 import { useMemory, useOffHeap } from "../protocol/storage-level.ts";
 import { hasOldBehaviour } from "../protocol/versions.ts";
@@ -129,7 +130,7 @@ class Seer {
     });
   }
 
-  /** The RDD blocks and map outputs that the casualties hold, or are listed as holding. */
+  /** The RDD blocks, stream blocks and map outputs that the casualties hold, or are listed as holding. */
   private blocksOn({ executors, hosts }: Casualties): Map<Application, Set<BlockId>> {
     const found = new Map<Application, Set<BlockId>>();
     const add = (name: string, files: Iterable<BlockId>): void => {
@@ -137,7 +138,7 @@ class Seer {
       if (!app?.driver.env.alive) return;
       const blocks = getOrInsert(found, app, () => new Set());
       for (const file of files) {
-        if (isRdd(file)) blocks.add(file);
+        if (isRdd(file) || isStream(file)) blocks.add(file);
         else if (isShuffle(file)) blocks.add(dataFileOf(file));
       }
     };
@@ -169,7 +170,10 @@ class Seer {
       });
     const exceeds = (sizes: readonly number[], room: number): boolean => {
       // Unrolling a block reserves more than its size for a moment.
-      const reserve = sizes.reduce((most, size) => Math.max(most, size * (unrollGrowthFactor - 1)), unrollThreshold);
+      const reserve = sizes.reduce(
+        (most, size) => Math.max(most, size * (MOST_OVERESTIMATE * unrollGrowthFactor - 1)),
+        unrollThreshold,
+      );
       return sizes.length > 0 && sizes.reduce((sum, size) => sum + size, reserve) > room;
     };
     const room = getOrInsert(this.leastRoom, app, () => leastRoomIn(app));

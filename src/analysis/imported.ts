@@ -11,7 +11,7 @@ export type Caveat =
   | ImportCaveat
   | { kind: "inferred-blocks" | "no-map-outputs" | "hosts-are-pods" | "no-allocation" }
   | { kind: "below-peak"; cachedBytes: number; peakBytes: number; peakMs: number }
-  | { kind: "jobs-only" | "inferred-sizes" | "unfinished" | "mean-execution-memory" | "no-execution-memory" }
+  | { kind: "jobs-only" | "inferred-sizes" | "unfinished" | "logged-execution-memory" | "no-execution-memory" }
   | { kind: "unsized"; unsized: number; cached: number; neverFitted: boolean }
   | { kind: "local-mode" | "losses-ignored" }
   | { kind: "unavoidable"; recomputedPartitions: number; spilledBlocks: number }
@@ -72,8 +72,8 @@ export const loggedSamples = ({ imported }: Application): readonly StorageSample
 export function loggedRun({ imported }: Application) {
   if (!imported?.findings) return null;
   const { heap, memoryRatio } = imported;
-  const { recomputedPartitions, tasks, unsizedPartitions, cachedPartitions } = imported.findings;
-  return { recomputedPartitions, tasks, heap, memoryRatio, unsizedPartitions, cachedPartitions };
+  const { recomputedPartitions, tasks, unsizedPartitions, cachedPartitions, executionMemoryLogged } = imported.findings;
+  return { recomputedPartitions, tasks, heap, memoryRatio, unsizedPartitions, cachedPartitions, executionMemoryLogged };
 }
 
 const pods = ({ hostsArePods }: Provenance): Caveat[] => (hostsArePods ? [{ kind: "hosts-are-pods" }] : []);
@@ -109,7 +109,7 @@ export function replayCaveats({ imported }: Application): Caveat[] {
   if (unsized > 0) caveats.push({ kind: "unsized", unsized, cached, neverFitted: blockUpdatesLogged });
   else if (!blockUpdatesLogged && cached > 0) caveats.push({ kind: "inferred-sizes" });
   if (!imported.run.finished) caveats.push({ kind: "unfinished" });
-  caveats.push({ kind: findings.executionMemoryLogged ? "mean-execution-memory" : "no-execution-memory" });
+  caveats.push({ kind: findings.executionMemoryLogged ? "logged-execution-memory" : "no-execution-memory" });
   return caveats;
 }
 

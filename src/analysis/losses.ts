@@ -3,7 +3,7 @@
 import { Cluster } from "../cluster/cluster.ts";
 import { Changes, readableSize, type Touched } from "../cluster/placement.ts";
 import { isUnsized } from "../cluster/provenance.ts";
-import { isRdd, ownerOf } from "../protocol/block-id.ts";
+import { isRdd, isShuffle, isStream, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../support/future.ts";
 import { groupBy } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
@@ -27,6 +27,8 @@ export interface Recovery {
 }
 
 export interface LossReport extends Losses, Recovery {
+  /** They count among the lost and the unrecoverable blocks. */
+  readonly lostStreamBlocks: Figure;
   readonly rdds: ({ rdd: number; lostBlocks: number; lostBytes: Figure; blocks: string[] } & Recovery)[];
   readonly shuffles: {
     shuffle: number;
@@ -44,6 +46,7 @@ export const UNKNOWN_LOSSES: LossReport = {
   recomputableBlocks: null,
   unrecoverableBlocks: null,
   recomputeMs: null,
+  lostStreamBlocks: null,
   rdds: [],
   shuffles: [],
 };
@@ -71,7 +74,7 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
   const costs = recomputeCosts(lost, isReadable);
   const fromRest = isFromRest(cluster.latestApp);
   const recovery = (touched: readonly Touched[]): Recovery => {
-    const ofBlocks = touched.filter(({ block }) => isRdd(block)).map((each) => costs.get(each));
+    const ofBlocks = touched.filter(({ block }) => !isShuffle(block)).map((each) => costs.get(each));
     const ofAll = touched.map((each) => costs.get(each));
     // A block that was put by hand has no lineage and needs none, but the REST API only hides it.
     const hidden = fromRest && ofBlocks.includes("unknown");
@@ -82,15 +85,16 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
       recomputeMs: ofAll.includes("unknown") ? null : roundMs(taskTimeMs),
     };
   };
-  const blocks = lost.filter(({ block }) => isRdd(block));
-  const outputs = lost.filter(({ block }) => !isRdd(block));
+  const blocks = lost.filter(({ block }) => !isShuffle(block));
+  const outputs = lost.filter(({ block }) => isShuffle(block));
   return {
     lostBlocks: blocks.length,
     lostBytes: bytesOf(blocks),
     lostMapOutputs: fromRest ? null : outputs.length,
     lostShuffleBytes: fromRest ? null : bytesOf(outputs),
     ...recovery(lost),
-    rdds: byOwner(blocks).map(([rdd, touched]) => ({
+    lostStreamBlocks: blocks.filter(({ block }) => isStream(block)).length,
+    rdds: byOwner(blocks.filter(({ block }) => isRdd(block))).map(([rdd, touched]) => ({
       rdd,
       lostBlocks: touched.length,
       lostBytes: bytesOf(touched),

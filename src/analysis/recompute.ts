@@ -2,7 +2,7 @@
 
 import type { Application } from "../cluster/cluster.ts";
 import type { Touched } from "../cluster/placement.ts";
-import { type BlockId, isRdd, ownerOf, partitionOf, rddBlockId } from "../protocol/block-id.ts";
+import { type BlockId, isRdd, isStream, ownerOf, partitionOf, rddBlockId } from "../protocol/block-id.ts";
 import { ofPartition, parentPartitions, type Rdd } from "../protocol/lineage.ts";
 import { getOrInsert } from "../support/maps.ts";
 import { isFromRest } from "./evidence.ts";
@@ -35,6 +35,7 @@ export function recomputeCosts(lost: readonly Touched[], isReadable: Readable): 
   }
 
   function costOf({ app, block }: Touched): Cost {
+    if (isStream(block)) return "fatal";
     const { graph } = app.driver;
     const partition = partitionOf(block);
     const shuffle = isRdd(block) ? undefined : graph.state.shuffles.read.get(ownerOf(block));

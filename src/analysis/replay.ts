@@ -1,7 +1,9 @@
 // Runs an application's jobs again on a scratch cluster, through the same scheduler and stores as any other job.
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
+import { makeBroadcast } from "../cluster/rdds.ts";
 import type { ExecutorPlan, RddShape, WorkloadStep } from "../cluster/workload.ts";
+import { isRdd } from "../protocol/block-id.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
 import type { JobData, JobSummary } from "../status/job-table.ts";
@@ -20,8 +22,10 @@ export interface Variant {
 
 export interface Outcome {
   recomputedPartitions: number;
-  /** Blocks that went to disk for want of memory. */
+  /** Cached blocks that went to disk for want of memory. */
   spilledBlocks: number;
+  /** What tasks spilled for want of execution memory. */
+  taskSpillBytes: number;
   tasks: number;
   failedJobs: number;
   /** The most storage memory that any executor had in use. */
@@ -37,6 +41,7 @@ export class Replay {
   readonly outcome: Outcome = {
     recomputedPartitions: 0,
     spilledBlocks: 0,
+    taskSpillBytes: 0,
     tasks: 0,
     failedJobs: 0,
     peakMemory: 0,
@@ -64,10 +69,14 @@ export class Replay {
     const { graph } = this.app.driver;
     const from = original.driver.graph;
     // A log gives each RDD's shape as it goes, and says nothing of one that has neither parents nor a level.
-    for (const rdd of from.rdds.values()) graph.define({ ...rdd, ...bareShape(rdd.id), broadcasts: [] });
+    for (const rdd of from.rdds.values()) graph.define({ ...rdd, ...bareShape(rdd.id) });
     for (const shuffle of from.state.shuffles.read.values()) graph.defineShuffle(shuffle);
+    // A broadcast takes an executor's memory only once a task reads it, so it does not matter when it is made.
+    for (const [id, { size }] of from.state.broadcasts) makeBroadcast(this.app.driver, id, size);
+    this.cluster.network.settle();
     this.cluster.journal.tap = (what) => {
-      if (what.type === "spilled" || (what.type === "evicted" && what.toDisk)) this.outcome.spilledBlocks++;
+      const wentToDisk = what.type === "spilled" || (what.type === "evicted" && what.toDisk);
+      if (wentToDisk && isRdd(what.block)) this.outcome.spilledBlocks++;
     };
   }
 
@@ -82,6 +91,8 @@ export class Replay {
       if (isArrival(step)) this.arrive(step);
       else if (step.step === "shape") this.reshape(step.shape);
       else if (step.step === "job") this.runJob(step);
+      else if (step.step === "remove-broadcast")
+        env.ask(master, "RemoveBroadcast", { broadcastId: step.id, removeFromDriver: step.fromDriver });
       else env.ask(master, "RemoveRdd", { rddId: step.rdd });
       this.cluster.network.settle();
     }
@@ -153,6 +164,7 @@ export class Replay {
   private count(summary: JobSummary): void {
     const { outcome } = this;
     const { graph } = this.app.driver;
+    outcome.taskSpillBytes += summary.taskSpillBytes ?? 0;
     outcome.tasks += summary.tasks;
     outcome.failedJobs += Number(summary.status === "FAILED");
     for (const { rdd, cause, partitions } of summary.recomputed) {

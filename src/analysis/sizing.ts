@@ -38,6 +38,8 @@ export interface Replayed {
   /** Null if too many sizes are unknown; `atLeast` then has what the known ones cause. */
   recomputedPartitions: Figure;
   spilledBlocks: Figure;
+  /** Null also if the log has no execution memory. */
+  taskSpillBytes: Figure;
   atLeast: Suffering | undefined;
   range: [number, number];
   runs: number;
@@ -59,7 +61,7 @@ export function replayUnder(cluster: Cluster, app: Application, question: Replay
   const memory = executorMemory === undefined ? question.memory : memoryOfHeap(cluster, app, executorMemory);
   const asLogged = replayer.measure({ losses: true });
   const differs = memory !== undefined || executors !== undefined || level !== undefined || !losses;
-  const { recomputedPartitions, spilledBlocks, range, runs, first } = differs
+  const { recomputedPartitions, spilledBlocks, taskSpillBytes, range, runs, first } = differs
     ? replayer.measure({ memory, executors, level, losses })
     : asLogged;
   const used = memory ?? replayer.fleet.typical?.onHeap ?? 0;
@@ -68,6 +70,7 @@ export function replayUnder(cluster: Cluster, app: Application, question: Replay
   return {
     recomputedPartitions: guesswork ? null : recomputedPartitions,
     spilledBlocks: guesswork ? null : spilledBlocks,
+    taskSpillBytes: guesswork || logged?.executionMemoryLogged === false ? null : taskSpillBytes,
     atLeast: guesswork ? { recomputedPartitions, spilledBlocks } : undefined,
     range,
     runs,

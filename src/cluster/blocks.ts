@@ -1,6 +1,6 @@
 // Putting, reading and removing blocks by hand, as a task or the user's program would.
 
-import { type BlockId, isBroadcast, isShuffle, partitionOf } from "../protocol/block-id.ts";
+import { type BlockId, isRdd, isShuffle, partitionOf } from "../protocol/block-id.ts";
 import { sameManager } from "../protocol/block-manager-id.ts";
 import { refTo } from "../protocol/message.ts";
 import { blockManagerStorage, type Eventually } from "../protocol/messages/storage.ts";
@@ -65,7 +65,7 @@ function putOne({ imported, driver }: Application, put: Put, index: number): Fut
   const block = put.blocks[index] as BlockId;
   // From here on it is the user's block, not the import's.
   if (imported && driver.directory.locations.of(block).length === 0) imported.blocks.write.delete(block);
-  const turn = put.byPartition && !isBroadcast(block) ? partitionOf(block) : index;
+  const turn = put.byPartition && (isRdd(block) || isShuffle(block)) ? partitionOf(block) : index;
   const { env, blockManager } = holders[turn % holders.length] as Executor | Driver;
   return env.spawn(
     "putting a block",

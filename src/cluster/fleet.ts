@@ -51,10 +51,5 @@ export function* beginDecommissioning(
 
 /** Gives the bytes released. The process does it itself, so a paused one does not until it resumes. */
 export function releaseExecution({ env, blockManager }: Executor | Driver): Future<number> {
-  return env.run("releasing execution memory", () => {
-    const pool = blockManager.state.onHeap;
-    const released = pool.executionUsed;
-    pool.executionUsed = 0;
-    return released;
-  });
+  return env.run("releasing execution memory", () => blockManager.memory.releaseExecution());
 }

@@ -9,6 +9,7 @@ import type { OldBehaviour } from "../protocol/versions.ts";
 import type { MigrationLoop } from "./storage/decommissioner.ts";
 import type { Refusal } from "./storage/memory-store.ts";
 import type { Shortfall } from "./storage/replicator.ts";
+import type { SpillReason } from "./task/task-memory.ts";
 
 /** The listener events that tell where blocks are. */
 export type StorageEvent = ListenerEvent<
@@ -83,6 +84,7 @@ interface Facts {
   "stage-failed": { stage: string; reason: string };
   /** `failures` is null if this one does not count. */
   "task-failed": { stage: string; partition: number; failures: number | null; most: number; reason: string };
+  "task-spilled": { taskId: number; wantedBytes: number; spilledBytes: number; reason: SpillReason };
   checkpointed: { rddId: number };
   "target-changed": { target: number };
   released: { idleMs: number; setting: string | null };
@@ -160,6 +162,7 @@ const EVENT_NAMES = {
   "stage-submitted": "stage",
   "stage-failed": "task-failed",
   "task-failed": "task-failed",
+  "task-spilled": "task-spilled",
   checkpointed: "stage",
   "target-changed": "allocation",
   released: "allocation",

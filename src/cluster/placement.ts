@@ -1,4 +1,4 @@
-import { type BlockId, isRdd, isShuffle, ownerOf, partitionOf } from "../protocol/block-id.ts";
+import { type BlockId, isBroadcast, isShuffle, ownerOf, partitionOf } from "../protocol/block-id.ts";
 import {
   type BlockManagerId,
   DRIVER,
@@ -80,13 +80,11 @@ export class Changes {
     return [...this.byApp.values()].flatMap((blocks) => [...blocks.values()]);
   }
 
-  /** The RDD blocks and map outputs that were readable and no longer are. */
+  /** The RDD blocks, stream blocks and map outputs that were readable and no longer are. */
   lost(): Touched[] {
     return this.touched().filter(
       ({ app, block, sizeBefore }) =>
-        sizeBefore !== undefined &&
-        (isRdd(block) || isShuffle(block)) &&
-        readableSize(this.cluster, app, block) === undefined,
+        sizeBefore !== undefined && !isBroadcast(block) && readableSize(this.cluster, app, block) === undefined,
     );
   }
 

@@ -4,7 +4,7 @@ import type { Conf } from "../protocol/settings.ts";
 import { currentLevel, isDeserialized, type StorageLevel, useMemory } from "../protocol/storage-level.ts";
 import type { JobSummary } from "../status/job-table.ts";
 import { Future, type Procedure } from "../support/future.ts";
-import { removeRddBlocks } from "./blocks.ts";
+import { removeBroadcastBlocks, removeRddBlocks } from "./blocks.ts";
 import type { Application } from "./cluster.ts";
 import { Driver } from "./driver.ts";
 import { writeBroadcast } from "./task/broadcast.ts";
@@ -19,8 +19,21 @@ export function defineShuffles(
     let id = graph.state.nextShuffleId;
     // Shuffle blocks that were put by hand keep their id.
     while (mapOutputs.state.shuffleStatuses.has(id)) id++;
-    return graph.defineShuffle({ id, parent, sizes: sizes ?? graph.rdd(parent).sizes, timesMs: [0] });
+    return graph.defineShuffle({
+      id,
+      parent,
+      sizes: sizes ?? graph.rdd(parent).sizes,
+      timesMs: [0],
+      executionBytes: [0],
+    });
   });
+}
+
+/** The sizes of partitions that are as equal as whole bytes can be. */
+export function splitEvenly(total: number, partitions: number): number[] {
+  const size = Math.floor(total / partitions);
+  const larger = total % partitions;
+  return larger === 0 ? [size] : Array.from({ length: partitions }, (_, index) => size + Number(index < larger));
 }
 
 /** Defines or changes an RDD, and keeps that as a step for `replay`. */
@@ -47,6 +60,12 @@ export const piecesOf = (size: number, conf: Conf): number => Math.ceil(size / c
 export function makeBroadcast({ graph, env, blockManager, platform: { conf } }: Driver, id: number, size: number) {
   graph.state.broadcasts.set(id, { size, pieces: piecesOf(size, conf) });
   return env.spawn("writing a broadcast", writeBroadcast(blockManager, id, size, conf.broadcastPieceSize));
+}
+
+export function unpersistBroadcast({ driver, workload }: Application, id: number, fromDriver: boolean) {
+  // Pieces that were put by hand are no part of a replay.
+  if (driver.graph.state.broadcasts.has(id)) workload.write.push({ step: "remove-broadcast", id, fromDriver });
+  return removeBroadcastBlocks(driver, id, fromDriver);
 }
 
 export function runAction({ driver, workload }: Application, rdd: number): Future<JobSummary> {

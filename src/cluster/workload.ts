@@ -17,6 +17,7 @@ export interface ExecutorPlan {
 export type WorkloadStep =
   | { readonly step: "shape"; readonly shape: RddShape }
   | { readonly step: "unpersist"; readonly rdd: number }
+  | { readonly step: "remove-broadcast"; readonly id: number; readonly fromDriver: boolean }
   | { readonly step: "job"; readonly rdd: number; partitions: number[] | null; writes: number | null }
   | { readonly step: "add"; readonly executor: ExecutorPlan; readonly afterTasks: number | null }
   | { readonly step: "lose"; readonly id: string; readonly afterTasks: number | null; graceful: boolean };

@@ -1,14 +1,8 @@
 // Putting, reading, replicating and removing blocks.
 
 import { hasUnsizedBlocks } from "../analysis/evidence.ts";
-import {
-  defaultHolders,
-  putBlocks,
-  readBlock,
-  removeBroadcastBlocks,
-  removeRddBlocks,
-  requestReplicas,
-} from "../cluster/blocks.ts";
+import { defaultHolders, putBlocks, readBlock, removeRddBlocks, requestReplicas } from "../cluster/blocks.ts";
+import { unpersistBroadcast } from "../cluster/rdds.ts";
 import { isShuffle } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { BlockctlError } from "../support/errors.ts";
@@ -21,7 +15,8 @@ import * as kind from "./define/kinds.ts";
 export const putBlock = defineCommand({
   name: "put-block",
   summary: "Store blocks, report them to the driver and replicate them.",
-  details: "A shuffle block, such as shuffle_0_3_0, is written to disk as part of a map output, whatever the level.",
+  details:
+    "A shuffle block, such as shuffle_0_3_0, is written to disk as part of a map output, whatever the level. A stream block, such as input-0-7, belongs to no RDD, so it may evict others of its stream.",
   args: { blocks: oneOrMore(kind.block, "Block ids") },
   flags: {
     size: required(kind.size, "The size of each block"),
@@ -157,7 +152,7 @@ export const removeBroadcast = defineCommand({
   flags: { fromDriver: toggle("Remove the driver's own copy too") },
   examples: ["remove-broadcast 0 --from-driver"],
   effect: "change",
-  run: ({ broadcast, fromDriver }, { driver }) => removeBroadcastBlocks(driver, broadcast, fromDriver),
+  run: ({ broadcast, fromDriver }, { app }) => unpersistBroadcast(app, broadcast, fromDriver),
   show: showRemoved,
 });
 

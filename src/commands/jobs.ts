@@ -7,6 +7,7 @@ import {
   makeBroadcast,
   piecesOf,
   runAction,
+  splitEvenly,
   unpersistRdd,
 } from "../cluster/rdds.ts";
 import { LEVELS, levelName } from "../protocol/storage-level.ts";
@@ -27,12 +28,18 @@ export const createRdd = defineCommand({
   details: "Lists of sizes and times are cycled over the partitions.",
   args: { id: required(kind.id("RDD"), "A new RDD id") },
   flags: {
-    size: required(kind.listOf(kind.size), "The size of each partition"),
+    size: optional(kind.listOf(kind.size), "The size of each partition"),
+    totalSize: optional(kind.size, "The size of the whole RDD, in place of --size"),
     partitions: optional(kind.integer(1, MAX_PARTITIONS), "How many partitions; a child has those of its parents"),
     from: optional(kind.listOf(kind.rdd), "Parents that it reads one to one"),
     shuffle: optional(kind.listOf(kind.rdd), "Parents that it reads through a new shuffle each"),
     name: optional(kind.label, "A name to show"),
     taskTime: defaulted(kind.listOf(kind.duration), "0", "The time to compute a partition from its inputs"),
+    executionMemory: defaulted(
+      kind.listOf(kind.size),
+      "0",
+      "What a task asks for to compute a partition, and holds until it ends; with less, it spills",
+    ),
     shuffleSize: optional(
       kind.listOf(kind.size),
       "The size of each map task's output; the default is that of its partition",
@@ -50,9 +57,13 @@ export const createRdd = defineCommand({
     "create-rdd 7 --partitions 8 --size 64m --name events --task-time 2s",
     "create-rdd 7 --from 5 --size 1m,2m",
     "create-rdd 7 --shuffle 5 --partitions 4 --size 1m",
+    "create-rdd 7 --shuffle 5 --partitions 200 --total-size 10g --execution-memory 256m",
   ],
   effect: "change",
-  check({ partitions, from, shuffle, shuffleSize, failPartition, failTimes }) {
+  check({ size, totalSize, partitions, from, shuffle, shuffleSize, failPartition, failTimes }) {
+    if (size === undefined && totalSize === undefined)
+      throw usageError("An RDD needs --size, for each partition, or --total-size.");
+    if (size !== undefined && totalSize !== undefined) throw usageError("Give --size or --total-size, not both.");
     if (from && shuffle) throw usageError("An RDD has either --from or --shuffle. For both, put an RDD between.");
     if (!from && !shuffle && partitions === undefined)
       throw usageError("A source RDD needs --partitions. A child needs --from or --shuffle.");
@@ -75,10 +86,11 @@ export const createRdd = defineCommand({
       id,
       name: args.name ?? null,
       partitions,
-      sizes: args.size,
+      sizes: args.size ?? splitEvenly(args.totalSize as number, partitions),
       diskSizes: null,
       records: [args.records ?? 0],
       timesMs: args.taskTime,
+      executionBytes: args.executionMemory,
       parents: from,
       dependency: "one-to-one",
       shuffles,

@@ -19,8 +19,8 @@ export interface Rdd {
   readonly records: readonly number[];
   /** The time to compute a partition from its inputs. */
   readonly timesMs: readonly number[];
-  /** The execution memory that a task of a stage that ends in this RDD needs. */
-  readonly executionBytes?: number;
+  /** The execution memory that a task needs to compute a partition. It holds that until it ends. */
+  readonly executionBytes: readonly number[];
   /** Narrow parents. */
   readonly parents: readonly number[];
   readonly dependency: Dependency;
@@ -41,6 +41,7 @@ export interface Shuffle {
   readonly sizes: readonly number[];
   /** What a map task takes beyond computing its partition. */
   readonly timesMs: readonly number[];
+  readonly executionBytes: readonly number[];
 }
 
 export const ofPartition = (values: readonly number[], partition: number): number =>
@@ -125,7 +126,14 @@ export interface MapOutput {
   readonly size: number;
 }
 
+/** Of execution memory, under the names of Spark's TaskMetrics. */
+export interface MemoryUse {
+  readonly peakExecutionMemory: number;
+  readonly memoryBytesSpilled: number;
+}
+
 export interface TaskOutcome {
+  readonly memoryUse: MemoryUse;
   readonly uses: readonly PartitionUse[];
   readonly mapStatus: MapOutput | null;
   readonly failure: TaskFailure | null;

@@ -3,7 +3,7 @@
 
 import type { BlockId } from "./block-id.ts";
 import type { Environment } from "./environment.ts";
-import type { PartitionUse } from "./lineage.ts";
+import type { MemoryUse, PartitionUse } from "./lineage.ts";
 import type { BlockStatus, StorageLevel } from "./storage-level.ts";
 
 export interface RddInfo {
@@ -39,14 +39,25 @@ export interface TaskInfo {
 }
 
 export interface TaskMetrics {
-  readonly bytesRead: number;
-  readonly recordsRead: number;
-  readonly shuffleBytesWritten: number;
+  readonly bytesRead: number | null;
+  readonly recordsRead: number | null;
+  readonly shuffleBytesWritten: number | null;
   /** Null if this release does not log it. */
   readonly peakExecutionMemory: number | null;
+  readonly memoryBytesSpilled: number;
   /** Spark 1 and early 2 list a task's block updates with it. */
   readonly updatedBlocks: readonly BlockUpdate[];
 }
+
+/** An emulated task measures only its memory. */
+export const metricsOf = ({ peakExecutionMemory, memoryBytesSpilled }: MemoryUse): TaskMetrics => ({
+  bytesRead: null,
+  recordsRead: null,
+  shuffleBytesWritten: null,
+  peakExecutionMemory,
+  memoryBytesSpilled,
+  updatedBlocks: [],
+});
 
 export interface BlockUpdate extends BlockStatus {
   readonly executorId: string;

@@ -23,6 +23,8 @@ export interface JobSummary {
   readonly recomputed: { readonly rdd: number; readonly cause: Cause; partitions: number }[];
   /** Those of them that were of persisted RDDs. */
   recomputedPartitions: number;
+  /** What its tasks spilled for want of execution memory. Null for an import that an earlier release saved. */
+  taskSpillBytes: number | null;
   error: string | null;
 }
 
@@ -61,6 +63,10 @@ function rowFor<Key, Row>(index: Map<Key, Row>, rows: Row[], key: Key, make: () 
     rows.push(row);
     return row;
   });
+}
+
+function addSpill(summary: JobSummary, bytes: number): void {
+  if (summary.taskSpillBytes !== null) summary.taskSpillBytes += bytes;
 }
 
 /** Stands for the RDD of a job that has no stage, as one on no partitions has. */
@@ -105,6 +111,7 @@ export class JobTable {
       read: [],
       recomputed: [],
       recomputedPartitions: 0,
+      taskSpillBytes: 0,
       error: null,
     };
     this.section.write.set(jobId, { summary, started, ended: null });
@@ -118,10 +125,11 @@ export class JobTable {
     job.data.summary.tasks++;
   }
 
-  taskEnded(jobId: number, { reason, uses }: ListenerEvent<"TaskEnd">): void {
+  taskEnded(jobId: number, { reason, metrics, uses }: ListenerEvent<"TaskEnd">): void {
     const job = this.running(jobId);
     if (job === undefined) return;
     if (reason !== "Success") job.data.summary.failedTasks++;
+    addSpill(job.data.summary, metrics?.memoryBytesSpilled ?? 0);
     for (const use of uses ?? []) job.active.tally(job.data.summary, use);
   }
 
@@ -162,15 +170,16 @@ export class JobTable {
       if (job.started.seq > seq) jobs.delete(jobId);
       else if (!knownBy(seq, job.ended)) {
         job.ended = null;
-        const counts = { durationMs: 0, stagesRun: 0, stagesSkipped: 0, tasks: 0, failedTasks: 0 };
+        const counts = { durationMs: 0, stagesRun: 0, stagesSkipped: 0, tasks: 0, failedTasks: 0, taskSpillBytes: 0 };
         reopened.set(jobId, Object.assign(job.summary, { status: "RUNNING", error: null, ...counts }));
       }
     }
-    const { jobId, reason } = tasks.columns;
+    const { jobId, reason, memoryBytesSpilled } = tasks.columns;
     for (const [row, id] of jobId.entries()) {
       const summary = reopened.get(id);
       if (summary === undefined) continue;
       summary.tasks++;
+      addSpill(summary, memoryBytesSpilled[row] ?? 0);
       if (reason[row] !== null && reason[row] !== "Success") summary.failedTasks++;
     }
   }

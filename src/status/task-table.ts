@@ -24,6 +24,7 @@ export interface TaskData {
   readonly recordsRead: number | null;
   readonly shuffleBytesWritten: number | null;
   readonly peakExecutionMemory: number | null;
+  readonly memoryBytesSpilled: number | null;
 }
 
 export const emptyTaskTable = (): Section<Columns<TaskData>> =>
@@ -45,6 +46,7 @@ export const emptyTaskTable = (): Section<Columns<TaskData>> =>
     recordsRead: [],
     shuffleBytesWritten: [],
     peakExecutionMemory: [],
+    memoryBytesSpilled: [],
   });
 
 const UNFINISHED = {
@@ -55,6 +57,7 @@ const UNFINISHED = {
   recordsRead: null,
   shuffleBytesWritten: null,
   peakExecutionMemory: null,
+  memoryBytesSpilled: null,
 };
 
 /** Tasks in order of their start. */
@@ -127,6 +130,7 @@ export class TaskTable {
       columns.recordsRead[row] = metrics.recordsRead;
       columns.shuffleBytesWritten[row] = metrics.shuffleBytesWritten;
       columns.peakExecutionMemory[row] = metrics.peakExecutionMemory;
+      columns.memoryBytesSpilled[row] = metrics.memoryBytesSpilled;
     }
     return running.jobId;
   }

@@ -8,7 +8,7 @@ import type { Cause } from "../protocol/lineage.ts";
 import type { JobSummary } from "../status/job-table.ts";
 import { getOrInsert } from "../support/maps.ts";
 import { compareNatural, count } from "../support/text.ts";
-import { formatDuration } from "../support/units.ts";
+import { formatDuration, formatSize } from "../support/units.ts";
 import { type Cell, left, millis, type Output, onlyIf, right, shortened, type Table, table, wide } from "./output.ts";
 
 const CAUSE_TEXT: Record<Cause, string> = {
@@ -25,10 +25,11 @@ export function rddLabel(graph: RddGraph, id: number): string {
   return name ? `${id} ${shortened(name, 24)}` : String(id);
 }
 
-export function showJob(
-  { job, durationMs, stagesRun, stagesSkipped, tasks, failedTasks, computed, read, recomputed }: JobSummary,
-  graph: RddGraph,
-): Output[] {
+export const describeTaskSpill = (bytes: number | null): string[] =>
+  bytes ? [`Tasks spilled ${formatSize(bytes)} for want of execution memory.`] : [];
+
+export function showJob(summary: JobSummary, graph: RddGraph): Output[] {
+  const { job, durationMs, stagesRun, stagesSkipped, tasks, failedTasks, computed, read, recomputed } = summary;
   const rdds = [...new Set([...computed, ...read].map(({ rdd }) => rdd))].sort((a, b) => a - b);
   const reads = (id: number): string => {
     const { memory = 0, disk = 0, remote = 0 } = read.find(({ rdd }) => rdd === id) ?? {};
@@ -38,6 +39,7 @@ export function showJob(
   };
   return [
     `Job ${job} took ${formatDuration(durationMs)}: ${count(stagesRun, "stage")} run, ${stagesSkipped} skipped, ${count(tasks, "task")}${failedTasks > 0 ? `, ${failedTasks} failed` : ""}.`,
+    ...describeTaskSpill(summary.taskSpillBytes),
     table(rdds, [
       left("RDD", (id) => rddLabel(graph, id)),
       left("Read from Cache", reads),

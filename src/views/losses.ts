@@ -28,7 +28,9 @@ function describeRecovery({ recomputeMs, unrecoverableBlocks }: Partial<Recovery
 }
 
 export function showLosses(report: LossReport): Output[] {
-  const { rdds, shuffles, unrecoverableBlocks, recomputeMs } = report;
+  const { rdds, shuffles, recomputeMs } = report;
+  const ofStreams = report.lostStreamBlocks ?? 0;
+  const ofCheckpoints = (report.unrecoverableBlocks ?? 0) - ofStreams;
   const then = [...rdds, ...shuffles].some(describeRecovery)
     ? [left<Partial<Recovery>>("If Needed", describeRecovery)]
     : [];
@@ -47,9 +49,10 @@ export function showLosses(report: LossReport): Output[] {
       bytes("Size", (it) => it.lostShuffleBytes),
       ...then,
     ]),
-    ...(unrecoverableBlocks
+    ...onlyIf(ofStreams > 0, `${count(ofStreams, "block")} came from a stream, and cannot be computed again.`),
+    ...(ofCheckpoints > 0
       ? [
-          `${count(unrecoverableBlocks, "block")} cannot be computed again, because a local checkpoint has cut the lineage: a job that needs one fails.`,
+          `${count(ofCheckpoints, "block")} cannot be computed again, because a local checkpoint has cut the lineage: a job that needs one fails.`,
         ]
       : []),
   ];

@@ -45,7 +45,7 @@ export function describeCaveat(caveat: Caveat): string {
     case "below-peak":
       return `The cache is below its peak here: ${formatSize(caveat.cachedBytes)}, against ${formatSize(caveat.peakBytes)} at ${formatDuration(caveat.peakMs)}. To look at that moment, import with --at peak.`;
     case "jobs-only":
-      return "It runs the jobs only: blocks put by hand, broadcasts and faults are left out.";
+      return "It runs the jobs and their broadcasts only: faults, and blocks or memory taken by hand, are left out.";
     case "unsized": {
       const remedy = caveat.neverFitted
         ? "They never fitted, so only a run with more memory can show them."
@@ -56,8 +56,8 @@ export function describeCaveat(caveat: Caveat): string {
       return `Sizes are inferred from what tasks read. ${RECORD_SIZES}`;
     case "unfinished":
       return "The log has no end, so later jobs are left out.";
-    case "mean-execution-memory":
-      return "It leaves out broadcasts and memory outside Spark's own pools, and gives each task its stage's mean execution memory.";
+    case "logged-execution-memory":
+      return "It leaves out broadcasts and memory outside Spark's own pools, and has each task hold its logged execution memory from start to end.";
     case "no-execution-memory":
       return "It leaves out broadcasts, and tasks' execution memory, which this log does not have.";
     case "local-mode":

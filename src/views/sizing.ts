@@ -7,7 +7,7 @@ import { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
 import { MIN_HEAP } from "../cluster/storage/memory-pool.ts";
 import { count } from "../support/text.ts";
 import { formatSize, MiB } from "../support/units.ts";
-import { rddLabel } from "./jobs.ts";
+import { describeTaskSpill, rddLabel } from "./jobs.ts";
 import { describeAdvice, describeCaveat } from "./notes.ts";
 import { bytes, left, type Output, onlyIf, right, table } from "./output.ts";
 
@@ -33,6 +33,7 @@ export function showReplay(replayed: Replayed, graph: RddGraph): Output[] {
   return [
     `On ${count(executors, "executor")} with ${formatSize(memory)} of unified memory (${heap}):`,
     `  ${describeCounts(replayed)}.`,
+    ...describeTaskSpill(replayed.taskSpillBytes).map((line) => `  ${line}`),
     ...onlyIf(failedJobs > 0, `  ${count(failedJobs, "job")} failed.`),
     table(replayed.rdds, [
       left("RDD", (it) => rddLabel(graph, it.rdd)),

@@ -14,6 +14,7 @@ import {
 import type { MigrationLoop } from "../cluster/storage/decommissioner.ts";
 import type { Refusal, Shortage } from "../cluster/storage/memory-store.ts";
 import type { Shortfall } from "../cluster/storage/replicator.ts";
+import type { SpillReason } from "../cluster/task/task-memory.ts";
 import { ownerOf, partitionOf } from "../protocol/block-id.ts";
 import { DRIVER, FALLBACK_ID } from "../protocol/block-manager-id.ts";
 import type { BlockOrigin } from "../protocol/messages/transfer.ts";
@@ -92,10 +93,11 @@ function describeNeed({ unrolling, neededBytes }: Shortage, heldBytes: number): 
 
 export function describeRefusal({ shortage, heldBytes }: Refusal): string {
   if (shortage === null) return "the executor is decommissioning, and takes only broadcast blocks";
-  const { neededBytes, offHeap, maxBytes, freeBytes, executionBytes, own, otherBytes } = shortage;
+  const { neededBytes, offHeap, maxBytes, freeBytes, executionBytes, unrollBytes, own, otherBytes } = shortage;
   const free = `${formatSize(freeBytes)} of ${formatSize(maxBytes)} ${offHeap ? "off-heap memory" : "memory"} is free`;
   const facts = [`${describeNeed(shortage, heldBytes)}, and ${free}`];
   if (executionBytes > 0) facts.push(`tasks hold ${formatSize(executionBytes)} for execution`);
+  if (unrollBytes > 0) facts.push(`${formatSize(unrollBytes)} is reserved for unrolling other blocks`);
   if (own?.bytes) facts.push(`${formatSize(own.bytes)} holds RDD ${own.rddId}, which never evicts its own blocks`);
   if (otherBytes > 0)
     facts.push(
@@ -103,6 +105,13 @@ export function describeRefusal({ shortage, heldBytes }: Refusal): string {
         ? `evicting the other ${formatSize(otherBytes)} would not be enough`
         : `too much of the other ${formatSize(otherBytes)} is being read`,
     );
+  return facts.join("; ");
+}
+
+function describeSpill({ heldBytes, activeTasks, shareBytes, storageBytes }: SpillReason): string {
+  const facts = [`could hold only ${formatSize(heldBytes)}`];
+  if (activeTasks > 1) facts.push(`each of ${activeTasks} tasks may have ${formatSize(shareBytes)}`);
+  if (storageBytes > 0) facts.push(`blocks hold ${formatSize(storageBytes)}`);
   return facts.join("; ");
 }
 
@@ -221,6 +230,8 @@ const WORDING: { readonly [Type in EventType]: Wording<Extract<Happening, { type
   "stage-failed": (it) => `stage ${it.stage} failed: ${it.reason}`,
   "task-failed": ({ partition, stage, failures, most, reason }) =>
     `task ${partition} of stage ${stage} failed${failures === null ? "" : ` (${failures} of ${most})`}: ${reason}`,
+  "task-spilled": (it) =>
+    `task ${it.taskId} spilled ${formatSize(it.spilledBytes)}: it needed ${formatSize(it.wantedBytes)} of execution memory and ${describeSpill(it.reason)}`,
   checkpointed: (it) => `cut the lineage of RDD ${it.rddId} at its local checkpoint`,
   "target-changed": (it) => `now wants ${count(it.target, "executor")}`,
   released: (it) => `is released after ${formatDuration(it.idleMs)} idle (${it.setting})`,

@@ -63,8 +63,8 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
   const history = {
     status: statusAt(at, inferred),
     shuffles: lineage.shuffles.map(({ id, parent }) => {
-      const { sizes, timesMs } = costs.ofShuffle(id);
-      return { id, parent, sizes: brief(sizes), timesMs: brief(timesMs) };
+      const { sizes, timesMs, executionBytes } = costs.ofShuffle(id);
+      return { id, parent, sizes: brief(sizes), timesMs: brief(timesMs), executionBytes: brief(executionBytes) };
     }),
     outputs: outputsAfter(at.seq, tasks, conf),
     computed: computedAfter(at.seq, milestones, reads),
@@ -181,7 +181,7 @@ function rddsAt({ seq }: Instant, { lineage, estimates, costs }: Inferred): Rdd[
       diskSizes: diskSizes && brief(diskSizes),
       records: brief(records),
       timesMs: brief(timesMs),
-      executionBytes,
+      executionBytes: brief(executionBytes),
       broadcasts: [],
       failing: null,
     };

@@ -9,6 +9,7 @@ import { AppStatus } from "../../status/app-status.ts";
 import type { BlockChange } from "../../status/block-history.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import { type Instant, knownBy } from "../../status/instant.ts";
+import type { TaskData } from "../../status/task-table.ts";
 import { getOrInsert, pushTo } from "../../support/maps.ts";
 import type { Lineage, LoggedStage } from "./lineage.ts";
 import { interleave, isGoneBy, type Milestone } from "./milestones.ts";
@@ -24,6 +25,7 @@ export interface Work extends Instant {
   readonly bytesRead: number;
   readonly recordsRead: number;
   readonly shuffleBytes: number;
+  /** The execution memory that it would have taken if there had been enough. */
   readonly executionBytes: number;
   /** Who had the map output that it wrote again. */
   readonly replaces: ExecutorSummary | undefined;
@@ -88,6 +90,10 @@ export function outputsAfter(seq: number, { outputs }: TaskTrace, conf: Conf): O
     if (output.seq <= seq) getOrInsert(latest, output.shuffleId, () => [])[output.mapId] = output;
   return [...latest.values()].flat().filter((output) => isAvailable(output, seq, conf));
 }
+
+/** A task that spilled shows only the peak that it was left with. One that held nothing on the heap spilled off it. */
+const executionNeed = ({ peakExecutionMemory: peak, memoryBytesSpilled: spilled }: TaskData): number =>
+  peak ? peak + (spilled ?? 0) : 0;
 
 const FALLBACK: ExecutorSummary = {
   id: FALLBACK_ID.executorId,
@@ -154,7 +160,7 @@ class Tracer implements TaskTrace {
       bytesRead: task.bytesRead ?? 0,
       recordsRead: task.recordsRead ?? 0,
       shuffleBytes: size,
-      executionBytes: task.peakExecutionMemory ?? 0,
+      executionBytes: executionNeed(task),
       replaces: shuffleId === undefined ? undefined : this.outputsOf(shuffleId)[partition]?.executor,
     });
     if (shuffleId !== undefined) this.place(task.taskId, { seq, shuffleId, mapId: partition, executor, size });

@@ -1,6 +1,7 @@
 // What the DAGScheduler does when a task has ended.
 import { FALLBACK_ID } from "../../protocol/block-manager-id.ts";
 import type { Cause, FetchFailed, MapOutput } from "../../protocol/lineage.ts";
+import { metricsOf } from "../../protocol/listener.ts";
 import type { Procedure } from "../../support/future.ts";
 import { count } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
@@ -30,7 +31,7 @@ function postTaskEnd(driver: Driver, { task, reason, uses, time }: CompletionEve
     task: info,
     isMap: set.stage.writes !== null,
     reason: reason.kind,
-    metrics: null,
+    metrics: task.memoryUse ? metricsOf(task.memoryUse) : null,
     uses: job.ended ? [] : driver.graph.withCauses(uses, set.taskSet.binary, causeOfRerun(driver, task)),
   });
 }

@@ -59,10 +59,11 @@ export class TaskScheduler {
   }
 
   /** A task's last StatusUpdate. Its core is offered before anyone hears how it ended, as nearly always in Spark. */
-  statusUpdate(taskId: number, { failure, mapStatus, uses }: TaskOutcome): void {
+  statusUpdate(taskId: number, { failure, mapStatus, uses, memoryUse }: TaskOutcome): void {
     const task = this.running.get(taskId);
     if (task === undefined) return;
     const { set, info } = task;
+    task.memoryUse = memoryUse;
     this.forget(task);
     this.driver.backend.freeCoresOf(task);
     this.offerExecutor(info.executorId);

@@ -1,10 +1,12 @@
-import type { MapOutput, PartitionUse, TaskFailure } from "../../protocol/lineage.ts";
+import type { MapOutput, MemoryUse, PartitionUse, TaskFailure } from "../../protocol/lineage.ts";
 import type { TaskInfo } from "../../protocol/listener.ts";
 import type { Job } from "./job.ts";
 import type { TaskSetManager } from "./task-set-manager.ts";
 
 /** One attempt of a task, as the driver knows it. */
 export interface Task {
+  /** Once its executor has reported its end. */
+  memoryUse?: MemoryUse;
   readonly set: TaskSetManager;
   readonly job: Job;
   readonly partition: number;

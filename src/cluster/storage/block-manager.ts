@@ -28,6 +28,7 @@ import { type MemoryPool, memoryPool } from "./memory-pool.ts";
 import { MemoryStore, type Refusal } from "./memory-store.ts";
 import { type PeerCache, Replicator, type Shortfall } from "./replicator.ts";
 import { storageEndpoint, transferServer } from "./storage-endpoint.ts";
+import type { Unrolling } from "./unrolling.ts";
 
 export interface BlockManagerState {
   /** It gains its rack when the driver answers the registration. */
@@ -179,15 +180,18 @@ export class BlockManager {
     return refusal;
   }
 
-  /** Stores, reports and replicates a new block. The caller holds its write lock, and still does if it was stored. */
-  *write(info: BlockInfo, asBytes: boolean): Procedure<PutOutcome> {
+  /**
+   * Stores, reports and replicates a new block. The caller holds its write lock, and still does if it was stored.
+   * `unrolling` is what a task has reserved while it computed the block.
+   */
+  *write(info: BlockInfo, asBytes: boolean, unrolling?: Unrolling): Procedure<PutOutcome> {
     const { id: block, level } = info;
     try {
       const exact = asBytes && !isDeserialized(level);
-      const refusal =
-        useMemory(level) && !this.memory.putIfRoom(info, exact)
-          ? yield* exact ? this.memory.putBytes(info) : this.memory.unroll(info)
-          : undefined;
+      let refusal: Refusal | undefined;
+      if (unrolling) refusal = yield* unrolling.finish();
+      else if (useMemory(level) && !this.memory.putIfRoom(info, exact))
+        refusal = yield* exact ? this.memory.putBytes(info) : this.memory.unroll(info);
       if (refusal && !useDisk(level)) {
         this.record({ type: "refused", block, size: info.size, refusal });
         this.locks.remove(info);

@@ -16,7 +16,12 @@ export function memoryPool(max: number, storageFraction: number): MemoryPool {
 
 export const storageFree = (pool: MemoryPool): number => pool.storagePoolSize - pool.storageUsed;
 
-export const executionFree = (pool: MemoryPool): number => pool.max - pool.storagePoolSize - pool.executionUsed;
+export const executionPoolSize = (pool: MemoryPool): number => pool.max - pool.storagePoolSize;
+
+export const executionFree = (pool: MemoryPool): number => executionPoolSize(pool) - pool.executionUsed;
+
+/** What the execution pool could grow to by evicting blocks. */
+export const maxExecution = (pool: MemoryPool): number => pool.max - Math.min(pool.storageUsed, pool.storageRegion);
 
 export const maxStorage = (pool: MemoryPool): number => pool.max - pool.executionUsed;
 

@@ -3,7 +3,9 @@ import type { Procedure } from "../../support/future.ts";
 import { Monitor } from "../rpc/lock.ts";
 import type { BlockManager } from "./block-manager.ts";
 import type { BlockInfo, EvictionOrder } from "./block-table.ts";
+import { ExecutionPool, MANUAL_TASK } from "./execution-pool.ts";
 import { executionFree, type MemoryPool, maxStorage, storageFree, takeStorage } from "./memory-pool.ts";
+import { peakReservation, Unrolling } from "./unrolling.ts";
 
 /** How memory stood when a block could not have what it asked for. */
 export interface Shortage {
@@ -13,6 +15,8 @@ export interface Shortage {
   readonly maxBytes: number;
   readonly freeBytes: number;
   readonly executionBytes: number;
+  /** What other blocks have reserved to unroll. */
+  readonly unrollBytes: number;
   /** The blocks of its own RDD, which it may not evict. */
   readonly own: { readonly rddId: number; readonly bytes: number } | null;
   readonly otherBytes: number;
@@ -27,49 +31,38 @@ export interface Refusal {
 
 /** Spark's MemoryStore and UnifiedMemoryManager: who gets memory, and which blocks make way. */
 export class MemoryStore {
+  readonly execution: ExecutionPool;
   /** Spark holds the memory manager's lock through an eviction, including its reports to the driver. */
   private evicting = false;
   private readonly monitor: Monitor;
 
   constructor(private readonly manager: BlockManager) {
     this.monitor = new Monitor(manager.env);
+    this.execution = new ExecutionPool(manager.env, manager.state.onHeap, (bytes) => this.growExecutionPool(bytes));
   }
 
   /** Spares the usual block a procedure. Does nothing, and returns false, if any of its reservations would evict. */
   putIfRoom(info: BlockInfo, exact: boolean): boolean {
-    let peak = exact ? info.size : this.manager.platform.conf.unrollThreshold;
-    for (let next; !exact && (next = this.nextReservation(info, peak)) > peak; ) peak = next;
+    const peak = exact ? info.size : peakReservation(info, this.manager.platform.conf);
     const pool = this.poolOf(info.level);
     if (pool.storageUsed + peak > maxStorage(pool) || !this.take(info, peak)) return false;
     this.admit(info, peak);
     return true;
   }
 
-  /** MemoryStore.putIterator: reserves a little, then more as the records come. Evictions stay if a later step fails. */
-  *unroll(info: BlockInfo): Procedure<Refusal | undefined> {
-    let reserved = 0;
-    let target = this.manager.platform.conf.unrollThreshold;
-    try {
-      do {
-        const bytes = target - reserved;
-        if (!this.take(info, bytes) && !(yield* this.evictAndTake(info, bytes))) {
-          return { shortage: this.shortage(info, bytes, true), heldBytes: reserved };
-        }
-        reserved = target;
-        target = this.nextReservation(info, reserved);
-      } while (target > reserved);
-    } catch (error) {
-      this.release(info.level, reserved);
-      throw error;
-    }
-    this.admit(info, reserved);
-    return undefined;
+  beginUnrolling(info: BlockInfo): Unrolling {
+    return new Unrolling(this, info, this.manager.platform.conf);
+  }
+
+  /** For records that are all at hand. */
+  unroll(info: BlockInfo): Procedure<Refusal | undefined> {
+    return this.beginUnrolling(info).finish();
   }
 
   /** MemoryStore.putBytes: the size is known, so it asks for exactly that. */
   *putBytes(info: BlockInfo): Procedure<Refusal | undefined> {
     if (!this.take(info, info.size) && !(yield* this.evictAndTake(info, info.size))) {
-      return { shortage: this.shortage(info, info.size, false), heldBytes: 0 };
+      return this.refusal(info, info.size, null);
     }
     this.admit(info, info.size);
     return undefined;
@@ -89,55 +82,74 @@ export class MemoryStore {
     this.poolOf(level).storageUsed -= bytes;
   }
 
-  /** UnifiedMemoryManager.acquireExecutionMemory, for one task on the heap. Returns the bytes granted. */
+  /** For the one task that commands stand for. Returns the bytes granted. */
   *acquireExecution(bytes: number): Procedure<number> {
-    yield* this.awaitLock();
-    const pool = this.manager.state.onHeap;
-    const reclaimable = Math.max(storageFree(pool), pool.storagePoolSize - pool.storageRegion);
-    const wanted = Math.min(bytes - executionFree(pool), reclaimable);
-    if (wanted > 0) {
-      const unused = Math.min(wanted, storageFree(pool));
-      const evicted = wanted > unused ? yield* this.evict(this.manager.table.onHeap, wanted - unused, undefined) : 0;
-      pool.storagePoolSize -= unused + evicted;
+    try {
+      return yield* this.execution.acquire(MANUAL_TASK, bytes);
+    } finally {
+      // Saved state could not show that a task with nothing still counts.
+      if (this.execution.heldBy(MANUAL_TASK) === 0) this.releaseExecution();
     }
-    const ceiling = pool.max - Math.min(pool.storageUsed, pool.storageRegion);
-    const granted = Math.min(bytes, Math.max(0, ceiling - pool.executionUsed), executionFree(pool));
-    pool.executionUsed += granted;
-    return granted;
   }
 
-  private admit(info: BlockInfo, reserved: number): void {
+  releaseExecution(): number {
+    return this.execution.release(MANUAL_TASK);
+  }
+
+  /** Turns a reservation into the block. */
+  admit(info: BlockInfo, reserved: number): void {
     this.release(info.level, reserved - info.size);
     this.manager.table.orderOf(info.level).append(info);
   }
 
-  private poolOf(level: StorageLevel): MemoryPool {
-    return useOffHeap(level) ? this.manager.state.offHeap : this.manager.state.onHeap;
-  }
-
-  /** The total to hold next. Spark looks at the size after records 1, 17, 33…, and once more at the end. */
-  private nextReservation({ size, records }: BlockInfo, reserved: number): number {
-    if (records === 0 || size === 0) return size;
-    const { unrollCheckPeriod: period, unrollGrowthFactor } = this.manager.platform.conf;
-    const reaching = Math.max(1, Math.ceil((reserved * records) / size));
-    for (let seen = Math.ceil((reaching - 1) / period) * period + 1; seen <= records; seen += period) {
-      const grown = Math.floor(Math.floor((size * seen) / records) * unrollGrowthFactor);
-      if (grown > reserved) return grown;
-    }
-    return size;
-  }
-
-  private take(info: BlockInfo, bytes: number): boolean {
+  take(info: BlockInfo, bytes: number): boolean {
     return !this.evicting && takeStorage(this.poolOf(info.level), bytes);
   }
 
-  private *evictAndTake(info: BlockInfo, bytes: number): Procedure<boolean> {
+  *evictAndTake(info: BlockInfo, bytes: number): Procedure<boolean> {
     if (this.evicting) yield* this.awaitLock();
     const pool = this.poolOf(info.level);
     if (takeStorage(pool, bytes)) return true;
     if (bytes > maxStorage(pool)) return false;
     yield* this.evict(this.manager.table.orderOf(info.level), bytes - storageFree(pool), info);
     return takeStorage(pool, bytes);
+  }
+
+  /** `reserved` is null for a block that is not being unrolled. */
+  refusal(info: BlockInfo, neededBytes: number, reserved: number | null): Refusal {
+    const pool = this.poolOf(info.level);
+    const order = this.manager.table.orderOf(info.level);
+    const rddId = sparedGroup(info);
+    const own = rddId === undefined ? null : { rddId, bytes: order.bytesOf(rddId) };
+    const heldBytes = reserved ?? 0;
+    const shortage = {
+      unrolling: reserved !== null,
+      neededBytes,
+      offHeap: useOffHeap(info.level),
+      maxBytes: pool.max,
+      freeBytes: maxStorage(pool) - pool.storageUsed,
+      executionBytes: pool.executionUsed,
+      unrollBytes: pool.storageUsed - order.bytes - heldBytes,
+      own,
+      otherBytes: order.bytes - (own?.bytes ?? 0),
+    };
+    return { shortage, heldBytes };
+  }
+
+  private poolOf(level: StorageLevel): MemoryPool {
+    return useOffHeap(level) ? this.manager.state.offHeap : this.manager.state.onHeap;
+  }
+
+  /** UnifiedMemoryManager's maybeGrowExecutionPool: takes what storage has free, and evicts down to its region. */
+  private *growExecutionPool(request: number): Procedure<void> {
+    yield* this.awaitLock();
+    const pool = this.manager.state.onHeap;
+    const reclaimable = Math.max(storageFree(pool), pool.storagePoolSize - pool.storageRegion);
+    const wanted = Math.min(request - executionFree(pool), reclaimable);
+    if (wanted <= 0) return;
+    const unused = Math.min(wanted, storageFree(pool));
+    const evicted = wanted > unused ? yield* this.evict(this.manager.table.onHeap, wanted - unused, undefined) : 0;
+    pool.storagePoolSize -= unused + evicted;
   }
 
   private *awaitLock(): Procedure<void> {
@@ -171,25 +183,8 @@ export class MemoryStore {
     }
     return freed;
   }
-
-  private shortage(info: BlockInfo, neededBytes: number, unrolling: boolean): Shortage {
-    const pool = this.poolOf(info.level);
-    const order = this.manager.table.orderOf(info.level);
-    const rddId = sparedGroup(info);
-    const own = rddId === undefined ? null : { rddId, bytes: order.bytesOf(rddId) };
-    return {
-      unrolling,
-      neededBytes,
-      offHeap: useOffHeap(info.level),
-      maxBytes: pool.max,
-      freeBytes: maxStorage(pool) - pool.storageUsed,
-      executionBytes: pool.executionUsed,
-      own,
-      otherBytes: order.bytes - (own?.bytes ?? 0),
-    };
-  }
 }
 
-/** An RDD never evicts its own blocks, which would only cycle them. A broadcast may. */
+/** An RDD never evicts its own blocks, which would only cycle them. A broadcast or a stream may. */
 const sparedGroup = (incoming: BlockInfo | undefined): number | undefined =>
   incoming !== undefined && incoming.group >= 0 ? incoming.group : undefined;

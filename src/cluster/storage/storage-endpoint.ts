@@ -63,7 +63,10 @@ export const transferServer: Endpoint<typeof blockTransfer, BlockManager> = {
     GetLocalDirsForExecutors: ({ state }) => state.localDir,
     UploadBlock: (self, { blockId, storageLevel, size, diskSize, records, origin, moves, copies }) => {
       if (isShuffle(blockId) || !isValid(storageLevel))
-        throw new RpcFailure("refused", "UploadBlock takes an RDD or broadcast block, at a level that stores it");
+        throw new RpcFailure(
+          "refused",
+          "UploadBlock takes an RDD, broadcast or stream block, at a level that stores it",
+        );
       return self.env.spawn(
         "storing an upload",
         storeUpload(self, new BlockInfo(blockId, storageLevel, size, diskSize, records, origin, moves, copies)),

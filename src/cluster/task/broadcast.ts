@@ -5,11 +5,12 @@ import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
 import { LEVELS } from "../../protocol/storage-level.ts";
 import { type Procedure, RpcFailure } from "../../support/future.ts";
 import type { BlockManager } from "../storage/block-manager.ts";
-import { closeRead, readLocked, readRemote } from "../storage/block-reader.ts";
+import { readRemote } from "../storage/block-reader.ts";
 import { BlockInfo } from "../storage/block-table.ts";
 
+/** Spark unrolls it as one record, so it first reserves half as much again. */
 const valueOf = (id: number, size: number): BlockInfo =>
-  new BlockInfo(`broadcast_${id}` as BlockId, LEVELS.MEMORY_AND_DISK, size, size, 0, { how: "broadcast-value" });
+  new BlockInfo(`broadcast_${id}` as BlockId, LEVELS.MEMORY_AND_DISK, size, size, 1, { how: "broadcast-value" });
 
 const putPiece = (manager: BlockManager, piece: BlockId, size: number, origin: BlockOrigin) =>
   manager.put(new BlockInfo(piece, LEVELS.MEMORY_AND_DISK_SER, size, size, 0, origin), true);
@@ -23,7 +24,10 @@ export function* writeBroadcast(manager: BlockManager, id: number, size: number,
     });
 }
 
-/** The first task on an executor fetches the pieces and keeps the value; the others wait for it. */
+/**
+ * The first task on an executor fetches the pieces and stores the value; the others wait for it. They take it from
+ * BroadcastManager.cachedValues, so its block is neither renewed nor locked, nor brought back from disk.
+ */
 export function* readBroadcast(
   manager: BlockManager,
   id: number,
@@ -31,7 +35,7 @@ export function* readBroadcast(
 ): Procedure<void> {
   const value = valueOf(id, size);
   const locked = yield* manager.locks.lockNewOrExisting(value);
-  if (locked !== value) return closeRead(manager, yield* readLocked(manager, locked));
+  if (locked !== value) return manager.locks.unlockRead(locked);
   try {
     for (const index of seededRandom(manager.platform.conf.seed, `pieces for ${manager.env.node}`).shuffle([
       ...Array(pieces).keys(),

@@ -1,22 +1,27 @@
-import { rddBlockId, shuffleDataId } from "../../protocol/block-id.ts";
+import { type BlockId, rddBlockId, shuffleDataId } from "../../protocol/block-id.ts";
 import {
+  type MapOutput,
   ofPartition,
   type PartitionUse,
   parentPartitions,
   type Rdd,
+  type Shuffle,
   type TaskBinary,
   type TaskFailure,
   type TaskOutcome,
 } from "../../protocol/lineage.ts";
 import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
-import type { StorageLevel } from "../../protocol/storage-level.ts";
-import { type Future, type Procedure, RpcFailure } from "../../support/future.ts";
+import { type StorageLevel, useMemory } from "../../protocol/storage-level.ts";
+import { type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Executor } from "../executor.ts";
 import { closeRead, type LocalRead, openRead, readLocked } from "../storage/block-reader.ts";
 import { BlockInfo } from "../storage/block-table.ts";
 import { addWriters, writeMapOutput } from "../storage/shuffle-files.ts";
+import type { Unrolling } from "../storage/unrolling.ts";
 import { readBroadcast } from "./broadcast.ts";
 import { FetchFailure } from "./shuffle-reader.ts";
+import { TaskClock } from "./task-clock.ts";
+import { TaskMemory } from "./task-memory.ts";
 
 const COMPUTED: BlockOrigin = { how: "computed" };
 
@@ -28,8 +33,10 @@ export class TaskRunner {
   private readonly uses: PartitionUse[] = [];
   /** A partition's inputs come after all that was open before it, so closing them is cutting the list back. */
   private readonly held: Held[] = [];
-  private killedBecause: string | undefined = undefined;
-  private nap: Future<void> | undefined = undefined;
+  private readonly clock: TaskClock;
+  private readonly memory: TaskMemory;
+  /** Records stream through a pipeline, so a partition's time passes only as something takes them in. */
+  private owedMs = 0;
 
   constructor(
     private readonly executor: Executor,
@@ -37,42 +44,52 @@ export class TaskRunner {
     private readonly binary: TaskBinary,
     private readonly partition: number,
     private readonly attempt: number,
-  ) {}
+  ) {
+    this.clock = new TaskClock(executor.env);
+    this.memory = new TaskMemory(executor.blockManager, taskId);
+  }
 
   *run(): Procedure<TaskOutcome> {
-    const { binary, partition, uses } = this;
-    const { blockManager } = this.executor;
-    const { writes } = binary;
-    let execution = 0;
+    const { partition, memory } = this;
+    const { rdd, writes } = this.binary;
     try {
-      yield* this.open(binary.rdd, partition);
-      if (binary.rdd.executionBytes) execution = yield* blockManager.memory.acquireExecution(binary.rdd.executionBytes);
-      this.throwIfKilled();
-      if (writes === null) return { uses, mapStatus: null, failure: null };
-      yield* this.work(ofPartition(writes.timesMs, partition));
-      const size = ofPartition(writes.sizes, partition);
-      const file = shuffleDataId(writes.id, partition);
-      writeMapOutput(blockManager, file, size);
-      addWriters(blockManager, file, [this.taskId]);
-      return { uses, mapStatus: { location: blockManager.shuffleServerId, size }, failure: null };
+      const writerBytes = writes ? ofPartition(writes.executionBytes, partition) : 0;
+      memory.want(writerBytes);
+      yield* this.open(rdd, partition);
+      this.owe(writes ? ofPartition(writes.timesMs, partition) : 0, writerBytes);
+      if (this.hasWorkToDo) yield* this.work();
+      this.clock.throwIfKilled();
+      return this.outcome(writes && this.writeOutput(writes), null);
     } catch (error) {
       if (!(error instanceof RpcFailure)) throw error;
-      return { uses, mapStatus: null, failure: this.failureOf(error) };
+      return this.outcome(null, this.failureOf(error));
     } finally {
-      blockManager.state.onHeap.executionUsed = Math.max(0, blockManager.state.onHeap.executionUsed - execution);
+      memory.release();
       this.closeDownTo(0);
     }
   }
 
-  /** Spark does not interrupt the thread, so a task that waits for a lock or a retry notices only afterwards. */
   kill(reason: string): void {
-    this.killedBecause = reason;
-    this.nap?.resolve();
+    this.clock.kill(reason);
+  }
+
+  private writeOutput({ id, sizes }: Shuffle): MapOutput {
+    const { blockManager } = this.executor;
+    const size = ofPartition(sizes, this.partition);
+    const file = shuffleDataId(id, this.partition);
+    writeMapOutput(blockManager, file, size);
+    addWriters(blockManager, file, [this.taskId]);
+    return { location: blockManager.shuffleServerId, size };
+  }
+
+  private outcome(mapStatus: MapOutput | null, failure: TaskFailure | null): TaskOutcome {
+    const { peakBytes: peakExecutionMemory, spilledBytes: memoryBytesSpilled } = this.memory;
+    return { uses: this.uses, mapStatus, failure, memoryUse: { peakExecutionMemory, memoryBytesSpilled } };
   }
 
   private failureOf(error: RpcFailure): TaskFailure {
     if (error instanceof FetchFailure) return error.reason;
-    return { kind: this.killedBecause === undefined ? "ExceptionFailure" : "TaskKilled", message: error.message };
+    return { kind: this.clock.killedBecause === undefined ? "ExceptionFailure" : "TaskKilled", message: error.message };
   }
 
   /** RDD.iterator. */
@@ -86,7 +103,7 @@ export class TaskRunner {
   private *getOrCompute(rdd: Rdd, partition: number, level: StorageLevel): Procedure<void> {
     const manager = this.executor.blockManager;
     const block = rddBlockId(rdd.id, partition);
-    const found = yield* openRead(manager, block);
+    const found = yield* this.withLock(block, openRead(manager, block));
     if (found) {
       this.note(rdd, partition, found.source);
       if (found.source !== "remote") this.held.push(found);
@@ -106,18 +123,27 @@ export class TaskRunner {
       ofPartition(rdd.records, partition),
       COMPUTED,
     );
-    const locked = manager.locks.tryLockNew(info) ? info : yield* manager.locks.lockNewOrExisting(info);
+    const locked = manager.locks.tryLockNew(info)
+      ? info
+      : yield* this.withLock(block, manager.locks.lockNewOrExisting(info));
     if (locked === info) {
       const inputs = this.held.length;
       let use: PartitionUse;
+      let unrolling: Unrolling | undefined;
       try {
         use = this.begin(rdd, partition);
         yield* this.compute(rdd, use);
+        // A block of one step that takes no time competes with no other.
+        if (this.hasWorkToDo || info.records > 0) {
+          if (useMemory(level)) unrolling = manager.memory.beginUnrolling(info);
+          yield* this.work(unrolling);
+        }
       } catch (error) {
+        unrolling?.abandon();
         manager.locks.remove(info);
         throw error;
       }
-      const { stored, refusal } = yield* manager.write(info, false);
+      const { stored, refusal } = yield* manager.write(info, false, unrolling);
       if (!stored) {
         // A refused block is streamed to its reader, so its inputs and its reservation stay until that has finished.
         use.use = "refused";
@@ -131,31 +157,53 @@ export class TaskRunner {
     this.held.push(yield* readLocked(manager, locked));
   }
 
+  /** Tells the execution pool if taking this block's lock means waiting with memory in hand. */
+  private withLock<T>(block: BlockId, locking: Procedure<T>): Procedure<T> {
+    const { table, memory } = this.executor.blockManager;
+    const stalls = this.memory.heldBytes > 0 && table.entries.get(block)?.writing;
+    return stalls ? memory.execution.whileStalled(this.taskId, locking) : locking;
+  }
+
+  /** Opens a partition's inputs. Its own work is left owing. */
   private *compute(rdd: Rdd, { partition }: PartitionUse): Procedure<void> {
     const { binary, executor } = this;
+    const executionBytes = ofPartition(rdd.executionBytes, partition);
+    this.memory.want(executionBytes);
     if (rdd.parents.length > 0) {
-      for (const [parent, index] of parentPartitions(
-        rdd,
-        rdd.parents.map((id) => binary.rdds.get(id) as Rdd),
-        partition,
-      ))
+      const parents = rdd.parents.map((id) => binary.rdds.get(id) as Rdd);
+      for (const [parent, index] of parentPartitions(rdd, parents, partition)) {
+        if (this.owedMs > 0) yield* this.work();
         yield* this.open(parent, index);
+      }
     }
-    for (const shuffleId of rdd.shuffles) yield* executor.shuffleReader.read(binary, shuffleId, rdd.partitions);
+    for (const shuffleId of rdd.shuffles) {
+      if (this.owedMs > 0) yield* this.work();
+      yield* executor.shuffleReader.read(binary, shuffleId, rdd.partitions);
+    }
     for (const id of rdd.broadcasts) yield* readBroadcast(executor.blockManager, id, binary.broadcasts.get(id));
-    const timeMs = ofPartition(rdd.timesMs, partition);
-    if (timeMs > 0 || this.killedBecause !== undefined) yield* this.work(timeMs);
-    if (rdd.failing?.partitions.includes(partition) && this.attempt < rdd.failing.attempts)
+    this.clock.throwIfKilled();
+    this.owe(ofPartition(rdd.timesMs, partition), executionBytes);
+    if (rdd.failing?.partitions.includes(partition) && this.attempt < rdd.failing.attempts) {
+      if (this.hasWorkToDo) yield* this.work();
       throw new RpcFailure("refused", `partition ${partition} of RDD ${rdd.id} threw an exception`);
+    }
   }
 
-  private *work(timeMs: number): Procedure<void> {
-    if (timeMs > 0 && this.killedBecause === undefined) yield* (this.nap = this.executor.env.sleep(timeMs));
-    this.throwIfKilled();
+  private owe(timeMs: number, executionBytes: number): void {
+    this.owedMs += timeMs;
+    this.memory.fill(executionBytes);
   }
 
-  private throwIfKilled(): void {
-    if (this.killedBecause !== undefined) throw new RpcFailure("refused", `it was killed: ${this.killedBecause}`);
+  private get hasWorkToDo(): boolean {
+    return this.owedMs > 0 || this.memory.isWanted;
+  }
+
+  /** Does the work that is owed, during which the task's execution memory fills and a block's reservation grows. */
+  private *work(unrolling?: Unrolling): Procedure<void> {
+    const { owedMs, memory } = this;
+    this.owedMs = 0;
+    yield* this.clock.work(owedMs, unrolling ? [unrolling, memory] : [memory]);
+    memory.stretchEnded();
   }
 
   /** Counts a computation, unless there is nothing left to compute from. */

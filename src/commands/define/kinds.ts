@@ -1,6 +1,6 @@
 // The kinds of argument: how each is parsed, and what Tab offers for it.
 import type { Cluster } from "../../cluster/cluster.ts";
-import { isBlockId, parseBlockId } from "../../protocol/block-id.ts";
+import { isBlockId, parseBlockId, STREAM_GROUP } from "../../protocol/block-id.ts";
 import { DRIVER, FALLBACK_ID, INVALID_EXECUTOR_ID, SHUFFLE_SERVICE_PORT } from "../../protocol/block-manager-id.ts";
 import { DISCONNECTED, messageNames, PROTOCOLS } from "../../protocol/catalogue.ts";
 import { isValid, LEVELS, parseLevel, type StorageLevel } from "../../protocol/storage-level.ts";
@@ -84,7 +84,8 @@ export const node: Kind<{ node: string; endpoint: string | null }> = {
 function* knownBlocks(cluster: Cluster, typed = ""): Iterable<string> {
   const locations = cluster.latestApp?.driver.directory.locations;
   for (const group of locations?.groupIds() ?? []) {
-    const start = group >= 0 ? `rdd_${group}_` : "broadcast_";
+    const other = group === STREAM_GROUP ? "input-" : "broadcast_";
+    const start = group >= 0 ? `rdd_${group}_` : other;
     if (start.startsWith(typed) || typed.startsWith(start)) yield* locations?.group(group).keys() ?? [];
   }
 }

@@ -94,6 +94,7 @@ function taskMetrics(metrics: unknown, executorId: string): TaskMetrics | null {
     recordsRead: metric(input["Records Read"]),
     shuffleBytesWritten: metric(part(metrics["Shuffle Write Metrics"])["Shuffle Bytes Written"]),
     peakExecutionMemory: executionMemory(metrics),
+    memoryBytesSpilled: metric(metrics["Memory Bytes Spilled"]),
     updatedBlocks: objects(metrics["Updated Blocks"], "Updated Blocks").flatMap(
       (each) => blockUpdate(executorId, each["Block ID"], object(each.Status, "Status")) ?? [],
     ),

@@ -151,6 +151,7 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<ClusterIma
       parents: [],
       dependency: "one-to-one",
       shuffles: [],
+      executionBytes: [0],
       broadcasts: [],
       level,
       checkpoint: "none",

@@ -21,7 +21,7 @@ interface OldProcess {
 interface OldDriver extends OldProcess {
   app: string;
   jobLog: { jobs: SectionRef; tasks: SectionRef; nextJobId: number; nextStageId: number; nextTaskId: number };
-  graph: { rdds: SectionRef };
+  graph: { rdds: SectionRef; shuffles: SectionRef };
   executors: SavedMap<string, { totalCores: number; shuffleIds: { values: number[] } }>;
   tracker: { shuffleStatuses: SavedMap<number, SectionRef> };
   directory: {
@@ -50,6 +50,7 @@ interface OldRdd {
   name: string | null;
   partitions: number;
   parents: number[];
+  executionBytes?: number;
 }
 
 interface OldEvent {
@@ -152,8 +153,8 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
   for (const page of core.shared.journal.pages) sections.convert(page, (events: OldEvent[]) => events.map(eventOf));
   const apps = core.apps.map((app) => {
     for (const process of [app.driver, ...app.executors]) convertBlockManager(process, sections);
-    convertLineage(app.driver.graph.rdds, app.workload, sections);
-    const driver = withStatus(withSchedulerState(app.driver), core.network.now, sections);
+    convertLineage(app.driver.graph, app.workload, sections);
+    const driver = withStatus(withSchedulerState(app.driver), core.network.now, app.imported !== null, sections);
     return {
       ...app,
       driver,
@@ -257,7 +258,7 @@ function dependencyOf({ name, partitions }: OldRdd, counts: readonly number[]): 
   return isProduct ? "cartesian" : "coalesce";
 }
 
-function convertLineage(graph: SectionRef, workload: SectionRef, sections: Sections): void {
+function convertLineage({ rdds: graph, shuffles }: OldDriver["graph"], workload: SectionRef, sections: Sections): void {
   const adderOfDependency = () => {
     const rdds = new Map(sections.read<SavedMap<number, OldRdd>>(graph).values.map((rdd) => [rdd.id, rdd]));
     return (shape: Pick<OldRdd, "id" | "parents">): object => {
@@ -265,8 +266,18 @@ function convertLineage(graph: SectionRef, workload: SectionRef, sections: Secti
       return { ...shape, dependency: dependencyOf(rdds.get(shape.id) as OldRdd, counts) };
     };
   };
-  sections.convert(graph, ({ keys, values }: SavedMap<number, OldRdd>) =>
-    savedMap(keys, values.map(adderOfDependency())),
+  sections.convert(graph, ({ keys, values }: SavedMap<number, OldRdd>) => {
+    const withDependency = adderOfDependency();
+    return savedMap(
+      keys,
+      values.map((rdd) => ({ ...withDependency(rdd), executionBytes: [rdd.executionBytes ?? 0] })),
+    );
+  });
+  sections.convert(shuffles, ({ keys, values }: SavedMap<number, object>) =>
+    savedMap(
+      keys,
+      values.map((shuffle) => ({ ...shuffle, executionBytes: [0] })),
+    ),
   );
   sections.convert(workload, (steps: { shape?: OldRdd }[]) => {
     const withDependency = adderOfDependency();
@@ -275,7 +286,7 @@ function convertLineage(graph: SectionRef, workload: SectionRef, sections: Secti
 }
 
 /** Format 2 numbered no events and kept no stages, so all that it has comes before the first event. */
-function withStatus({ jobLog, ...driver }: OldDriver, now: number, sections: Sections): object {
+function withStatus({ jobLog, ...driver }: OldDriver, now: number, imported: boolean, sections: Sections): object {
   const at = (timeMs: number) => ({ seq: 0, timeMs });
   const { executors, directory } = driver;
   const cores = savedMap(
@@ -300,7 +311,7 @@ function withStatus({ jobLog, ...driver }: OldDriver, now: number, sections: Sec
     },
   );
   const jobOf = (summary: OldJob) => ({
-    summary,
+    summary: { ...summary, taskSpillBytes: imported ? null : 0 },
     started: at(summary.submittedMs),
     ended: summary.status === "RUNNING" ? null : at(summary.submittedMs + summary.durationMs),
   });
@@ -345,6 +356,7 @@ function taskColumns(tasks: readonly OldTask[]): object {
     recordsRead: unknown,
     shuffleBytesWritten: unknown,
     peakExecutionMemory: unknown,
+    memoryBytesSpilled: unknown,
   };
 }
 
