@@ -126,22 +126,22 @@ function withSwitchesOff(copy: Cluster, plan: NoticePlan, deadline: number): Unm
 }
 
 /** Whether a block of unknown size is among those that these executors will try to move. */
-const movesUnsized = ({ app, cluster, executors }: Leavers): boolean =>
+const movesUnsized = ({ app, executors }: Leavers): boolean =>
   isImport(app) &&
-  !migrationSwitchedOffBy(cluster.conf) &&
+  !migrationSwitchedOffBy(app.conf) &&
   executors.some(({ blockManager }) =>
     [...blockManager.state.blocks.read.entries.keys()].some((block) => isUnsized(app, block)),
   );
 
-function moved({ cluster, executors }: Leavers, unsized: boolean): Moved {
+function moved({ app, executors }: Leavers, unsized: boolean): Moved {
   const total = (figure: "movedBlocks" | "movedMapOutputs" | "movedBytes"): number =>
     executors.reduce((sum, { blockManager }) => sum + (blockManager.state.migration?.[figure] ?? 0), 0);
   return {
     movedBlocks: total("movedBlocks"),
     movedMapOutputs: total("movedMapOutputs"),
     movedBytes: unsized ? null : total("movedBytes"),
-    switchedOffBy: migrationSwitchedOffBy(cluster.conf),
-    limitedBy: migrationLimitedBy(cluster.conf),
+    switchedOffBy: migrationSwitchedOffBy(app.conf),
+    limitedBy: migrationLimitedBy(app.conf),
   };
 }
 

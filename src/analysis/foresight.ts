@@ -52,9 +52,11 @@ function isQuiet({ network, apps }: Cluster): boolean {
   );
 }
 
-/** A master then answers a loss only with new executors, which hold nothing that could be lost. */
+/** A cluster manager then answers a loss only with new executors, which hold nothing that could be lost. */
 function isDeploymentSteady(cluster: Cluster): boolean {
   const { masters, workers, apps } = cluster;
+  // Dynamic allocation answers a loss with a review, which may release other executors.
+  if ([...apps.values()].some(({ driver }) => driver.env.alive && driver.allocator && driver.allocation)) return false;
   if (masters.size + workers.size === 0) return true;
   const leader = leaderOf(cluster);
   if (leader?.state.status !== "ALIVE") return false;
@@ -64,7 +66,6 @@ function isDeploymentSteady(cluster: Cluster): boolean {
     const record = leader.activeApp(name);
     if (record === undefined) return true;
     const hasTakenNewId = [...executors.keys(), ...departed.keys()].some((id) => Number(id) >= record.nextExecutorId);
-    // Dynamic allocation answers a loss with a review, which may release other executors.
     return driver.allocation === undefined && !hasTakenNewId;
   });
 }
@@ -86,7 +87,7 @@ class Seer {
   }
 
   damageOf(casualties: Casualties): Damage | undefined {
-    if (this.upsetsMaster(casualties)) return undefined;
+    if (this.upsetsMaster(casualties) || this.endsApplication(casualties)) return undefined;
     const { cluster } = this;
     const touched: Touched[] = [];
     const lost: Touched[] = [];
@@ -130,6 +131,13 @@ class Seer {
     });
   }
 
+  private endsApplication({ executors, hosts }: Casualties): boolean {
+    return [...this.cluster.apps.values()].some(({ driver: { allocator, env, state } }) => {
+      if (!env.alive) return false;
+      return hosts.size > 0 ? state.diesWithHost && hosts.has(env.host) : allocator?.wouldGiveUp(executors.size);
+    });
+  }
+
   /** The RDD blocks, stream blocks and map outputs that the casualties hold, or are listed as holding. */
   private blocksOn({ executors, hosts }: Casualties): Map<Application, Set<BlockId>> {
     const found = new Map<Application, Set<BlockId>>();
@@ -154,7 +162,7 @@ class Seer {
 
   /** Whether restoring these blocks' replicas could evict anything, even if all went to the fullest executor. */
   private mayEvict(app: Application, blocks: readonly BlockId[]): boolean {
-    const { proactiveReplication, sparkVersion, unrollThreshold, unrollGrowthFactor } = this.cluster.conf;
+    const { proactiveReplication, sparkVersion, unrollThreshold, unrollGrowthFactor } = app.conf;
     const restores = proactiveReplication ?? !hasOldBehaviour(sparkVersion, "noProactiveReplication");
     if (!restores) return false;
     // Copies of one block can differ in level and size, and any of them may be the one that is sent.

@@ -116,7 +116,7 @@ export class Rehearsal {
   private hasHope({ env, blockManager }: Executor, giveUpAt: Map<object, number>): boolean {
     const { migration } = blockManager.state;
     if (!env.alive || env.state.paused) return false;
-    if (migration === null) return env.network.now - this.start < env.network.conf.networkTimeoutMs;
+    if (migration === null) return env.network.now - this.start < env.conf.networkTimeoutMs;
     const loops = Object.values(migration.loops).filter(({ stopped }) => !stopped);
     const trying = loops.filter(
       (loop) => loop.rounds < getOrInsert(giveUpAt, loop, () => loop.rounds + FRUITLESS_ROUNDS),

@@ -12,11 +12,14 @@ const PINNED = [
   [SETTINGS.bandwidth, "0"],
 ] as const;
 
-/** A scratch cluster with an application's settings, on which nothing fails and hours pass without a heartbeat. */
+/**
+ * A scratch cluster with an application's settings, on which nothing fails and hours pass without a heartbeat.
+ * It has no cluster manager, and is not asked whether Spark would start.
+ */
 export function quietCluster(settings: ReadonlyMap<string, string>): Cluster {
   const cluster = new Cluster();
   for (const [key, value] of [...settings, ...PINNED.map(([setting, pin]) => [setting.key, pin] as const)])
-    cluster.set(key, value);
+    if (key !== SETTINGS.master.key) cluster.set(key, value);
   return cluster;
 }
 

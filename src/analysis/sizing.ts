@@ -17,7 +17,8 @@ const MOST_UNSIZED = 0.25;
 export type Obstacle =
   { kind: "no-lineage" | "no-jobs" | "no-executors" } | { kind: "no-unified-memory"; sparkVersion: string };
 
-export function obstacleToReplay({ conf: { sparkVersion } }: Cluster, app: Application): Obstacle | undefined {
+export function obstacleToReplay(app: Application): Obstacle | undefined {
+  const { sparkVersion } = app.conf;
   if (isFromRest(app)) return { kind: "no-lineage" };
   if (isImport(app) && isBefore(sparkVersion, "1.6")) return { kind: "no-unified-memory", sparkVersion };
   if (!app.workload.read.some(({ step }) => step === "job")) return { kind: "no-jobs" };
@@ -58,7 +59,7 @@ export function replayUnder(cluster: Cluster, app: Application, question: Replay
   const { executorMemory, executors, level, losses } = question;
   const replayer = replayerOf(cluster, app);
   const logged = loggedRun(app);
-  const memory = executorMemory === undefined ? question.memory : memoryOfHeap(cluster, app, executorMemory);
+  const memory = executorMemory === undefined ? question.memory : memoryOfHeap(app, executorMemory);
   const asLogged = replayer.measure({ losses: true });
   const differs = memory !== undefined || executors !== undefined || level !== undefined || !losses;
   const { recomputedPartitions, spilledBlocks, taskSpillBytes, range, runs, first } = differs
@@ -75,7 +76,7 @@ export function replayUnder(cluster: Cluster, app: Application, question: Replay
     range,
     runs,
     memory: used,
-    executorMemory: executorMemory ?? loggedHeap ?? heapToSet(cluster, app, used),
+    executorMemory: executorMemory ?? loggedHeap ?? heapToSet(app, used),
     executors: executors ?? replayer.fleet.size,
     tasks: first.tasks,
     failedJobs: first.failedJobs,
@@ -110,7 +111,10 @@ export function findFit(cluster: Cluster, app: Application, variant: Pick<Varian
   const { typical, size } = replayer.fleet;
   const { memory, curve, unavoidable } = replayer.fit(variant);
   const { recomputedPartitions, spilledBlocks } = unavoidable;
-  const local = isImport(app) && typical?.id === LOCAL && variant.executors === undefined;
+  const local =
+    (isImport(app) || app.driver.localExecutor !== undefined) &&
+    typical?.id === LOCAL &&
+    variant.executors === undefined;
   const caveats: Caveat[] = [];
   if (local) caveats.push({ kind: "local-mode" });
   if (recomputedPartitions + spilledBlocks > 0)
@@ -120,7 +124,7 @@ export function findFit(cluster: Cluster, app: Application, variant: Pick<Varian
     memory,
     guesswork: isGuesswork(app),
     curve,
-    heap: heapToSet(cluster, app, memory),
+    heap: heapToSet(app, memory),
     local,
     currentMemory: typical?.onHeap ?? 0,
     executors: variant.executors ?? size,
@@ -128,8 +132,8 @@ export function findFit(cluster: Cluster, app: Application, variant: Pick<Varian
   };
 }
 
-const replayerOf = ({ shared, conf }: Cluster, app: Application): Replayer =>
-  new Replayer(shared.settings, conf.seed, app);
+const replayerOf = (cluster: Cluster, app: Application): Replayer =>
+  new Replayer(cluster.settingsWith(app.driver.state.settings), app.conf.seed, app);
 
 function isGuesswork(app: Application): boolean {
   const logged = loggedRun(app);
@@ -138,9 +142,9 @@ function isGuesswork(app: Application): boolean {
 
 const memoryRatio = (app: Application): number => loggedRun(app)?.memoryRatio ?? 1;
 
-const memoryOfHeap = ({ conf }: Cluster, app: Application, heap: number): number =>
-  Math.round(unifiedMemory(heap, conf.memoryFraction) * memoryRatio(app));
+const memoryOfHeap = (app: Application, heap: number): number =>
+  Math.round(unifiedMemory(heap, app.conf.memoryFraction) * memoryRatio(app));
 
 /** The heap that gives this much unified memory, in whole MiB. */
-const heapToSet = ({ conf }: Cluster, app: Application, memory: number): number =>
-  Math.ceil(Math.max(MIN_HEAP, heapFor(memory / memoryRatio(app), conf.memoryFraction)) / MiB) * MiB;
+const heapToSet = (app: Application, memory: number): number =>
+  Math.ceil(Math.max(MIN_HEAP, heapFor(memory / memoryRatio(app), app.conf.memoryFraction)) / MiB) * MiB;

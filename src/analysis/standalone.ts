@@ -1,7 +1,7 @@
 // Masters, workers and applications, seen from outside.
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
-import type { MasterState } from "../cluster/deploy/master.ts";
+import { Master, type MasterState } from "../cluster/deploy/master.ts";
 import { leaderOf } from "../cluster/deploy/operator.ts";
 import type { MasterStateResponse } from "../protocol/messages/deploy.ts";
 
@@ -21,20 +21,43 @@ export const workerRows = (cluster: Cluster): WorkerRows => ({
   })),
 });
 
-/** As the leader lists them. One that it does not know is described by its own processes. */
-export function appRows(cluster: Cluster): AppRow[] {
-  const listed = leaderOf(cluster)?.describe().applications ?? [];
-  const byName = new Map(listed.map((row) => [row.app, row]));
-  return Array.from(cluster.apps.values(), (app) => byName.get(app.name) ?? ownRow(app));
+/** What an application is asking for. */
+export interface Demand {
+  pendingTasks: number;
+  /** Null if it has set no number, or has ended. */
+  targetExecutors: number | null;
 }
 
-const ownRow = ({ name, driver, executors }: Application): AppRow => ({
-  app: name,
-  state: driver.env.alive ? "RUNNING" : "FINISHED",
-  executors: Array.from(executors.values(), ({ id, state: { spec } }) => ({
-    executor: id,
-    worker: spec.worker ?? "",
-    cores: spec.cores,
-    memory: spec.heap ?? spec.memory,
-  })),
-});
+/** As the leader lists them. One that it does not know is described by its own processes. */
+export function appRows(cluster: Cluster): (AppRow & Demand)[] {
+  const leader = leaderOf(cluster);
+  const byName = new Map(leader?.describe().applications.map((row) => [row.app, row]));
+  return Array.from(cluster.apps.values(), (app) => ({
+    ...(byName.get(app.name) ?? ownRow(app)),
+    pendingTasks: app.driver.env.alive ? app.driver.tasks.pendingTasks : 0,
+    targetExecutors: targetOf(app, leader),
+  }));
+}
+
+function targetOf({ name, driver }: Application, leader: Master | undefined): number | null {
+  if (!driver.env.alive) return null;
+  const target =
+    driver.allocation?.target ?? driver.allocator?.state.target ?? leader?.state.apps.get(name)?.executorLimit;
+  return target === undefined || target === Infinity ? null : target;
+}
+
+function ownRow({ name, driver, executors }: Application): AppRow {
+  const { env, localExecutor, state } = driver;
+  const running = localExecutor && env.alive ? [localExecutor] : [...executors.values()];
+  const ending = state.failed ? "FAILED" : "FINISHED";
+  return {
+    app: name,
+    state: env.alive ? "RUNNING" : ending,
+    executors: running.map(({ id, state: { spec } }) => ({
+      executor: id,
+      worker: spec.worker ?? "",
+      cores: spec.cores,
+      memory: spec.heap ?? spec.memory,
+    })),
+  };
+}

@@ -1,15 +1,16 @@
 // Blocks, executors and RDDs as the driver lists them, beside what the stores really hold.
 
 import type { Application } from "../cluster/cluster.ts";
+import type { ExecutorSpec } from "../cluster/executor.ts";
 import { managerAt } from "../cluster/placement.ts";
 import { BlockManager, type BlockManagerState } from "../cluster/storage/block-manager.ts";
 import { type BlockManagerInfo, maxMem } from "../cluster/storage/block-manager-info.ts";
-import { type BlockId, isRdd, ownerOf, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
-import { type BlockManagerId, isShuffleService, locationName } from "../protocol/block-manager-id.ts";
+import { type BlockId, isRdd, isShuffle, ownerOf, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
+import { type BlockManagerId, DRIVER, isShuffleService, locationName } from "../protocol/block-manager-id.ts";
 import { EMPTY_STATUS, LEVELS, replicationOf, type StorageLevel } from "../protocol/storage-level.ts";
-import { getOrInsert } from "../support/maps.ts";
+import { getOrInsert, groupBy } from "../support/maps.ts";
 import { compareNatural, globMatcher } from "../support/text.ts";
-import { blockEvidence, type Figure, knownTotal, memoryEvidence, statusOf, total } from "./evidence.ts";
+import { blockEvidence, type Figure, isFromRest, knownTotal, memoryEvidence, statusOf, total } from "./evidence.ts";
 import { sortedBy } from "./order.ts";
 
 /** Every block in the driver's table, in natural order. */
@@ -105,7 +106,7 @@ export interface ExecutorRow {
 export function executorRow(app: Application, info: BlockManagerInfo): ExecutorRow {
   const { executorId, host, port, rack } = info.id;
   const manager = managerAt(app, info.id);
-  const spec = app.executors.get(executorId)?.state.spec;
+  const spec = specOf(app, executorId);
   const remainingMemory = knownTotal(app, info, info.remainingMem);
   const evidence = memoryEvidence(app, remainingMemory);
   return {
@@ -121,12 +122,15 @@ export function executorRow(app: Application, info: BlockManagerInfo): ExecutorR
     diskUsed: knownTotal(app, info, info.diskUsed, "disk"),
     maxOffHeapMemory: info.maxOffHeapMem,
     executionMemory: manager?.state.onHeap.executionUsed ?? 0,
-    heap: spec?.heap ?? null,
+    heap: executorId === DRIVER ? app.driver.state.heap : (spec?.heap ?? null),
     cores: spec?.cores ?? 0,
     lastSeenMs: info.lastSeenMs,
     ...(evidence && { evidence }),
   };
 }
+
+const specOf = ({ driver, executors }: Application, id: string): ExecutorSpec | undefined =>
+  (id === DRIVER ? driver.localExecutor : executors.get(id))?.state.spec;
 
 function executorStatus(manager: BlockManager | undefined, info: BlockManagerInfo): ExecutorRow["status"] {
   if (!manager?.env.alive) return "Dead";
@@ -139,7 +143,36 @@ export const storageUsed = ({ onHeap, offHeap }: BlockManagerState): number => o
 export const managersOf = ({ driver }: Application) =>
   sortedBy([...driver.directory.infos.values()], (info) => info.id.executorId);
 
-export const executorRows = (app: Application) => managersOf(app).map((info) => executorRow(app, info));
+/** What an executor takes of its host, beyond the blocks that the driver lists. */
+export interface ExecutorLoad {
+  /** Null if it runs in no container, or its heap is unknown. */
+  containerMemory: number | null;
+  /** Spark's Disk Used leaves these files out. */
+  shuffleBytes: Figure;
+  runningTasks: Figure;
+}
+
+export function executorRows(app: Application): (ExecutorRow & ExecutorLoad)[] {
+  const { driver } = app;
+  const running = groupBy([...driver.tasks.running.values()], ({ info }) => info.executorId);
+  const isHidden = isFromRest(app);
+  return managersOf(app).map((info) => {
+    const id = info.id.executorId;
+    return {
+      ...executorRow(app, info),
+      containerMemory: (id === DRIVER ? driver.state : specOf(app, id))?.containerMemory ?? null,
+      shuffleBytes: isHidden ? null : shuffleBytesOf(managerAt(app, info.id)),
+      runningTasks: isHidden ? null : (running.get(id)?.length ?? 0),
+    };
+  });
+}
+
+function shuffleBytesOf(manager: BlockManager | undefined): number {
+  if (manager === undefined || manager.disk.dir.usedBytes === 0) return 0;
+  let bytes = 0;
+  for (const [file, size] of manager.disk.dir.files.read) if (isShuffle(file)) bytes += size;
+  return bytes;
+}
 
 /** Executors that are running, and whose block managers the driver does not list. */
 export const unlistedExecutors = ({ executors, driver }: Application): string[] =>

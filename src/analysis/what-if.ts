@@ -1,11 +1,11 @@
 // One attempt on a copy of the cluster, and what it lost.
 
-import { Cluster } from "../cluster/cluster.ts";
+import { type Application, Cluster } from "../cluster/cluster.ts";
 import { Executor } from "../cluster/executor.ts";
 import type { ClusterEvent } from "../cluster/happenings.ts";
 import { Changes, type Touched } from "../cluster/placement.ts";
 import { isRdd } from "../protocol/block-id.ts";
-import { executorTimeoutOf } from "../protocol/settings.ts";
+import { type Conf, executorTimeoutOf } from "../protocol/settings.ts";
 import { groupBy } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
 import { MINUTE } from "../support/units.ts";
@@ -76,11 +76,12 @@ export function luckyBlocks(
   touched: readonly Touched[],
   isReadable: Readable,
 ): string[] {
-  if (cluster.conf.shuffleServiceServesRdds) return [];
   const mostCopiesAtRisk = new Map<string, number>();
   for (const [app, executors] of groupBy(dead, ({ state }) => state.spec.app)) {
     const hosts = executors.map(({ env }) => env.host);
-    mostCopiesAtRisk.set(app, Math.min(hosts.length, copiesThatProtect(cluster, hosts) - 1));
+    const { conf } = cluster.apps.get(app) as Application;
+    if (conf.shuffleServiceServesRdds) continue;
+    mostCopiesAtRisk.set(app, Math.min(hosts.length, copiesThatProtect(cluster, conf, hosts) - 1));
   }
   const wasAtRisk = ({ app, block, listedBefore: copies }: Touched): boolean =>
     isRdd(block) && copies > 1 && copies <= (mostCopiesAtRisk.get(app.name) ?? 0);
@@ -91,7 +92,7 @@ export function luckyBlocks(
 }
 
 /** With this many copies, the policy ensures that a block has one outside the executors that died on these hosts. */
-function copiesThatProtect({ conf, racks }: Cluster, hosts: readonly string[]): number {
+function copiesThatProtect({ racks }: Cluster, conf: Conf, hosts: readonly string[]): number {
   const lostRacks = new Set(hosts.map((host) => racks.get(host) ?? null));
   if (conf.replicationPolicy !== "BasicBlockReplicationPolicy" || lostRacks.has(null)) return Infinity;
   if (new Set(hosts).size === 1) return 2;
@@ -99,8 +100,9 @@ function copiesThatProtect({ conf, racks }: Cluster, hosts: readonly string[]): 
 }
 
 /** Runs on until an executor that has just fallen silent has expired. */
-export function untilExpired({ network, conf }: Cluster): void {
-  network.advanceTo(network.now + executorTimeoutOf(conf) + 2 * conf.expiryCheckMs);
+export function untilExpired({ network }: Cluster): void {
+  const confs = [network.conf, ...network.appConfs.values()];
+  network.advanceTo(network.now + Math.max(...confs.map((conf) => executorTimeoutOf(conf) + 2 * conf.expiryCheckMs)));
 }
 
 const LONGEST_DECOMMISSIONING = 20 * MINUTE;

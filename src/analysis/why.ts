@@ -114,7 +114,7 @@ export interface ExecutorHistory {
 
 /** `id` is the driver's, or that of an executor that is running or has departed. */
 export function whyExecutor(cluster: Cluster, app: Application, id: string): ExecutorHistory {
-  const lease = currentLease(cluster, app, id);
+  const lease = currentLease(app, id);
   return {
     executor: id,
     listed: app.driver.directory.infos.has(id),
@@ -141,7 +141,7 @@ function processOf(
     kind: "running",
     host: env.host,
     paused: env.state.paused,
-    heard: lastSeenMs === null ? null : { lastSeenMs, expiresAfterMs: lastSeenMs + executorTimeoutOf(cluster.conf) },
+    heard: lastSeenMs === null ? null : { lastSeenMs, expiresAfterMs: lastSeenMs + executorTimeoutOf(app.conf) },
     decommissioning: sinceMs === null ? null : { sinceMs, loops: unfinishedLoops(executor) },
     tenure: tenureOf(cluster, app, id, lease),
     waits: env.fibers.map(({ name, awaited }) => ({ doing: name, awaited })),
@@ -154,14 +154,15 @@ function unfinishedLoops({ state }: Executor): MigrationLoop[] {
 }
 
 function tenureOf({ network }: Cluster, app: Application, id: string, lease: Lease | undefined): Tenure {
-  const { backend, client, allocation } = app.driver;
-  if (backend.executors.get(id)?.pendingToRemove) return { kind: "kill-requested", underMaster: client !== undefined };
+  const { backend, clusterManager, allocation } = app.driver;
+  if (backend.executors.get(id)?.pendingToRemove)
+    return { kind: "kill-requested", underMaster: clusterManager !== undefined };
   if (lease) return { kind: "leased", lease, timedOut: lease.until <= network.now, imported: isImport(app) };
-  return { kind: client && !allocation ? "static" : "unmanaged" };
+  return { kind: clusterManager && !allocation ? "static" : "unmanaged" };
 }
 
-function currentLease({ conf }: Cluster, app: Application, id: string): Lease | undefined {
-  const { driver } = app;
+function currentLease(app: Application, id: string): Lease | undefined {
+  const { conf, driver } = app;
   const executor = driver.backend.executors.get(id);
   const allocates = driver.allocation !== undefined || (isImport(app) && conf.dynamicAllocation);
   return allocates && executor && driver.backend.isActive(id) ? leaseOf(driver, id, executor) : undefined;

@@ -102,7 +102,9 @@ function jobStep(
 export function stepsOf(app: Application): WorkloadStep[] {
   const recorded = app.workload.read;
   if (app.imported === null) {
-    const running = Array.from(app.executors.values(), ({ state: { spec } }) => ({ ...spec, onHeap: spec.memory }));
+    const local = app.driver.localExecutor?.state.spec;
+    const specs = local ? [{ ...local, id: LOCAL }] : Array.from(app.executors.values(), ({ state }) => state.spec);
+    const running = specs.map((spec) => ({ ...spec, onHeap: spec.memory }));
     return [...running.map((executor): WorkloadStep => ({ step: "add", executor, afterTasks: null })), ...recorded];
   }
   const isDriver = (step: WorkloadStep): boolean => step.step === "add" && step.executor.id === DRIVER;

@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { COMMON_FLAGS, overview } from "../commands/define/usage.ts";
-import { COMMANDS, TOPICS } from "../commands/registry.ts";
+import { COMMANDS, findCommand, TOPICS } from "../commands/registry.ts";
 import { help, mustFail } from "../commands/scripts.ts";
 import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
 import { DEFAULT_STATE, StateFile } from "../session/saved/file.ts";
@@ -24,7 +24,8 @@ const FORMATS = ["table", "wide", "plain", "json"] as const;
 const SHELLS = ["bash", "zsh", "fish"] as const;
 
 /** Runs the program and returns its exit code. */
-export async function main(argv: readonly string[]): Promise<number> {
+export async function main(commandLine: readonly string[]): Promise<number> {
+  const [argv, foreign] = splitAtArguments(commandLine);
   const color = !argv.includes("--no-color");
   const [out, err] = [new Stream(1, color), new Stream(2, color)];
   const program = new Command("blockctl");
@@ -42,7 +43,7 @@ export async function main(argv: readonly string[]): Promise<number> {
       getOutHelpWidth: () => out.columns,
       getOutHasColors: () => false,
     });
-    declare(program, act);
+    declare(program, act, foreign);
     await program.parseAsync(argv, { from: "user" });
     out.flush();
   } catch (error) {
@@ -60,6 +61,16 @@ export async function main(argv: readonly string[]): Promise<number> {
   }
   err.flush();
   return exitCode;
+}
+
+/** What follows the file of a pasted line is that application's, and commander must not see it. */
+function splitAtArguments(argv: readonly string[]): [ours: readonly string[], foreign: readonly string[]] {
+  const start = argv.findIndex((word, at) => argv[at - 1] !== "--state" && findCommand(word)?.dialect?.hasArguments);
+  const dialect = findCommand(argv[start] ?? "")?.dialect;
+  if (dialect === undefined || argv[0] === "complete-words") return [argv, []];
+  let at = start + 1;
+  for (let word; (word = argv[at])?.startsWith("-"); ) at += word === "--state" || dialect.takesValue(word) ? 2 : 1;
+  return [argv.slice(0, at + 1), argv.slice(at + 1)];
 }
 
 /** After a cluster command has failed, at whatever stage, `expect` must not test the one before it. */
@@ -92,7 +103,7 @@ function withoutOptions(program: Command, argv: readonly string[]): { words: str
 type Act = (action: (invocation: Invocation) => Promise<number | void>) => () => Promise<void>;
 
 /** Commander takes the program's own options and commands. A cluster command goes on to the parser that scripts use. */
-function declare(program: Command, act: Act): void {
+function declare(program: Command, act: Act, foreign: readonly string[]): void {
   const doc = (flag: string): string => COMMON_FLAGS[flag]?.doc.replace(/; also.*/, "") ?? "";
   program
     .exitOverride()
@@ -215,10 +226,11 @@ function declare(program: Command, act: Act): void {
         first === "--help" || first === "-h" || (first === help.name && formatOf(invocation.options) !== "json");
       const subject = second === undefined ? program : program.commands.find((command) => command.name() === second);
       if (asksHelp && subject) return subject.outputHelp();
-      if (COMMANDS.has(first) || first.startsWith(mustFail.name) || first === program.name())
-        return runShellCommand(program.args, invocation);
+      const line = [...program.args, ...foreign];
+      if (findCommand(first) || first.startsWith(mustFail.name) || first === program.name())
+        return runShellCommand(line, invocation);
       if (first === "--app" && second !== undefined && program.args.length > 2)
-        return runShellCommand(program.args.toSpliced(3, 0, first, second).slice(2), invocation);
+        return runShellCommand(line.toSpliced(3, 0, first, second).slice(2), invocation);
       if (first === "--app") throw usageError("--app needs an application, and then a command.");
       const flags = program.options.flatMap(({ long }) => long ?? []);
       const advice = first.endsWith(".blk")

@@ -30,7 +30,8 @@ export interface Put {
 }
 
 /** The executors that take new blocks, or all of them if every one is leaving. */
-export function defaultHolders({ executors }: Application): Executor[] {
+export function defaultHolders({ driver, executors }: Application): Executor[] {
+  if (driver.localExecutor) return [driver.localExecutor];
   const running = [...executors.values()];
   const staying = running.filter(({ state }) => state.decommissioningSince === null);
   return staying.length > 0 ? staying : running;

@@ -1,27 +1,36 @@
 import { nodeAt, refTo } from "../protocol/message.ts";
 import { type ExecutorDescription, master as masterProtocol } from "../protocol/messages/deploy.ts";
-import { type Conf, readConf } from "../protocol/settings.ts";
+import { type Conf, readConf, type SettingValues, underCurrentNames } from "../protocol/settings.ts";
 import { RpcFailure } from "../support/future.ts";
 import { plainSection, restoreSnapshot, type Section, type Snapshot, takeSnapshot } from "../support/snapshot.ts";
 import { MiB } from "../support/units.ts";
+import { withConf } from "./app-platform.ts";
 import { Master, type MasterState } from "./deploy/master.ts";
 import { emptyRecoveryStore, type RecoveryStore, type WorkerOffer } from "./deploy/master-state.ts";
 import { newWorkerState, Worker, type WorkerState } from "./deploy/worker.ts";
-import { DRIVER_PORT, Driver, type DriverState, newDriverState } from "./driver.ts";
+import { DRIVER_PORT, Driver, type DriverState } from "./driver.ts";
 import { Executor, type ExecutorSpec, type ExecutorState, newExecutorState } from "./executor.ts";
+import { type ExecutorShape, shapeOf } from "./executor-shape.ts";
 import { KILLED, TERMINATED } from "./exit-codes.ts";
 import { emptyJournal, Journal, type JournalState } from "./journal.ts";
-import type { Launch, Platform, Process } from "./platform.ts";
+import { driverStateFor, type Launch, managerWithoutMaster } from "./launch.ts";
+import type { LaunchOutcome, Platform, Process } from "./platform.ts";
 import { isUnsized, type Provenance } from "./provenance.ts";
 import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
 import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
 import { Disks, type DisksState } from "./storage/disk-store.ts";
-import { unifiedMemory } from "./storage/memory-pool.ts";
 import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
 import type { WorkloadStep } from "./workload.ts";
 
 /** The application that `register-executor` starts when there is none. */
 export const DEFAULT_APP = "app";
+
+export const defaultLaunch = (conf: Conf): Launch => ({
+  name: DEFAULT_APP,
+  manager: managerWithoutMaster(conf),
+  settings: new Map(),
+  initialExecutors: undefined,
+});
 
 export interface Departure {
   readonly time: number;
@@ -32,6 +41,8 @@ export interface Departure {
 
 export interface Application {
   readonly name: string;
+  /** The cluster's settings, under those that it was submitted with. */
+  readonly conf: Conf;
   readonly driver: Driver;
   /** The processes that are running, whether or not the driver knows them. */
   readonly executors: Map<string, Executor>;
@@ -123,7 +134,8 @@ export class Cluster implements Platform {
     for (const service of state.services) this.services.set(service.host, new ShuffleService(this, service));
     for (const { driver, executors, ...records } of state.apps) {
       const app = this.addApp(driver, { ...emptyRecords(), ...records });
-      for (const executor of executors) app.executors.set(executor.spec.id, new Executor(this, executor));
+      for (const executor of executors)
+        app.executors.set(executor.spec.id, new Executor(app.driver.platform, executor));
     }
     this.network.restoreTimers(state.network);
   }
@@ -134,9 +146,21 @@ export class Cluster implements Platform {
     return network && takeSnapshot(this.state(network));
   }
 
-  set(key: string, value: string): void {
-    this.shared.settings.set(key, value);
+  /** For one application, or for all that have no value of their own. */
+  set(key: string, value: string, only?: Application): void {
+    (only?.driver.state.settings ?? this.shared.settings).set(key, value);
     Object.assign(this.conf, readConf(this.shared.settings));
+    for (const { conf, driver } of this.apps.values())
+      Object.assign(conf, readConf(this.settingsWith(driver.state.settings)));
+  }
+
+  /** All that is set for an application that has these settings of its own. */
+  settingsWith(own: SettingValues = new Map()): Map<string, string> {
+    return new Map([...underCurrentNames(this.shared.settings), ...underCurrentNames(own)]);
+  }
+
+  platformWith(own: SettingValues): Platform {
+    return withConf(this, readConf(this.settingsWith(own)));
   }
 
   startApp(state: DriverState): Application {
@@ -148,9 +172,9 @@ export class Cluster implements Platform {
   /** The application that commands act on unless they name another. It starts on first use, after any settings. */
   currentApp(): Application {
     if (this.latestApp) return this.latestApp;
-    // Its own block manager is there from the first, so no fault can strike its registration.
-    const app = this.addApp(newDriverState(this, DEFAULT_APP));
+    const app = this.addApp(driverStateFor(this, defaultLaunch(this.conf)));
     app.driver.announce();
+    // Its own block manager is there from the first, so no fault can strike its registration.
     app.driver.directory.add(app.driver.state.blockManager.id, app.driver.blockManager.registration(false));
     return app;
   }
@@ -158,9 +182,10 @@ export class Cluster implements Platform {
   startExecutor(spec: ExecutorSpec): Executor {
     const { host } = spec;
     if (!this.racks.has(host)) this.racks.set(host, null);
-    if (this.conf.shuffleService) this.serviceOn(host).state.worker ??= spec.worker ?? null;
-    const executor = new Executor(this, newExecutorState(this, spec));
     const app = this.apps.get(spec.app) as Application;
+    const { platform } = app.driver;
+    if (app.conf.shuffleService) this.serviceOn(host).state.worker ??= spec.worker ?? null;
+    const executor = new Executor(platform, newExecutorState(platform, spec));
     app.executors.set(spec.id, executor);
     app.departed.delete(spec.id);
     executor.env.start();
@@ -223,25 +248,13 @@ export class Cluster implements Platform {
     return worker;
   }
 
-  launchExecutor({ appId: app, execId, cores, memory }: ExecutorDescription, worker: RpcEnv): Launch {
-    const { conf } = this;
+  launchExecutor({ appId: app, execId, cores, memory }: ExecutorDescription, worker: RpcEnv): LaunchOutcome {
     const id = String(execId);
-    const running = this.apps.get(app)?.executors;
-    if (running === undefined) return "no-application";
-    if (running.has(id)) return "duplicate";
-    const heap = memory * MiB;
-    const offHeap = conf.offHeapEnabled ? conf.offHeapSize : 0;
-    this.startExecutor({
-      app,
-      id,
-      host: worker.host,
-      port: this.freshPort(),
-      cores,
-      memory: Math.max(0, unifiedMemory(heap, conf.memoryFraction)),
-      offHeap,
-      heap,
-      worker: worker.address,
-    });
+    const owner = this.apps.get(app);
+    if (owner === undefined) return "no-application";
+    if (owner.executors.has(id)) return "duplicate";
+    const shape = shapeOf(owner.conf, memory * MiB, cores);
+    this.startExecutor({ app, id, host: worker.host, port: this.freshPort(), ...shape, worker: worker.address });
     return "started";
   }
 
@@ -254,6 +267,22 @@ export class Cluster implements Platform {
     return true;
   }
 
+  startContainer(name: string, id: string, shape: ExecutorShape): boolean {
+    const { executors, departed } = this.apps.get(name) as Application;
+    if (executors.has(id) || departed.has(id)) return false;
+    this.startExecutor({ app: name, id, host: this.freshHost(), port: this.freshPort(), ...shape });
+    return true;
+  }
+
+  stopContainer(name: string, id: string): void {
+    const executor = this.apps.get(name)?.executors.get(id);
+    if (executor) this.end([executor], TERMINATED, "was stopped by the cluster manager");
+  }
+
+  countContainers(name: string): number {
+    return this.apps.get(name)?.executors.size ?? 0;
+  }
+
   processes(): Process[] {
     const ofApps = [...this.apps.values()].flatMap(({ driver, executors }) => [driver, ...executors.values()]);
     return [...this.masters.values(), ...this.workers.values(), ...ofApps, ...this.services.values()].filter(
@@ -262,11 +291,13 @@ export class Cluster implements Platform {
   }
 
   exit(process: Process, code: number, why: string): void {
-    this.end([process], code, `exited with code ${code}: ${why}`);
+    const driver = this.apps.get(process.env.app ?? "")?.driver;
+    if (process === driver?.localExecutor) driver.stop(code, why);
+    else this.end([process], code, `exited with code ${code}: ${why}`);
   }
 
   /** Ends processes at the same instant, so that none can react to another's death. */
-  end(processes: readonly Process[], exitCode: number, why: string): void {
+  end(processes: readonly Process[], exitCode: number, why: string, withHost = false): void {
     const alive = processes.filter(({ env }) => env.alive);
     const dying = new Set([...alive, ...alive.flatMap(({ env }) => this.serviceIn(env))]);
     for (const process of dying)
@@ -286,6 +317,7 @@ export class Cluster implements Platform {
     this.network.failRequestsOfDead();
     this.elect();
     for (const process of dying) {
+      this.tellAllocator(process, exitCode, withHost);
       for (const address of process.connections()) {
         const watcher = this.network.processes.get(address);
         if (watcher) this.network.notifyClosed(process.env, watcher);
@@ -302,12 +334,24 @@ export class Cluster implements Platform {
       const driver = this.apps.get(app)?.driver;
       if (driver) this.journal.beforeChanges(driver.env, () => files.read.keys());
     }
-    this.end(
-      this.processes().filter((process) => hosts.has(process.env.host) && !(process instanceof Driver)),
-      KILLED,
-      why,
+    const dying = this.processes().filter(
+      (process) => hosts.has(process.env.host) && (!(process instanceof Driver) || process.state.diesWithHost),
     );
+    for (const process of dying) if (process instanceof Driver) process.giveUp(KILLED, `its driver ${why}`);
+    this.end(dying, KILLED, why, true);
     for (const [name] of dirs) this.disks.delete(name);
+  }
+
+  /** YARN and Kubernetes see a container end, and clear away those that outlast their driver. */
+  private tellAllocator(process: Process, exitCode: number, withHost: boolean): void {
+    const app = this.apps.get(process.env.app ?? "");
+    const allocator = app?.driver.allocator;
+    if (app === undefined || allocator === undefined) return;
+    if (process instanceof Executor)
+      this.network.enqueue(
+        app.driver.env.job(() => allocator.containerExited({ executorId: process.id, exitCode, withHost })),
+      );
+    else this.network.idle().map(() => [...app.executors.keys()].forEach((id) => this.stopContainer(app.name, id)));
   }
 
   /** Stands for ZooKeeper: when there is no leader, the master that has stood by longest is told that it leads. */
@@ -319,7 +363,11 @@ export class Cluster implements Platform {
   }
 
   private addApp(state: DriverState, records = emptyRecords()): Application {
-    const app = { name: state.app, driver: new Driver(this, state), executors: new Map(), ...records };
+    const platform = this.platformWith(state.settings);
+    const { conf } = platform;
+    this.network.appConfs.set(state.app, conf);
+    const app = { name: state.app, conf, driver: new Driver(platform, state), executors: new Map(), ...records };
+    if (state.diesWithHost && !this.racks.has(app.driver.env.host)) this.racks.set(app.driver.env.host, null);
     this.apps.set(app.name, app);
     this.latestApp = app;
     return app;

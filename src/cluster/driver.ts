@@ -1,15 +1,18 @@
 import { blockManagerId, DRIVER } from "../protocol/block-manager-id.ts";
 import { addressIn, type EndpointRef } from "../protocol/message.ts";
 import type { blockManagerMaster } from "../protocol/messages/storage.ts";
+import type { SettingValues } from "../protocol/settings.ts";
 import { AppStatus, emptyStatus, type StatusState } from "../status/app-status.ts";
-import { GiB } from "../support/units.ts";
 import { AppClient, type AppClientState } from "./deploy/app-client.ts";
+import { Executor, type ExecutorState } from "./executor.ts";
+import { shapeOf } from "./executor-shape.ts";
 import type { Holding } from "./happenings.ts";
 import { ListenerBus } from "./listener-bus.ts";
 import type { Platform, Process } from "./platform.ts";
 import { type EnvState, newEnvState, RpcEnv } from "./rpc/rpc-env.ts";
-import { AllocationManager, type AllocationState, newAllocation } from "./scheduler/allocation-manager.ts";
+import { AllocationManager, type AllocationState } from "./scheduler/allocation-manager.ts";
 import type { ClusterManager } from "./scheduler/cluster-manager.ts";
+import { type AllocatorState, ContainerAllocator } from "./scheduler/container-allocator.ts";
 import { DagScheduler } from "./scheduler/dag-scheduler.ts";
 import { type FailureEpochs, noFailures } from "./scheduler/executor-failures.ts";
 import { ExecutorMonitor } from "./scheduler/executor-monitor.ts";
@@ -21,12 +24,8 @@ import { TaskScheduler } from "./scheduler/task-scheduler.ts";
 import { BlockDirectory, type DirectoryState, emptyDirectory } from "./storage/block-directory.ts";
 import { BlockManager, type BlockManagerState, newBlockManagerState } from "./storage/block-manager.ts";
 import { masterEndpoint, masterHeartbeatEndpoint } from "./storage/master-endpoint.ts";
-import { unifiedMemory } from "./storage/memory-pool.ts";
 
 export const DRIVER_PORT = 40000;
-
-/** That of a default driver, whatever is set for executors. */
-const DRIVER_MEMORY = unifiedMemory(GiB, 0.6);
 
 export interface NextIds {
   job: number;
@@ -36,7 +35,14 @@ export interface NextIds {
 
 export interface DriverState {
   readonly app: string;
+  /** The application's own, which go before the cluster's. */
+  readonly settings: Map<string, string>;
   readonly env: EnvState;
+  readonly heap: number;
+  /** Null unless it runs in a container. */
+  containerMemory: number | null;
+  /** As in cluster deploy mode. Any other driver is spared, so that there is still someone to ask. */
+  diesWithHost: boolean;
   readonly shuffleService: boolean;
   readonly blockManager: BlockManagerState;
   readonly directory: DirectoryState;
@@ -50,22 +56,32 @@ export interface DriverState {
   reviving: boolean;
   /** Null when it runs under no standalone master. */
   client: AppClientState | null;
+  /** Null when it runs under neither YARN nor Kubernetes. */
+  allocator: AllocatorState | null;
+  /** Null except in local mode. */
+  localExecutor: ExecutorState | null;
   allocation: AllocationState | null;
   /** Why its process has ended. */
   ended: string | null;
+  failed: boolean;
 }
 
 export function newDriverState(
   platform: Platform,
   app: string,
+  settings: SettingValues,
   id = blockManagerId(DRIVER, DRIVER, DRIVER_PORT),
-  memory = DRIVER_MEMORY,
-  offHeap = 0,
+  memory = shapeOf(platform.conf, platform.conf.driverMemory).memory,
+  offHeap = platform.conf.offHeapSize,
 ): DriverState {
-  const { shuffleService, shuffleServiceServesRdds, dynamicAllocation, minExecutors, initialExecutors } = platform.conf;
+  const { shuffleService, shuffleServiceServesRdds, driverMemory } = platform.conf;
   return {
     app,
+    settings: new Map(settings),
     env: newEnvState(),
+    heap: driverMemory,
+    containerMemory: null,
+    diesWithHost: false,
     shuffleService,
     blockManager: newBlockManagerState(platform, app, id, memory, offHeap),
     directory: emptyDirectory(shuffleService && shuffleServiceServesRdds),
@@ -77,8 +93,11 @@ export function newDriverState(
     nextIds: { job: 0, stage: 0, task: 0 },
     reviving: false,
     client: null,
-    allocation: dynamicAllocation ? newAllocation(Math.max(minExecutors, initialExecutors)) : null,
+    allocator: null,
+    localExecutor: null,
+    allocation: null,
     ended: null,
+    failed: false,
   };
 }
 
@@ -96,7 +115,10 @@ export class Driver implements Process {
   readonly dag: DagScheduler;
   readonly tasks: TaskScheduler;
   readonly client: AppClient | undefined;
-  /** Undefined when executors are started by hand. */
+  readonly allocator: ContainerAllocator | undefined;
+  /** Spark's LocalEndpoint runs one executor in the driver's process, on the driver's block manager. */
+  readonly localExecutor: Executor | undefined;
+  /** Undefined in local mode, and when executors are started by hand. */
   readonly clusterManager: ClusterManager | undefined;
   readonly executorMonitor = new ExecutorMonitor(this);
   readonly allocation: AllocationManager | undefined;
@@ -125,7 +147,9 @@ export class Driver implements Process {
     this.dag = new DagScheduler(this);
     this.tasks = new TaskScheduler(this);
     this.client = state.client ? new AppClient(this, state.client) : undefined;
-    this.clusterManager = this.client;
+    this.allocator = state.allocator ? new ContainerAllocator(this, state.allocator) : undefined;
+    this.clusterManager = this.client ?? this.allocator;
+    this.localExecutor = state.localExecutor ? this.adopt(state.localExecutor) : undefined;
     this.allocation = state.allocation ? new AllocationManager(this, state.allocation) : undefined;
     this.listenerBus.addListener((event) => this.executorMonitor.hear(event));
     this.listenerBus.addListener((event) => this.allocation?.hear(event));
@@ -138,11 +162,14 @@ export class Driver implements Process {
   announce(): void {
     this.listenerBus.post({ type: "ApplicationStart", time: this.env.network.now, appId: this.app, appName: this.app });
     this.env.start();
+    this.allocator?.updateRequests();
+    if (this.allocator) this.allocation?.wake();
   }
 
   start(): void {
     this.announce();
-    this.env.spawn("starting the block manager", this.blockManager.initialize());
+    // A local executor starts it as any executor does.
+    if (this.localExecutor === undefined) this.env.spawn("starting the block manager", this.blockManager.initialize());
   }
 
   /** Takes a logged application's history for its own. */
@@ -166,11 +193,17 @@ export class Driver implements Process {
   stop(exitCode: number, why: string): void {
     this.backend.stopExecutors();
     this.client?.unregister();
-    this.state.ended = why;
-    this.dag.abortAll(why);
+    this.giveUp(exitCode, why);
     this.listenerBus.post({ type: "ApplicationEnd", time: this.env.network.now });
     this.client?.ended(why);
     this.platform.exit(this, exitCode, why);
+  }
+
+  /** Fails its jobs. When its process is killed, this is all that it still does. */
+  giveUp(exitCode: number, why: string): void {
+    this.state.ended = why;
+    this.state.failed = exitCode !== 0;
+    this.dag.abortAll(why);
   }
 
   beforeDeath(): Holding | null {
@@ -181,5 +214,11 @@ export class Driver implements Process {
     directory.infos.clear();
     directory.state.blockLocations.clear();
     return this.blockManager.beforeDeath();
+  }
+
+  /** A snapshot has its own copies of what the two share. */
+  private adopt(executor: ExecutorState): Executor {
+    const { env, blockManager } = this.state;
+    return new Executor(this.platform, Object.assign(executor, { env, blockManager }), this);
   }
 }

@@ -34,6 +34,7 @@ export interface ExecutorSpec {
   readonly offHeap: number;
   /** The heap that `memory` follows from, if that is how it was given. */
   readonly heap: number | null;
+  readonly containerMemory?: number;
   /** The worker whose child it is, if any. */
   readonly worker?: string;
 }
@@ -90,15 +91,17 @@ export class Executor implements Process {
   constructor(
     readonly platform: Platform,
     readonly state: ExecutorState,
+    /** In local mode, the driver whose process it shares. */
+    within?: { readonly env: RpcEnv; readonly blockManager: BlockManager },
   ) {
     const { app, id, host } = state.spec;
     this.id = id;
-    this.env = new RpcEnv(platform.network, addressIn(app, id), host, state.env);
+    this.env = within?.env ?? new RpcEnv(platform.network, addressIn(app, id), host, state.env);
     this.driver = refTo(driverEndpoint, addressIn(app, DRIVER));
     this.heartbeatReceiver = refTo(heartbeatReceiver, this.driver.address);
     this.launched = new Future(`${id} to register with the driver`);
     this.env.setupEndpoint(endpoint, this);
-    this.blockManager = new BlockManager(platform, this, state.blockManager);
+    this.blockManager = within?.blockManager ?? new BlockManager(platform, this, state.blockManager);
     this.env.onTimer("heartbeat", (_, dueAt) => this.beat(dueAt));
     this.mapOutputs = new MapOutputCache(this.blockManager, state.mapOutputs);
     this.shuffleReader = new ShuffleReader(this.blockManager, this.mapOutputs, state.hostLocalDirs);

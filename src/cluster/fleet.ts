@@ -1,10 +1,10 @@
 // What an operator or a cluster manager does to executors.
 
-import type { Conf } from "../protocol/settings.ts";
 import { Future, type Procedure } from "../support/future.ts";
-import { Cluster } from "./cluster.ts";
+import { type Application, Cluster, DEFAULT_APP } from "./cluster.ts";
 import { Driver } from "./driver.ts";
 import { Executor, type ExecutorSpec } from "./executor.ts";
+import { inContainer } from "./executor-shape.ts";
 
 /** Where new executors go. Whatever is left out is made up, or kept from an earlier process of the same id. */
 export interface Layout {
@@ -22,7 +22,11 @@ export function startExecutors(
   layout: Layout,
   previous: ReadonlyMap<string, ExecutorSpec>,
 ): Executor[] {
-  const { app, cores, memory, offHeap, heap } = common;
+  const { app, ...given } = common;
+  const { conf, driver } = cluster.apps.get(app) as Application;
+  const shape = inContainer(conf, given);
+  // With no submission to say what executors are like, those that dynamic allocation adds are like these.
+  if (app === DEFAULT_APP && driver.state.allocator?.manager === "unnamed") driver.state.allocator.shape = shape;
   const { perHost = 1, perRack } = layout;
   let host: string | undefined;
   return ids.map((id, index) => {
@@ -31,11 +35,9 @@ export function startExecutors(
     const rack = perRack === undefined ? layout.rack : `/r${Math.floor(index / perHost / perRack) + 1}`;
     if (rack !== undefined) cluster.racks.set(host, rack);
     const port = layout.port === undefined ? (kept?.port ?? cluster.freshPort()) : layout.port + index;
-    return cluster.startExecutor({ app, id, host, port, cores, memory, offHeap, heap });
+    return cluster.startExecutor({ app, id, host, port, ...shape });
   });
 }
-
-export const configuredOffHeap = (conf: Conf): number => (conf.offHeapEnabled ? conf.offHeapSize : 0);
 
 export const hostsInRack = ({ racks }: Cluster, rack: string): string[] =>
   [...racks].filter(([, each]) => each === rack).map(([host]) => host);

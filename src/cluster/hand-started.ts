@@ -4,7 +4,7 @@ import type { Conf } from "../protocol/settings.ts";
 import type { Procedure } from "../support/future.ts";
 import type { Application, Cluster } from "./cluster.ts";
 import type { Executor } from "./executor.ts";
-import { configuredOffHeap, type Layout, startExecutors } from "./fleet.ts";
+import { type Layout, startExecutors } from "./fleet.ts";
 import { unifiedMemory } from "./storage/memory-pool.ts";
 
 /** What is left out comes from the settings. */
@@ -33,10 +33,10 @@ export function* registerExecutors(
   order: Order,
   replaced: readonly Executor[],
 ): Procedure<Registered> {
-  const { conf } = cluster;
+  const { conf } = app;
   const heap = heapOrdered(order, conf) ?? null;
   const memory = order.memory ?? unifiedMemory(heap ?? 0, conf.memoryFraction);
-  const offHeap = order.offHeap ?? configuredOffHeap(conf);
+  const offHeap = order.offHeap ?? conf.offHeapSize;
   const cores = order.cores ?? conf.executorCores ?? 1;
   const previous = new Map(replaced.map(({ id, state }) => [id, state.spec]));
   const started = startExecutors(cluster, order.ids, { app: app.name, cores, memory, offHeap, heap }, order, previous);

@@ -14,11 +14,11 @@ import {
   FALLBACK_ID,
   shuffleServiceOf,
 } from "../protocol/block-manager-id.ts";
-import { settingsOf } from "../protocol/environment.ts";
+import { driverContainer } from "../protocol/container.ts";
+import { placementOf, settingsOf } from "../protocol/environment.ts";
 import { ofPartition } from "../protocol/lineage.ts";
 import { addressIn } from "../protocol/message.ts";
 import type { BlockOrigin } from "../protocol/messages/transfer.ts";
-import { SETTINGS } from "../protocol/settings.ts";
 import { type BlockStatus, replicationOf, useDisk, useOffHeap, withReplication } from "../protocol/storage-level.ts";
 import type { StatusState } from "../status/app-status.ts";
 import { getOrInsert } from "../support/maps.ts";
@@ -26,6 +26,7 @@ import { plainSection, restoreSnapshot, takeSnapshot } from "../support/snapshot
 import { type Application, Cluster } from "./cluster.ts";
 import type { ClusterImage, HistoryImage, NodeOf } from "./cluster-image.ts";
 import { newDriverState } from "./driver.ts";
+import { inContainer } from "./executor-shape.ts";
 import { holderOf } from "./placement.ts";
 import type { Evidence, ImportCaveat } from "./provenance.ts";
 import type { BlockManager } from "./storage/block-manager.ts";
@@ -65,19 +66,25 @@ export function buildCluster(image: ClusterImage, nodeOf: NodeOf | undefined): C
 
 function startProcesses(
   cluster: Cluster,
-  { executors, provenance }: ClusterImage,
+  { environment, executors, provenance }: ClusterImage,
   heap: number,
   hostOf: HostOf,
 ): Application {
   const driver = executors.find(({ id }) => id === DRIVER);
   const driverId = driver && blockManagerId(DRIVER, hostOf(driver), driver.port);
-  const state = newDriverState(cluster, provenance.run.app, driverId, driver?.onHeap, driver?.offHeap);
-  // No cluster manager is there to act on it, and releasing executors would change what is being asked about.
-  state.allocation = null;
+  const own = placementOf(environment);
+  const platform = cluster.platformWith(own);
+  const { conf } = platform;
+  // It gets no cluster manager and no dynamic allocation, which would change what is being asked about.
+  const state = newDriverState(platform, provenance.run.app, own, driverId, driver?.onHeap, driver?.offHeap);
+  state.diesWithHost = conf.deployMode === "cluster";
+  if (state.diesWithHost && environment.manager !== "standalone") state.containerMemory = driverContainer(conf);
   const app = cluster.startApp(state);
   for (const executor of executors.filter(({ id }) => id !== DRIVER)) {
     const { id, port, cores, onHeap: memory, offHeap } = executor;
-    cluster.startExecutor({ app: app.name, id, host: hostOf(executor), port, cores, memory, offHeap, heap });
+    const shape = { cores, memory, offHeap, heap };
+    const sized = conf.master ? inContainer(conf, shape) : shape;
+    cluster.startExecutor({ app: app.name, id, host: hostOf(executor), port, ...sized });
   }
   cluster.network.settle();
   return app;
@@ -95,7 +102,7 @@ function heapOf(
   { environment, history, executors }: ClusterImage,
 ): { heap: number; memoryRatio: number } {
   const isLocal = environment.manager === "local";
-  const heap = isLocal ? SETTINGS.executorMemory.parse(environment.driverMemory ?? "1g") : conf.executorMemory;
+  const heap = isLocal ? conf.driverMemory : conf.executorMemory;
   const all = [
     ...executors,
     ...(history?.workload ?? []).flatMap((step) => (step.step === "add" ? step.executor : [])),

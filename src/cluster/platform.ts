@@ -2,16 +2,18 @@ import type { ExecutorDescription } from "../protocol/messages/deploy.ts";
 import type { Conf } from "../protocol/settings.ts";
 import { hasOldBehaviour, type OldBehaviour } from "../protocol/versions.ts";
 import type { RecoveryStore } from "./deploy/master-state.ts";
+import type { ExecutorShape } from "./executor-shape.ts";
 import type { Holding } from "./happenings.ts";
 import type { Journal } from "./journal.ts";
 import type { Network } from "./rpc/network.ts";
 import type { RpcEnv } from "./rpc/rpc-env.ts";
 import type { Disks } from "./storage/disk-store.ts";
 
-export type Launch = "started" | "duplicate" | "no-application";
+export type LaunchOutcome = "started" | "duplicate" | "no-application";
 
 /** What every process runs on. It offers no way to reach into another process. */
 export interface Platform {
+  /** For a driver or an executor, its application's. */
   readonly conf: Conf;
   readonly network: Network;
   readonly journal: Journal;
@@ -20,11 +22,16 @@ export interface Platform {
   readonly racks: ReadonlyMap<string, string | null>;
   readonly recovery: RecoveryStore;
   /** Starts an executor's process as a child of a worker. */
-  launchExecutor(executor: ExecutorDescription, worker: RpcEnv): Launch;
+  launchExecutor(executor: ExecutorDescription, worker: RpcEnv): LaunchOutcome;
   /** Starts its host's shuffle service inside a worker. False if another worker has the port. */
   hostShuffleService(worker: RpcEnv): boolean;
   /** SIGTERM, which a paused process cannot act on, or SIGKILL. Returns whether the process is gone. */
   signalExecutor(address: string, force: boolean): boolean;
+  /** Starts an executor's process on a host of its own. Returns false if the application has had that id. */
+  startContainer(app: string, id: string, shape: ExecutorShape): boolean;
+  stopContainer(app: string, id: string): void;
+  /** What a cluster manager can see for itself: how many of an application's executors have a process. */
+  countContainers(app: string): number;
   /** System.exit. `why` completes the sentence "it exited: …". */
   exit(process: Process, code: number, why: string): void;
 }

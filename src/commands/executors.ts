@@ -16,8 +16,8 @@ import { checkDistinct, checkHeap, checkOneMemory, MAX_EXECUTORS } from "./defin
 import { defineCommand, oneOrMore, optional, required } from "./define/command.ts";
 import { notFound } from "./define/context.ts";
 import { forksOf } from "./define/copies.ts";
-
 import * as kind from "./define/kinds.ts";
+import { checkExecutorStarts } from "./define/start-checks.ts";
 
 export const registerExecutor = defineCommand({
   name: "register-executor",
@@ -57,8 +57,9 @@ export const registerExecutor = defineCommand({
     checkHeap(executorMemory);
   },
   *run(args, context) {
-    const { cluster, app, driver } = context;
-    checkHeap(heapOrdered(args, driver.platform.conf));
+    const { cluster, app } = context;
+    checkHeap(heapOrdered(args, app.conf));
+    checkExecutorStarts(app, args.cores);
     const taken = args.ids.find((id) => cluster.network.processes.has(id));
     if (taken) throw new BlockctlError("conflict", `${taken} is already the name of another process.`, { word: taken });
     const old = args.ids.flatMap((id) => app.executors.get(id) ?? []);
@@ -90,7 +91,8 @@ export const killExecutor = defineCommand({
 export const killHost = defineCommand({
   name: "kill-host",
   summary: "Kill every process on some hosts, and lose their disks.",
-  details: "A driver is spared, so that there is still someone to ask.",
+  details:
+    "A driver in cluster deploy mode ends its application. Any other is spared, so that there is still someone to ask.",
   args: { hosts: oneOrMore(kind.host, "Host names") },
   examples: ["kill-host h1"],
   effect: "change",

@@ -146,8 +146,8 @@ export const broadcast = defineCommand({
   flags: { size: required(kind.positiveSize, "Its size") },
   examples: ["broadcast 1 --size 10m"],
   effect: "change",
-  run({ id, size }, { driver, cluster }) {
-    const pieces = piecesOf(size, cluster.conf);
+  run({ id, size }, { app, driver }) {
+    const pieces = piecesOf(size, app.conf);
     if (driver.graph.state.broadcasts.has(id))
       throw new BlockctlError("conflict", `Broadcast ${id} exists already.`, { word: String(id) });
     if (pieces > MAX_PIECES) throw new BlockctlError("conflict", `A broadcast can have at most ${MAX_PIECES} pieces.`);

@@ -96,7 +96,7 @@ export const replay = defineWithFindings({
     checkHeap(executorMemory);
   },
   find({ noLosses, ...variant }, { cluster, app }) {
-    checkReplayable(cluster, app);
+    checkReplayable(app);
     return replayUnder(cluster, app, { ...variant, losses: !noLosses });
   },
   publish: (replayed) => withNotes(replayed),
@@ -110,7 +110,7 @@ export const fit = defineWithFindings({
   examples: ["fit", "fit --executors 4"],
   effect: "view",
   find(variant, { cluster, app }) {
-    checkReplayable(cluster, app);
+    checkReplayable(app);
     return findFit(cluster, app, variant);
   },
   publish: fitResult,

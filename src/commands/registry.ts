@@ -7,6 +7,7 @@ import * as queries from "./queries.ts";
 import * as real from "./real-applications.ts";
 import * as session from "./scripts.ts";
 import * as standalone from "./standalone.ts";
+import * as submitting from "./submitting.ts";
 import * as understanding from "./understanding.ts";
 import * as views from "./views.ts";
 
@@ -39,6 +40,16 @@ export const TOPICS = [
     ],
   },
   {
+    title: "Applications",
+    commands: [
+      submitting.sparkSubmit,
+      submitting.submitApp,
+      standalone.requestExecutors,
+      standalone.releaseExecutor,
+      standalone.stopApp,
+    ],
+  },
+  {
     title: "Standalone cluster",
     commands: [
       standalone.startMaster,
@@ -46,10 +57,6 @@ export const TOPICS = [
       standalone.registerWorker,
       standalone.killWorker,
       standalone.decommissionWorker,
-      standalone.submitApp,
-      standalone.requestExecutors,
-      standalone.releaseExecutor,
-      standalone.stopApp,
       standalone.masterState,
     ],
   },
@@ -137,3 +144,9 @@ export type AnyCommand = (typeof TOPICS)[number]["commands"][number];
 export const COMMANDS: ReadonlyMap<string, Command> = new Map(
   TOPICS.flatMap(({ commands }): readonly Command[] => commands).map((command) => [command.name, command]),
 );
+
+/** A command that is also a program may be pasted with its path, as in ./bin/spark-submit. */
+export function findCommand(word: string): Command | undefined {
+  const program = COMMANDS.get(word.slice(word.lastIndexOf("/") + 1));
+  return program?.dialect?.hasArguments ? program : COMMANDS.get(word);
+}

@@ -1,9 +1,10 @@
 // Commands about the cluster as a whole and its history.
 
 import { checkExpectation, OPERATORS, segmentsOf } from "../analysis/expectation.ts";
+import { isLate, settingRows } from "../analysis/settings.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { DamagedFile, folderOfOutput, SIGNATURE, sealed, writeOutput } from "../io/files.ts";
-import { findSetting, SETTINGS } from "../protocol/settings.ts";
+import { findSetting, isClusterWide, SETTINGS } from "../protocol/settings.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { CONCEALED, withoutCredentials } from "../support/secrets.ts";
 import { count } from "../support/text.ts";
@@ -13,7 +14,8 @@ import { formatValue } from "../views/messages.ts";
 import { settingsTable, settingWarning } from "../views/settings.ts";
 import { defineCommand, optional, required, toggle } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
-import { settingKey } from "./define/setting-key.ts";
+import { settingKey, settingValue } from "./define/setting-key.ts";
+import { publicMaster } from "./define/submit-line.ts";
 import { aligned, COMMON_FLAGS, describeCommand, describeFlags, overview } from "./define/usage.ts";
 
 /** The driver and its executors must agree on these. */
@@ -22,35 +24,36 @@ const FIXED_WITH_DRIVER = new Set([SETTINGS.shuffleService.key, SETTINGS.shuffle
 export const set = defineCommand({
   name: "set",
   summary: "Change a setting, by Spark's name for it.",
+  details: "An application keeps the values that it was submitted with. With --app, it changes that application alone.",
   args: {
     key: required(settingKey, "The setting; `settings` lists them"),
-    value: required(kind.text("VALUE"), "Its value, as in spark-defaults.conf"),
+    value: required(settingValue, "Its value, as in spark-defaults.conf"),
   },
   examples: ["set spark.storage.replication.proactive false", "set blockctl.network.latency 2ms"],
   effect: "change",
   // Only the value of a setting that we have a use for is known to be no secret.
   conceal(word, { key }) {
     if (typeof key !== "string") return word;
+    if (key === SETTINGS.master.key) return publicMaster(word);
     return findSetting(key) ? withoutCredentials(word) : CONCEALED;
   },
   check: ({ key, value }) => void findSetting(key)?.parse(value),
   run({ key, value }, context): { warning?: string } {
-    const { cluster, session } = context;
+    const { cluster, session, call } = context;
     const setting = findSetting(key);
-    const before = cluster.shared.settings.get(key) ?? setting?.initial;
-    const differs = before === undefined || setting?.parse(value) !== setting?.parse(before);
-    const late = setting?.atStart === true && cluster.network.processes.size > 0 && differs;
-    if (late && FIXED_WITH_DRIVER.has(key) && cluster.latestApp?.driver.env.alive)
+    const only = call.options.app === undefined || isClusterWide(key) ? undefined : context.app;
+    const late = isLate(cluster, key, value, only);
+    if (late && FIXED_WITH_DRIVER.has(key) && (only ?? cluster.latestApp)?.driver.env.alive)
       throw new BlockctlError(
         "conflict",
         `It is too late to set ${key}: the driver has started. Set it before the first executor.`,
         { word: key },
       );
     context.leavesTrace = setting !== undefined;
-    if (setting) cluster.set(key, value);
+    if (setting) cluster.set(key, value, only);
     // Spark reviews its executors ten times a second; here only a change prompts a review.
     for (const { driver } of cluster.apps.values()) if (setting && driver.env.alive) driver.allocation?.wake();
-    const warning = settingWarning(key, value, late, cluster.conf);
+    const warning = settingWarning(key, value, late, cluster, only);
     if (warning) session.note(warning);
     return { warning };
   },
@@ -58,17 +61,15 @@ export const set = defineCommand({
 
 export const settings = defineCommand({
   name: "settings",
-  summary: "The settings that blockctl acts on, with their values.",
+  summary: "The settings that blockctl acts on, with their values for the application.",
   examples: ["settings"],
   effect: "view",
-  run: (_, { cluster: { shared } }) => ({
-    settings: Object.values(SETTINGS).map(({ key, initial, doc }) => ({
-      key,
-      value: shared.settings.get(key) ?? initial ?? null,
-      isDefault: !shared.settings.has(key),
-      doc,
-    })),
-  }),
+  run(_, context) {
+    const { cluster, call } = context;
+    // Looking must not start the default application, which would then miss the settings still to come.
+    const app = call.options.app === undefined ? cluster.latestApp : context.app;
+    return { settings: settingRows(cluster, app) };
+  },
   show: (result) => [settingsTable(result.settings)],
 });
 

@@ -2,11 +2,9 @@
 
 import { watchLosses } from "../analysis/losses.ts";
 import { untilDecommissioned } from "../analysis/what-if.ts";
-import { leaderOf, registerWorkers, submitApplication } from "../cluster/deploy/operator.ts";
+import { leaderOf, registerWorkers } from "../cluster/deploy/operator.ts";
 import type { Registration } from "../cluster/deploy/worker.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
-import { configuredOffHeap } from "../cluster/fleet.ts";
-import { unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { refTo } from "../protocol/message.ts";
 import { master as masterProtocol } from "../protocol/messages/deploy.ts";
 import { decommissioningSwitchedOffBy, switchesToTurnOn } from "../protocol/switches.ts";
@@ -15,11 +13,11 @@ import { Future, type Procedure } from "../support/future.ts";
 import { count } from "../support/text.ts";
 import { MiB } from "../support/units.ts";
 import { describeSwitchedOff, showLosses } from "../views/losses.ts";
-import { appsTable, showRegistration, showReleased, showSubmitted, workersTable } from "../views/standalone.ts";
+import { appsTable, showRegistration, showReleased, workersTable } from "../views/standalone.ts";
 import {
   checkDistinct,
+  checkHasManager,
   checkHasMaster,
-  checkHeap,
   checkNameIsFree,
   findAll,
   MAX_EXECUTORS,
@@ -126,43 +124,6 @@ export const decommissionWorker = defineCommand({
   verdict: (_, { cluster }) => ({ switchesToTry: switchesToTurnOn(cluster.conf) }),
 });
 
-export const submitApp = defineCommand({
-  name: "submit-app",
-  summary: "Start a driver, which asks the master for executors. Later commands act on this application.",
-  args: { name: required(kind.name("NAME"), "A name that no other application has had") },
-  flags: {
-    executorMemory: optional(kind.size, "Each executor's heap; the default is spark.executor.memory"),
-    executorCores: optional(
-      kind.integer(1, MAX_WORKER_CORES),
-      "Each executor's cores; by default one executor takes all that a worker gives",
-    ),
-    totalExecutorCores: optional(kind.integer(1), "The most cores in all; the default is spark.cores.max"),
-    initialExecutors: optional(
-      kind.integer(0, MAX_EXECUTORS),
-      "The most executors, until request-executors or dynamic allocation changes it",
-    ),
-  },
-  examples: ["submit-app etl --executor-memory 4g --executor-cores 2"],
-  effect: "change",
-  check: ({ executorMemory }) => checkHeap(executorMemory),
-  *run({ name, executorMemory, ...limits }, { cluster }) {
-    const { conf } = cluster;
-    const heap = Math.floor((executorMemory ?? conf.executorMemory) / MiB) * MiB;
-    checkHeap(heap);
-    checkHasMaster(cluster);
-    if (cluster.apps.has(name))
-      throw new BlockctlError("conflict", `There has already been an application named ${name}.`, { word: name });
-    const app = yield* submitApplication(cluster, { name, heap, ...limits });
-    return {
-      app: name,
-      executors: [...app.executors.keys()],
-      heap,
-      maxMemory: unifiedMemory(heap, conf.memoryFraction) + configuredOffHeap(conf),
-    };
-  },
-  show: (result, _, { cluster }) => showSubmitted(result, cluster),
-});
-
 export const requestExecutors = defineCommand({
   name: "request-executors",
   summary: "Set how many executors the application may have. A lower total kills none.",
@@ -171,7 +132,9 @@ export const requestExecutors = defineCommand({
   effect: "change",
   run({ total }, context) {
     if (!context.app.driver.env.alive) return { accepted: false };
-    return context.client.requestTotal(total).map((accepted) => ({ accepted }));
+    return checkHasManager(context.driver)
+      .requestTotal(total)
+      .map((accepted) => ({ accepted }));
   },
   show: ({ accepted }, { total }, { app }) => [
     accepted
@@ -182,12 +145,14 @@ export const requestExecutors = defineCommand({
 
 export const releaseExecutor = defineCommand({
   name: "release-executor",
-  summary: "Have the driver ask the master to kill executors. They are replaced unless the total is lowered first.",
+  summary:
+    "Have the driver ask its cluster manager to kill executors. They are replaced unless the total is lowered first.",
   args: { ids: oneOrMore(kind.executor, "Executor ids") },
   examples: ["release-executor 0"],
   effect: "change",
   run({ ids }, context) {
-    const { driver } = context.client;
+    const { driver } = context;
+    checkHasManager(driver);
     for (const id of ids) context.executor(id);
     return watchLosses(context.cluster, function* () {
       yield* driver.backend.requestKill(ids) as Future<boolean>;

@@ -16,6 +16,7 @@ import { storageState, tablesOfDriver } from "../analysis/tables.ts";
 import { endpointRows, processesOf, unhandledMessages } from "../analysis/traffic.ts";
 import { isListenerEvent } from "../cluster/happenings.ts";
 import { BlockctlError } from "../support/errors.ts";
+import { noteOnFleet } from "../views/executors.ts";
 import { showEvents } from "../views/history.ts";
 import { jobsTable, showTimeline } from "../views/jobs.ts";
 import { unhandledEntry } from "../views/messages.ts";
@@ -52,8 +53,8 @@ export const executors = defineCommand({
   effect: "view",
   run: (_, { app }) => ({ executors: executorRows(app) }),
   show(result, _, { app, session }) {
-    if (app.executors.size + app.departed.size === 0)
-      session.note("No executors yet. Start one with: register-executor e1");
+    const note = noteOnFleet(app);
+    if (note) session.note(note);
     return showExecutors(result.executors, unlistedExecutors(app));
   },
 });

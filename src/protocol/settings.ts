@@ -1,53 +1,22 @@
-import { usageError } from "../support/errors.ts";
-import { quoted } from "../support/text.ts";
-import { KiB, MiB, oneOf, parseBoolean, parseDuration, parseInteger, parseSize, SECOND } from "../support/units.ts";
-import { parseVersion } from "./versions.ts";
-
-interface Setting<T> {
-  readonly key: string;
-  /** As a user would write it; undefined when the setting is unset by default. */
-  readonly initial: string | undefined;
-  readonly doc: string;
-  readonly parse: (text: string) => T;
-  /** A process reads it once, when it starts. All others take effect at once. */
-  readonly atStart?: true;
-}
-
-const setting = <T>(key: string, parse: (text: string) => T, initial: string, doc: string): Setting<T> => ({
-  key,
-  parse,
-  initial,
-  doc,
-});
-const unset = <T>(key: string, parse: (text: string) => T, doc: string): Setting<T | undefined> => ({
-  key,
-  parse,
-  initial: undefined,
-  doc,
-});
-const atStart = <T>(of: Setting<T>): Setting<T> => ({ ...of, atStart: true });
-
-const size = (text: string): number => parseSize(text);
-const mebibytes = (text: string): number => parseSize(text, MiB);
-const whole = (text: string): number => parseInteger(text);
-const positive = (text: string): number => parseInteger(text, 1);
-const seconds = (text: string): number => parseDuration(text, SECOND);
-const millis = (text: string): number => parseDuration(text, 1);
-
-/** A period of zero would fire its timer forever. */
-const period =
-  (parse: (text: string) => number) =>
-  (text: string): number => {
-    if (parse(text) < 1) throw usageError("This setting must be at least 1ms.", text);
-    return parse(text);
-  };
-
-const decimal =
-  (min: number, max: number) =>
-  (text: string): number => {
-    if (/^\d*\.?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw usageError(`${quoted(text)} is not a number from ${min} to ${max}.`, text);
-  };
+import { KiB, oneOf, parseBoolean, parseInteger, parseSize } from "../support/units.ts";
+import { LAUNCH_SETTINGS } from "./launch-settings.ts";
+import {
+  atStart,
+  decimal,
+  formerly,
+  heap,
+  millis,
+  period,
+  positive,
+  type Setting,
+  seconds,
+  setting,
+  size,
+  timeoutInSeconds,
+  unset,
+  whole,
+} from "./setting.ts";
+import { hasOldBehaviour, isBefore, parseVersion } from "./versions.ts";
 
 const policy = (text: string) =>
   oneOf("RandomBlockReplicationPolicy", "BasicBlockReplicationPolicy")(text.replace("org.apache.spark.storage.", ""));
@@ -69,7 +38,9 @@ export const SETTINGS = {
     "Bytes a second per sender for block transfers; 0 is unlimited.",
   ),
 
-  executorMemory: atStart(setting("spark.executor.memory", mebibytes, "1g", "An executor's heap.")),
+  ...LAUNCH_SETTINGS,
+
+  executorMemory: atStart(setting("spark.executor.memory", heap, "1g", "An executor's heap.")),
   executorCores: atStart(unset("spark.executor.cores", positive, "An executor's cores.")),
   memoryFraction: atStart(
     setting(
@@ -87,10 +58,25 @@ export const SETTINGS = {
       "The share of unified memory that execution cannot take from storage.",
     ),
   ),
-  offHeapEnabled: atStart(
-    setting("spark.memory.offHeap.enabled", parseBoolean, "false", "Whether executors have off-heap memory."),
+  offHeapEnabled: formerly(
+    ["spark.unsafe.offHeap"],
+    atStart(
+      setting(
+        "spark.memory.offHeap.enabled",
+        parseBoolean,
+        "false",
+        "Whether containers are given room for off-heap memory.",
+      ),
+    ),
   ),
-  offHeapSize: atStart(setting("spark.memory.offHeap.size", size, "0", "An executor's off-heap memory.")),
+  offHeapSize: atStart(
+    setting(
+      "spark.memory.offHeap.size",
+      size,
+      "0",
+      "Each process's off-heap memory. Blocks can use it even without that switch.",
+    ),
+  ),
   unrollThreshold: setting(
     "spark.storage.unrollMemoryThreshold",
     size,
@@ -158,17 +144,20 @@ export const SETTINGS = {
 
   networkTimeoutMs: setting(
     "spark.network.timeout",
-    period(seconds),
+    timeoutInSeconds,
     "120s",
     "The silence after which an executor expires or a transfer fails.",
   ),
   expiryCheckMs: atStart(
     setting("spark.network.timeoutInterval", period(millis), "60s", "How often the driver looks for silent executors."),
   ),
-  executorTimeoutMs: unset(
-    "spark.storage.blockManagerHeartbeatTimeoutMs",
-    period(millis),
-    "Replaces spark.network.timeout for the expiry of executors.",
+  executorTimeoutMs: formerly(
+    ["spark.storage.blockManagerSlaveTimeoutMs"],
+    unset(
+      "spark.storage.blockManagerHeartbeatTimeoutMs",
+      period(millis),
+      "Replaces spark.network.timeout for the expiry of executors.",
+    ),
   ),
   askTimeoutMs: unset(
     "spark.rpc.askTimeout",
@@ -269,11 +258,14 @@ export const SETTINGS = {
     period(seconds),
     "How long a new leader waits for answers. Unset, it is spark.worker.timeout.",
   ),
-  spreadOutApps: setting(
-    "spark.deploy.spreadOutApps",
-    parseBoolean,
-    "true",
-    "Whether an application is spread over workers, or packed onto few.",
+  spreadOutApps: formerly(
+    ["spark.deploy.spreadOut"],
+    setting(
+      "spark.deploy.spreadOutApps",
+      parseBoolean,
+      "true",
+      "Whether an application is spread over workers, or packed onto few.",
+    ),
   ),
   workerSelectionPolicy: setting(
     "spark.deploy.workerSelectionPolicy",
@@ -377,13 +369,13 @@ export const SETTINGS = {
   ),
   backlogTimeoutMs: setting(
     "spark.dynamicAllocation.schedulerBacklogTimeout",
-    period(seconds),
+    timeoutInSeconds,
     "1s",
     "How long tasks are queued before it asks for more.",
   ),
   sustainedBacklogTimeoutMs: unset(
     "spark.dynamicAllocation.sustainedSchedulerBacklogTimeout",
-    period(seconds),
+    timeoutInSeconds,
     "The time between its later requests. Unset, the same.",
   ),
   idleTimeoutMs: setting(
@@ -397,11 +389,10 @@ export const SETTINGS = {
     seconds,
     "The same for one with cached blocks. Unset, for ever.",
   ),
-  shuffleTracking: setting(
+  shuffleTracking: unset(
     "spark.dynamicAllocation.shuffleTracking.enabled",
     parseBoolean,
-    "true",
-    "Whether map outputs keep an executor, when there is no shuffle service.",
+    "Whether map outputs keep an executor, when there is no shuffle service. Unset, they do since Spark 3.4.",
   ),
   shuffleTrackingTimeoutMs: unset(
     "spark.dynamicAllocation.shuffleTracking.timeout",
@@ -419,20 +410,49 @@ export type Conf = { -readonly [Name in keyof Settings]: ReturnType<Settings[Nam
 export const askTimeoutOf = (conf: Conf): number => conf.askTimeoutMs ?? conf.networkTimeoutMs;
 export const executorTimeoutOf = (conf: Conf): number => conf.executorTimeoutMs ?? conf.networkTimeoutMs;
 
-const BY_KEY = new Map(Object.entries(SETTINGS).map(([name, each]) => [each.key, { name, ...each }]));
+/** Spark has had it since 3.0. */
+export const tracksShuffles = ({ shuffleTracking, sparkVersion }: Conf): boolean =>
+  !isBefore(sparkVersion, "3.0") && (shuffleTracking ?? !hasOldBehaviour(sparkVersion, "noShuffleTracking"));
 
-export const settingKeys = (): string[] => [...BY_KEY.keys()];
+/** Utils.getDynamicAllocationInitialExecutors. */
+export const initialTargetOf = ({ minExecutors, initialExecutors, executorInstances = 0 }: Conf): number =>
+  Math.max(minExecutors, initialExecutors, executorInstances);
 
+/** Keys with their values, as users write them. */
+export type SettingValues = ReadonlyMap<string, string>;
+
+const ALL = Object.entries(SETTINGS).map(([name, each]) => ({ name, ...each }));
+
+const BY_KEY = new Map(ALL.flatMap((each) => [each.key, ...(each.olderKeys ?? [])].map((key) => [key, each] as const)));
+
+export const settingKeys = (): string[] => ALL.map(({ key }) => key);
+
+/** Also by an older name. */
 export const findSetting = (key: string): Setting<unknown> | undefined => BY_KEY.get(key);
 
+/** Masters, workers and the network read these, so no application can have values of its own. */
+export const isClusterWide = (key: string): boolean =>
+  /^(?:spark\.(?:deploy|worker|dead\.worker)|blockctl\.network)\./.test(key);
+
+/** The values that Spark would read, under today's names. The current name wins, whichever was given first. */
+export function underCurrentNames(values: SettingValues): Map<string, string> {
+  const current = new Map<string, string>();
+  for (const given of values.keys()) {
+    const { key = given, olderKeys = [] } = BY_KEY.get(given) ?? {};
+    const read = [key, ...olderKeys].find((name) => values.has(name)) as string;
+    current.set(key, values.get(read) as string);
+  }
+  return current;
+}
+
 const DEFAULTS = Object.fromEntries(
-  [...BY_KEY.values()].map(({ name, initial, parse }) => [name, initial === undefined ? undefined : parse(initial)]),
+  ALL.map(({ name, initial, parse }) => [name, initial === undefined ? undefined : parse(initial)]),
 ) as Conf;
 
 /** Spark's defaults, overridden by the keys that a user has set. */
-export function readConf(values: ReadonlyMap<string, string>): Conf {
+export function readConf(values: SettingValues): Conf {
   const conf = { ...DEFAULTS };
-  for (const [key, text] of values) {
+  for (const [key, text] of underCurrentNames(values)) {
     const known = BY_KEY.get(key);
     if (known) Object.assign(conf, { [known.name]: known.parse(text) });
   }

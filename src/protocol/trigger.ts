@@ -2,6 +2,7 @@
 export type TimerName =
   | "allocation-review"
   | "app-registration"
+  | "container-start"
   | "decommission-check"
   | "executor-termination"
   | "expiry-check"

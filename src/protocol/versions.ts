@@ -43,6 +43,10 @@ export const OLD_BEHAVIOURS = {
     since: ["3.4"],
     was: "cached blocks and map outputs each migrate only if their own switch is set to true",
   },
+  noShuffleTracking: {
+    since: ["3.4"],
+    was: "shuffle tracking is off by default, so dynamic allocation does not start unless it or a shuffle service is on",
+  },
   shortestTimeoutWins: {
     since: ["3.4.1", "3.3.3"],
     was: "an executor with cached blocks or map outputs is released after the shorter of their timeouts",

@@ -18,8 +18,9 @@ const LAG_PATIENCE = 10 * SECOND;
  * sign of that is a long time in which no task ran and nothing that `causes` set off was on its way.
  */
 export function waitFor(network: Network, future: Future<unknown>, causes: readonly Network["cause"][]): boolean {
-  const { askTimeoutMs = 0, networkTimeoutMs } = network.conf;
-  const patience = Math.max(PATIENCE, 4 * Math.max(askTimeoutMs, networkTimeoutMs));
+  const confs = [network.conf, ...network.appConfs.values()];
+  const waits = confs.flatMap((conf) => [conf.askTimeoutMs ?? 0, conf.networkTimeoutMs, conf.executorStartupMs]);
+  const patience = Math.max(PATIENCE, 4 * Math.max(...waits));
   for (let horizon = network.now + patience; !future.done; ) {
     if (network.tick(horizon)) continue;
     const awaited = network

@@ -2,6 +2,7 @@
 
 import type { Drained, Moved } from "../analysis/drain.ts";
 import type { LossReport } from "../analysis/losses.ts";
+import type { Application } from "../cluster/cluster.ts";
 import type { MemoryPool } from "../cluster/storage/memory-pool.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../support/text.ts";
@@ -91,4 +92,17 @@ function executorNames(ids: readonly string[]): string {
   const [first] = ids;
   if (first === undefined || !/^\d/.test(first)) return some(ids);
   return `${ids.length > 1 ? "executors" : "executor"} ${some(ids)}`;
+}
+
+/** Why a table of executors has fewer than its reader may expect. */
+export function noteOnFleet({ driver, executors, departed }: Application): string | undefined {
+  const { allocator, localExecutor, env } = driver;
+  const pending = (env.alive && allocator?.state.pending) || [];
+  const last = pending.at(-1);
+  if (last !== undefined)
+    return `Still starting: ${count(pending.length, "executor")}. To wait: advance ${formatDuration(Math.max(0, last - env.network.now))}`;
+  if (executors.size + departed.size > 0 || localExecutor) return undefined;
+  return allocator && driver.allocation
+    ? "No executors yet. Dynamic allocation asks for them when a job runs."
+    : "No executors yet. Start one with: register-executor e1";
 }

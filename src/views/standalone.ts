@@ -1,15 +1,15 @@
 // Masters, workers and applications.
 
 import type { LossReport } from "../analysis/losses.ts";
-import type { AppRow, WorkerRow, WorkerRows } from "../analysis/standalone.ts";
+import type { AppRow, Demand, WorkerRow, WorkerRows } from "../analysis/standalone.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { leaderOf } from "../cluster/deploy/operator.ts";
 import type { Registration } from "../cluster/deploy/worker.ts";
 import { Driver } from "../cluster/driver.ts";
-import { count, some } from "../support/text.ts";
+import { some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { showLosses } from "./losses.ts";
-import { bytes, left, type Output, onlyIf, right, table } from "./output.ts";
+import { bytes, left, type Output, onlyIf, right, type Table, table, wideIf } from "./output.ts";
 
 export const workersTable = (rows: readonly WorkerRow[]) =>
   table(
@@ -24,14 +24,28 @@ export const workersTable = (rows: readonly WorkerRow[]) =>
     "No workers. Start one with: register-worker w1",
   );
 
-export const appsTable = (rows: readonly AppRow[]) =>
-  table(
+/** A master's own list has no demand. */
+export function appsTable(rows: readonly (AppRow & Partial<Demand>)[]): Table {
+  const isMet = ({ targetExecutors, executors }: AppRow & Partial<Demand>): boolean =>
+    (targetExecutors ?? executors.length) === executors.length;
+  const demand = [
+    wideIf(
+      rows.every(isMet),
+      right<Partial<Demand>>("Target", (it) => it.targetExecutors),
+    ),
+    wideIf(
+      rows.every((it) => !it.pendingTasks),
+      right<Partial<Demand>>("Pending Tasks", (it) => it.pendingTasks),
+    ),
+  ];
+  return table(
     rows,
     [
       left("Application", (it) => it.app),
       left("State", (it) => it.state),
       right("Cores", (it) => it.executors.reduce((sum, { cores }) => sum + cores, 0)),
       bytes("Memory", (it) => it.executors.reduce((sum, { memory }) => sum + memory, 0)),
+      ...(rows.some((it) => "pendingTasks" in it) ? demand : []),
       left("Executors", (it) =>
         some(
           it.executors.map(({ executor, worker }) => (worker ? `${executor} on ${worker}` : executor)),
@@ -41,6 +55,7 @@ export const appsTable = (rows: readonly AppRow[]) =>
     ],
     "No applications. Start one with: submit-app NAME",
   );
+}
 
 export function showWorkers({ workers, masters }: WorkerRows, cluster: Cluster): Output[] {
   const listed = masters.map(({ master, status }) => `${master} (${status})`).join(", ");
@@ -57,19 +72,6 @@ export function showRegistration(
   const who = ids.length > 1 ? `${refused} of ${ids.length} workers` : ids[0];
   if (refused > 0) return [`${who} did not register: ${reason}.`];
   return duplicate ? [`The master knew ${ids[0]} already, and answered RegisteredWorker with duplicate=true.`] : [];
-}
-
-export function showSubmitted(
-  { app, executors, heap, maxMemory }: { app: string; executors: readonly string[]; heap: number; maxMemory: number },
-  { apps }: Cluster,
-): string[] {
-  const sizes = `${formatSize(maxMemory)} of unified memory, from a heap of ${formatSize(heap)}`;
-  if (executors.length > 0) return [`${app} has ${count(executors.length, "executor")}, each with ${sizes}.`];
-  if (apps.get(app)?.driver.state.client?.description.initialExecutorLimit === 0)
-    return [`${app} has asked for no executor yet. Each will have ${sizes}.`];
-  return [
-    `${app} has no executor yet: it needs a live worker with free cores and ${formatSize(heap)} free. See: workers`,
-  ];
 }
 
 export function showReleased(losses: LossReport, ids: readonly string[], { backend, platform }: Driver): Output[] {

@@ -1,7 +1,7 @@
 // The tables of blocks, executors, RDDs and map outputs.
 
 import type { Figure } from "../analysis/evidence.ts";
-import type { BlockRow, ExecutorRow, MapOutputRow, RddRow } from "../analysis/storage.ts";
+import type { BlockRow, ExecutorLoad, ExecutorRow, MapOutputRow, RddRow } from "../analysis/storage.ts";
 import type { Application } from "../cluster/cluster.ts";
 import { describeLevel, type StorageLevel } from "../protocol/storage-level.ts";
 import { some } from "../support/text.ts";
@@ -58,7 +58,7 @@ export function showBlocks(rows: readonly BlockRow[], filtered: boolean, { execu
   return [blocksTable(rows, "No blocks. Store one with: put-block rdd_1_0 --size 64m")];
 }
 
-export function executorsTable(rows: readonly ExecutorRow[], compact = false): Table {
+export function executorsTable(rows: readonly (ExecutorRow & Partial<ExecutorLoad>)[], compact = false): Table {
   const used = (row: ExecutorRow): Figure =>
     row.remainingMemory === null ? null : row.maxMemory - row.remainingMemory;
   const status = left<ExecutorRow>("Status", (it) => it.status);
@@ -90,11 +90,30 @@ export function executorsTable(rows: readonly ExecutorRow[], compact = false): T
       compact || noEvidence,
       left("Evidence", (it) => it.evidence),
     ),
+    ...loadColumns(rows),
     wide(right("Heap", (it) => it.heap && { bytes: it.heap })),
     wide(bytes("Off Heap", (it) => it.maxOffHeapMemory)),
     wide(right("Cores", (it) => it.cores)),
     wide(millis("Last Seen", (it) => it.lastSeenMs)),
   ]);
+}
+
+/** A step's tables have none of these. */
+function loadColumns(rows: readonly Partial<ExecutorLoad>[]): ColumnOf<Partial<ExecutorLoad>>[] {
+  if (!rows.some((row) => "shuffleBytes" in row)) return [];
+  const noShuffle = rows.every(({ shuffleBytes }) => !shuffleBytes);
+  const noTasks = rows.every(({ runningTasks }) => !runningTasks);
+  return [
+    wideIf(
+      noShuffle,
+      bytes("Shuffle Files", (it) => it.shuffleBytes ?? null),
+    ),
+    wideIf(
+      noTasks,
+      right("Tasks", (it) => it.runningTasks),
+    ),
+    wide(right("Container", (it) => it.containerMemory && { bytes: it.containerMemory })),
+  ];
 }
 
 export const showExecutors = (rows: readonly ExecutorRow[], unlisted: readonly string[]): Output[] => [

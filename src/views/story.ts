@@ -27,6 +27,7 @@ import { formatDuration, formatSize, roundMs } from "../support/units.ts";
 export const TIMERS: Record<TimerName, string> = {
   "allocation-review": "dynamic allocation",
   "app-registration": "a driver's retry of its registration",
+  "container-start": "blockctl.executorStartup",
   "decommission-check": "the end of decommissioning",
   "executor-termination": "an ExecutorRunner's wait for its process to end",
   "expiry-check": "the driver's check for silent executors",

@@ -1,11 +1,8 @@
 // What an operator does to a standalone cluster: start workers and submit applications.
-import { DRIVER } from "../../protocol/block-manager-id.ts";
-import { addressIn } from "../../protocol/message.ts";
 import type { Procedure } from "../../support/future.ts";
 import { MiB } from "../../support/units.ts";
 import { type Application, Cluster } from "../cluster.ts";
-import { newDriverState } from "../driver.ts";
-import { AppClient } from "./app-client.ts";
+import { driverStateFor, type Launch } from "../launch.ts";
 import { Master } from "./master.ts";
 import type { Registration } from "./worker.ts";
 
@@ -60,31 +57,10 @@ function freePort({ workers }: Cluster, host: string | undefined): number {
   return port;
 }
 
-export interface Submission {
-  readonly name: string;
-  readonly heap: number;
-  readonly executorCores: number | undefined;
-  readonly totalExecutorCores: number | undefined;
-  readonly initialExecutors: number | undefined;
-}
-
-/** Starts a driver, and waits until a master has accepted it and granted what it can. */
-export function* submitApplication(cluster: Cluster, submission: Submission): Procedure<Application> {
-  const { name, heap, executorCores, totalExecutorCores, initialExecutors } = submission;
-  const { conf, recovery, network } = cluster;
-  const state = newDriverState(cluster, name);
-  if (state.allocation) state.allocation.target = Math.max(state.allocation.target, initialExecutors ?? 0);
-  const description = {
-    name,
-    memoryPerExecutor: heap / MiB,
-    coresPerExecutor: executorCores ?? conf.executorCores ?? null,
-    maxCores: totalExecutorCores ?? conf.maxCores ?? null,
-    initialExecutorLimit: state.allocation?.target ?? initialExecutors ?? null,
-    driver: addressIn(name, DRIVER),
-  };
-  state.client = { description, masters: recovery.masters.slice(), master: null };
-  const app = cluster.startApp(state);
-  yield* (app.driver.client as AppClient).registered;
-  yield* network.idle();
+/** Starts a driver. Under a standalone master, it waits until that has accepted it and granted what it can. */
+export function* submitApplication(cluster: Cluster, launch: Launch): Procedure<Application> {
+  const app = cluster.startApp(driverStateFor(cluster, launch));
+  if (app.driver.client) yield* app.driver.client.registered;
+  yield* cluster.network.idle();
   return app;
 }

@@ -50,6 +50,8 @@ export class Network {
   readonly partitions: [string, string][];
   /** The live processes, by address. */
   readonly processes = new Map<string, RpcEnv>();
+  /** By name. An application's processes follow these settings in place of the cluster's. */
+  readonly appConfs = new Map<string, Conf>();
   readonly held: Envelope[] = [];
   /** Sent across a partition. As with TCP, they arrive in order if the link comes back. */
   readonly stuck: Envelope[] = [];

@@ -7,7 +7,7 @@ import {
   type Reply,
   type RequestName,
 } from "../../protocol/message.ts";
-import { askTimeoutOf } from "../../protocol/settings.ts";
+import { askTimeoutOf, type Conf } from "../../protocol/settings.ts";
 import type { TimerName, Trigger } from "../../protocol/trigger.ts";
 import { Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import { SECOND } from "../../support/units.ts";
@@ -71,6 +71,7 @@ export class RpcEnv {
   readonly backlog: Job[] = [];
   readonly overdue: unknown[] = [];
   linkFreeAt = 0;
+  readonly conf: Conf;
   /** Whether it has work under way that is neither a message nor a procedure, and that no snapshot would hold. */
   isBusy = (): boolean => false;
 
@@ -82,6 +83,7 @@ export class RpcEnv {
   ) {
     this.node = nodeAt(address);
     this.app = address === this.node ? null : address.slice(0, -this.node.length - 1);
+    this.conf = network.appConfs.get(this.app ?? "") ?? network.conf;
     network.processes.set(address, this);
   }
 
@@ -136,7 +138,7 @@ export class RpcEnv {
     to: EndpointRef<P>,
     name: Name,
     body: Body<P, Name>,
-    timeoutMs = askTimeoutOf(this.network.conf),
+    timeoutMs = askTimeoutOf(this.conf),
     bytes = 0,
   ): Request<Reply<P, Name>> {
     const found = this.network.processes.get(to.address);

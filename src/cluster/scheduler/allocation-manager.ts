@@ -118,7 +118,7 @@ export class AllocationManager {
   private maxNeeded(): number {
     const { platform, state } = this.driver;
     const { allocationRatio, executorCores, taskCpus } = platform.conf;
-    const cores = state.client?.description.coresPerExecutor ?? executorCores ?? 1;
+    const cores = state.client?.description.coresPerExecutor ?? state.allocator?.shape.cores ?? executorCores ?? 1;
     const tasksPerExecutor = Math.max(1, Math.floor(cores / taskCpus));
     return Math.ceil(((this.listener.pendingTasks + this.listener.runningTasks) * allocationRatio) / tasksPerExecutor);
   }

@@ -1,3 +1,4 @@
+import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { refTo } from "../../protocol/message.ts";
 import { driverEndpoint, heartbeatReceiver } from "../../protocol/messages/scheduler.ts";
 import { blockManagerMasterHeartbeat } from "../../protocol/messages/storage.ts";
@@ -40,7 +41,8 @@ const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
       const expired = new Map<string, number>();
       for (const [executorId, executor] of backend.executors) {
         const silentMs = env.network.now - (executor.lastSeenMs ?? Infinity);
-        if (silentMs <= timeoutMs) continue;
+        // In local mode there is nobody to kill the executor, so it stays.
+        if (silentMs <= timeoutMs || executorId === DRIVER) continue;
         executor.lastSeenMs = null;
         platform.journal.record(env, { type: "expired", silentMs, timeoutMs }, executorId);
         expired.set(executorId, silentMs);

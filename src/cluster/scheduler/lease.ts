@@ -1,5 +1,5 @@
 import { type BlockId, isRdd } from "../../protocol/block-id.ts";
-import { SETTINGS } from "../../protocol/settings.ts";
+import { SETTINGS, tracksShuffles } from "../../protocol/settings.ts";
 import { useDisk } from "../../protocol/storage-level.ts";
 import { hasOldBehaviour } from "../../protocol/versions.ts";
 import type { Driver } from "../driver.ts";
@@ -24,8 +24,8 @@ export function leaseOf(
 ): Lease {
   const { conf } = driver.platform;
   if (executor.freeCores < executor.totalCores) return indefinite("it is running tasks, or starting");
-  const tracksShuffles = conf.shuffleTracking && !driver.state.shuffleService;
-  if (tracksShuffles && executor.hasActiveShuffle) return indefinite(describeActiveShuffle(driver, executor));
+  const isTracking = tracksShuffles(conf) && !driver.state.shuffleService;
+  if (isTracking && executor.hasActiveShuffle) return indefinite(describeActiveShuffle(driver, executor));
   const lease = (reason: string, { key }: { key: string }, timeoutMs = Infinity): Lease => ({
     reason,
     setting: key,
@@ -38,7 +38,7 @@ export function leaseOf(
       lease(`it holds cached blocks, such as ${block}`, SETTINGS.cachedIdleTimeoutMs, conf.cachedIdleTimeoutMs),
     );
   const [shuffle] = executor.shuffleIds;
-  if (tracksShuffles && shuffle !== undefined)
+  if (isTracking && shuffle !== undefined)
     holdings.push(
       lease(`it holds output of shuffle ${shuffle}`, SETTINGS.shuffleTrackingTimeoutMs, conf.shuffleTrackingTimeoutMs),
     );

@@ -31,6 +31,9 @@ export interface ExecutorData {
   hasActiveShuffle: boolean;
 }
 
+/** Where YARN puts a host that has been given no rack. */
+const DEFAULT_RACK = "/default-rack";
+
 type Loss = Body<typeof driverEndpoint, "RemoveExecutor">;
 
 const disconnected = (executorId: string): Loss => ({
@@ -73,10 +76,12 @@ export class SchedulerBackend {
     return [...this.executors].filter(([, { launched }]) => launched);
   }
 
-  /** The scheduler of a standalone application knows no racks, though its block managers may. */
+  /** Only YARN's scheduler knows racks, though block managers may anywhere. Executors started by hand stand for YARN's. */
   rackOf(host: string): string | null {
-    const { client, platform } = this.driver;
-    return client ? null : (platform.racks.get(host) ?? null);
+    const { client, platform, state } = this.driver;
+    const manager = state.allocator?.manager;
+    if (client || manager === "Kubernetes") return null;
+    return platform.racks.get(host) ?? (manager === "YARN" ? DEFAULT_RACK : null);
   }
 
   launchTask(executor: ExecutorData, { set, job, partition, cpus, info }: Task, attempt: number): void {

@@ -4,6 +4,8 @@ import type { Unit } from "../../analysis/foresight.ts";
 import { obstacleToReplay } from "../../analysis/sizing.ts";
 import { unitsOf } from "../../analysis/survey.ts";
 import { type Application, Cluster } from "../../cluster/cluster.ts";
+import { Driver } from "../../cluster/driver.ts";
+import type { ClusterManager } from "../../cluster/scheduler/cluster-manager.ts";
 import { RddGraph } from "../../cluster/scheduler/rdd-graph.ts";
 import { MIN_HEAP } from "../../cluster/storage/memory-pool.ts";
 import { type BlockId, isShuffle } from "../../protocol/block-id.ts";
@@ -13,7 +15,8 @@ import { DAY, formatSize, MiB } from "../../support/units.ts";
 import { describeObstacle } from "../../views/sizing.ts";
 import { notFound } from "./context.ts";
 
-export const MAX_EXECUTORS = 50_000;
+export { MAX_EXECUTORS } from "../../cluster/scheduler/container-allocator.ts";
+
 export const MAX_WORKERS = 10_000;
 export const MAX_WORKER_CORES = 1024;
 export const MAX_PARTITIONS = 1_000_000;
@@ -62,6 +65,14 @@ export function checkHasMaster({ recovery }: Cluster): void {
     throw new BlockctlError("not-found", "There is no master. Start one with: start-master m1");
 }
 
+export function checkHasManager({ app, clusterManager, localExecutor }: Driver): ClusterManager {
+  if (clusterManager) return clusterManager;
+  const how = localExecutor
+    ? "in local mode, where the driver is the only executor"
+    : "under no master. Start one that does with submit-app";
+  throw new BlockctlError("not-found", `The application ${app} runs ${how}.`);
+}
+
 export function findAll<T>(processes: ReadonlyMap<string, T>, what: string, names: readonly string[]): T[] {
   return [...new Set(names)].map((name) => {
     const found = processes.get(name);
@@ -96,8 +107,8 @@ export function checkBroadcasts({ state: { broadcasts } }: RddGraph, ids: readon
     );
 }
 
-export function checkReplayable(cluster: Cluster, app: Application): void {
-  const obstacle = obstacleToReplay(cluster, app);
+export function checkReplayable(app: Application): void {
+  const obstacle = obstacleToReplay(app);
   if (obstacle) throw new BlockctlError("failed", describeObstacle(obstacle));
 }
 

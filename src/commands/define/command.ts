@@ -17,6 +17,8 @@ export interface Kind<T> {
   complete?(cluster: Cluster, typed?: string): Iterable<string>;
   /** For a flag that takes a list: whether this further word still belongs to it. */
   continues?(word: string): boolean;
+  /** For an argument: whether it takes this word, which looks like a flag. */
+  claims?(word: string): boolean;
   /** A flag of this kind is left out of the history, of exports and of messages. */
   readonly secret?: true;
 }
@@ -63,7 +65,7 @@ export const toggle = (doc: string): Param<boolean> => ({ kind: undefined, doc, 
 
 export type Params = Readonly<Record<string, Param>>;
 
-type Values<P extends Params> = { readonly [Name in keyof P]: P[Name] extends Param<infer T> ? T : never };
+export type Values<P extends Params> = { readonly [Name in keyof P]: P[Name] extends Param<infer T> ? T : never };
 
 /**
  * `view` reads the cluster directly. `query` sends messages but normally changes nothing. `change` is a step that

@@ -1,5 +1,4 @@
-import type { Application, Cluster } from "../../cluster/cluster.ts";
-import { AppClient } from "../../cluster/deploy/app-client.ts";
+import { type Application, type Cluster, defaultLaunch } from "../../cluster/cluster.ts";
 import type { Driver } from "../../cluster/driver.ts";
 import type { Executor } from "../../cluster/executor.ts";
 import type { ClusterEvent, EventType } from "../../cluster/happenings.ts";
@@ -12,6 +11,7 @@ import { didYouMean, quoted, some } from "../../support/text.ts";
 import { formatDuration } from "../../support/units.ts";
 import type { Call } from "./command.ts";
 import type { Session } from "./session.ts";
+import { checkApplicationStarts } from "./start-checks.ts";
 
 export const notFound = (what: string, word: string, candidates: Iterable<string>, hint = ""): BlockctlError => {
   const all = [...candidates];
@@ -49,7 +49,10 @@ export class Context<Loaded = unknown> {
 
   get app(): Application {
     const { app: name } = this.call.options;
-    return name === undefined ? this.cluster.currentApp() : this.appNamed(name);
+    const { cluster } = this;
+    if (name !== undefined) return this.appNamed(name);
+    if (cluster.latestApp === undefined) checkApplicationStarts(cluster.settingsWith(), defaultLaunch(cluster.conf));
+    return cluster.currentApp();
   }
 
   get driver(): Driver {
@@ -99,16 +102,6 @@ export class Context<Loaded = unknown> {
       String(id),
       Array.from(rdds.keys(), String),
       `Define it with: create-rdd ${id} --partitions 4 --size 64m`,
-    );
-  }
-
-  /** The driver's line to its master. */
-  get client(): AppClient {
-    const { client, app } = this.driver;
-    if (client) return client;
-    throw new BlockctlError(
-      "not-found",
-      `The application ${app} runs under no master. Start one that does with submit-app.`,
     );
   }
 

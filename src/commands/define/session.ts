@@ -19,6 +19,18 @@ export interface SessionTraits {
   readonly collects?: true;
   /** What stands for a word that may be a secret, given the arguments before it. Not even `run` sees the word itself. */
   conceal?(word: string, earlier: Readonly<Record<string, unknown>>): string;
+  readonly dialect?: Dialect;
+}
+
+/** For a command whose words follow another program's rules. They are those after the command's name. */
+export interface Dialect {
+  /** Whether all that follows its first operand belongs to that operand, even what looks like a flag of ours. */
+  readonly hasArguments: boolean;
+  takesValue(flag: string): boolean;
+  /** Word for word, as they may be shown. One last word may stand for all the rest. */
+  conceal(words: readonly string[]): string[];
+  /** The words for the parser and the history, which have no secret and name no file. */
+  translate(words: readonly string[], pathOf: (written: string) => string): string[];
 }
 
 /** A command that was started with --no-wait, and has not ended. */

@@ -11,11 +11,25 @@ const NEIGHBOURS = new Set([
   "spark.executor.vcores",
 ]);
 
+/** Shorter keys have too many real neighbours at three edits. */
+const SHORT_KEY = 20;
+
+/** The setting of ours that a key is a slip of the pen for. */
+export const intendedKey = (key: string): string | undefined =>
+  NEIGHBOURS.has(key) ? undefined : closest(key, settingKeys(), key.length < SHORT_KEY ? 2 : 3);
+
+/** Java's options begin with a dash, and so may a value. */
+export const settingValue: Kind<string> = {
+  placeholder: "VALUE",
+  parse: (word) => word,
+  claims: (word) => /^-[^-]|^--(?:add|enable|illegal)-|\s/.test(word) && !/^-[hoq](?:=|$)/.test(word),
+};
+
 export const settingKey: Kind<string> = {
   placeholder: "KEY",
   parse(key) {
     if (findSetting(key)) return key;
-    const typoOf = NEIGHBOURS.has(key) ? undefined : closest(key, settingKeys(), 3);
+    const typoOf = intendedKey(key);
     if (typoOf === undefined && /^spark\.[\w.-]+$/.test(key)) return key;
     const guess = typoOf ?? settingKeys().find((each) => each.endsWith(`.${key}`));
     const [name = key, value] = key.split("=");

@@ -10,7 +10,7 @@ import {
 } from "../../commands/define/command.ts";
 import * as kind from "../../commands/define/kinds.ts";
 import { COMMON_FLAGS, flagUsage, SHORT_FLAGS, usageOf } from "../../commands/define/usage.ts";
-import { COMMANDS } from "../../commands/registry.ts";
+import { COMMANDS, findCommand } from "../../commands/registry.ts";
 import { help, mustFail } from "../../commands/scripts.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { getOrInsert } from "../../support/maps.ts";
@@ -65,7 +65,7 @@ const grammars = new Map<string, Grammar>();
 export const grammarOf = (name: string): Grammar => getOrInsert(grammars, name, () => buildGrammar(name));
 
 function buildGrammar(name: string): Grammar {
-  const command = COMMANDS.get(name);
+  const command = findCommand(name);
   if (command === undefined)
     throw usageError(
       `${quoted(name)} is not a command.${didYouMean(name, COMMANDS.keys()) || " `help` lists them."}`,
@@ -106,8 +106,11 @@ export function parseCall(words: readonly string[], origin: Origin, text?: strin
   if (first === "blockctl" && words.length > 1) return parseInner(commandFirst(words.slice(1)), origin, depth);
   if (first.length > 1 && first.startsWith(mustFail.name))
     return parseInner([mustFail.name, first.slice(1), ...words.slice(1)], origin, depth);
-  const reader = new CallReader(grammarOf(first), words, origin, depth);
-  return reader.read() ? reader.toCall(text) : parseCall([help.name, first], origin);
+  const grammar = grammarOf(first);
+  const { name, dialect } = grammar.command;
+  const ours = dialect ? [name, ...dialect.translate(words.slice(1), (path) => pathIn(origin, path))] : words;
+  const reader = new CallReader(grammar, ours, origin, depth);
+  return reader.read() ? reader.toCall(dialect ? undefined : text) : parseCall([help.name, name], origin);
 }
 
 /** The common flags that bear on what a command does. The others only choose how to show its result. */
@@ -136,9 +139,10 @@ class CallReader {
   read(): boolean {
     for (; this.at < this.words.length; this.at++) {
       const word = this.words[this.at] as string;
-      if (word === "--help" || word === "-h") return false;
-      if (isFlag(word)) this.readFlag(word);
-      else this.readPositional(word);
+      if (!isFlag(word) || this.grammar.positionals[this.position]?.param.kind?.claims?.(word))
+        this.readPositional(word);
+      else if (word === "--help" || word === "-h") return false;
+      else this.readFlag(word);
     }
     return true;
   }
@@ -148,7 +152,8 @@ class CallReader {
     const { command, required } = this.grammar;
     for (const slot of required) if (args[slot.key] === undefined) throw new MissingArgument(command, slot);
     command.check?.(args as never);
-    const mayHoldSecret = command.load !== undefined || command.conceal !== undefined || command.effect === "session";
+    const mayHoldSecret =
+      (command.load ?? command.conceal ?? command.dialect) !== undefined || command.effect === "session";
     return {
       command,
       args,
@@ -256,10 +261,9 @@ class CallReader {
     const { origin } = this;
     if (of === kind.commandName) return grammarOf(word).command.name;
     if (of !== kind.file && of !== kind.script) return of.parse(word);
-    if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
-    const isAddress = word.includes(":/");
-    const path = isAddress || isAbsolute(word) ? word : join(dirname(origin.file), word);
-    if (this.grammar.command.load && !isAddress) this.rewrite(this.at, prefix + pathFrom(origin.relativeTo, path));
+    const path = pathIn(origin, word);
+    if (this.grammar.command.load && !isAddress(word))
+      this.rewrite(this.at, prefix + pathFrom(origin.relativeTo, path));
     return of === kind.script ? origin.include(path) : path;
   }
 
@@ -271,6 +275,14 @@ class CallReader {
     this.rewritten ??= new Map();
     this.rewritten.set(at, word);
   }
+}
+
+const isAddress = (word: string): boolean => word.includes(":/");
+
+/** In a script, a path is relative to the script. */
+function pathIn({ file }: Origin, word: string): string {
+  if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
+  return isAddress(word) || isAbsolute(word) ? word : join(dirname(file), word);
 }
 
 function pathFrom(folder: string | undefined, path: string): string {

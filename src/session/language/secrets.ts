@@ -1,21 +1,51 @@
 // Secrets in a line as it was written. The line need not parse: an error quotes it too.
-import { findSetting } from "../../protocol/settings.ts";
+
+import type { Command } from "../../commands/define/command.ts";
+import type { Dialect } from "../../commands/define/session.ts";
+import { publicMaster } from "../../commands/define/submit-line.ts";
+import { findCommand } from "../../commands/registry.ts";
+import { findSetting, SETTINGS } from "../../protocol/settings.ts";
 import { CONCEALED, withoutCredentials } from "../../support/secrets.ts";
 import { innermostCommand } from "./traits.ts";
 
 const FROM_HEADER_FLAG = /(\s-+(?:hea\w*|H)\b).*/s;
 
+/** A submission whose command is misspelt, or a line of one that has lost the backslash before it. */
+const FROM_SUBMIT_FLAG = /(submit\S*|(?:^|\s)(?:--conf|--master|--driver-java-options|-c))[\s=].*/s;
+
+/** As a shell would split it, except that a quote may be left open. */
+const SPACED_WORD = /\s*(?:[^\s'"\\]+|\\.?|'[^']*'?|"[^"\\]*(?:\\.[^"\\]*){0,10000}"?){1,10000}/gs;
+
 /** The first word with a dot in it. */
 const KEY = /(?<=^|[\s'"])[\w-]+\.[\w.-]+/;
 
 /** A line as it may be echoed, quoted or remembered: without headers, credentials and the values of foreign settings. */
-export const withoutSecrets = (source: string): string =>
-  withoutCredentials(withoutForeignValue(source).replace(FROM_HEADER_FLAG, `$1 ${CONCEALED}`));
-
-function withoutForeignValue(source: string): string {
+export function withoutSecrets(source: string): string {
   const command = innermostCommand(source);
+  if (command?.dialect) return concealedBy(command.dialect, source);
+  const shown = command ? source : source.replace(FROM_SUBMIT_FLAG, `$1 ${CONCEALED}`);
+  return withoutCredentials(withoutForeignValue(shown, command).replace(FROM_HEADER_FLAG, `$1 ${CONCEALED}`));
+}
+
+/** Words that have no secret stay as they were written, with the spaces before them. */
+function concealedBy(dialect: Dialect, source: string): string {
+  const written = source.match(SPACED_WORD) ?? [];
+  const words = written.map((word) => word.trimStart().replace(/['"\\]/g, ""));
+  const start = words.findIndex((word) => findCommand(word.replace(/^!+/, ""))?.dialect) + 1;
+  const comment = written.findIndex((word) => word.trimStart().startsWith("#"));
+  const end = comment < 0 ? words.length : comment;
+  const shown = dialect.conceal(words.slice(start, end));
+  if (shown.join("\n") === words.slice(start, end).join("\n")) return source;
+  const spelt = (word: string, at: number): string =>
+    word === words[start + at] ? (written[start + at] as string) : ` ${word}`;
+  return [...written.slice(0, start), ...shown.map(spelt)].join("");
+}
+
+function withoutForeignValue(source: string, command: Command | undefined): string {
   if (command && !command.conceal) return source;
   const key = KEY.exec(source);
+  if (key?.[0] === SETTINGS.master.key)
+    return source.replace(/(?<=spark\.master['"]?[=\s]+['"]?)[^\s'"]+/, publicMaster);
   if (key === null || findSetting(key[0])) return source;
   // With the command misspelt or left out, only the key shows that this is a setting.
   if (command === undefined && !key[0].startsWith("spark.")) return source;

@@ -1,7 +1,7 @@
 // What follows for a whole line from the traits of its command, and of those nested in it.
 import type { Call, Command } from "../../commands/define/command.ts";
 import * as kind from "../../commands/define/kinds.ts";
-import { COMMANDS } from "../../commands/registry.ts";
+import { findCommand } from "../../commands/registry.ts";
 
 const NONE: readonly Call[] = [];
 
@@ -35,7 +35,7 @@ export const onlyLooksAtLast = (command: Command | undefined): boolean =>
 /** The command that a line begins with. It costs far less than parsing, and works on a line that does not parse. */
 export function commandOf(line: string): Command | undefined {
   const [, name] = /^\s*(?:blockctl\s+)?(\S+)/.exec(line) ?? [];
-  return name === undefined ? undefined : COMMANDS.get(name);
+  return name === undefined ? undefined : findCommand(name);
 }
 
 const takesCommand = ({ args = {} }: Command): boolean =>
@@ -45,7 +45,7 @@ const takesCommand = ({ args = {} }: Command): boolean =>
 export function innermostCommand(line: string): Command | undefined {
   for (const [word] of line.matchAll(/[^\s!'"]+/g)) {
     if (word.startsWith("#")) break;
-    const command = COMMANDS.get(word);
+    const command = findCommand(word);
     if (command && !takesCommand(command)) return command;
   }
   return undefined;

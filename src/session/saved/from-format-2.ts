@@ -142,6 +142,17 @@ class Sections {
   }
 }
 
+/** Every driver of format 2 had a heap of 1 GiB and the cluster's settings, and only a master could start its executors. */
+const PLAIN_LAUNCH = {
+  settings: savedMap([], []),
+  heap: 2 ** 30,
+  containerMemory: null,
+  diesWithHost: false,
+  allocator: null,
+  localExecutor: null,
+  failed: false,
+};
+
 export function fromFormat2(snapshot: Snapshot): Snapshot {
   const core = JSON.parse(snapshot.core.text) as OldCore;
   const sections = new Sections(snapshot.sections);
@@ -157,7 +168,7 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
     const driver = withStatus(withSchedulerState(app.driver), core.network.now, app.imported !== null, sections);
     return {
       ...app,
-      driver,
+      driver: { ...driver, ...PLAIN_LAUNCH },
       executors: app.executors.map(withEmptyCaches),
       imported: app.imported && provenanceOf(app.imported),
     };

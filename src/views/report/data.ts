@@ -92,7 +92,7 @@ export function reportData(
       survey: surveyed ? survey(cluster, app, "host", loseHost) : null,
       caveats: lossCaveats(app),
     },
-    fit: obstacleToReplay(cluster, app) ?? findFit(cluster, app, {}),
+    fit: obstacleToReplay(app) ?? findFit(cluster, app, {}),
   };
 }
 
