@@ -1,5 +1,5 @@
 import type { Snapshot } from "../../support/snapshot.ts";
-import { fromFormat2 } from "./from-format-2.ts";
+import { fromFormat2 } from "./format-2/migrate.ts";
 
 /** Each takes a snapshot of the format that is its key, and gives one of the next. */
 const MIGRATIONS = new Map([[2, fromFormat2]]);
