@@ -3,6 +3,8 @@
 import { Cluster } from "../cluster/cluster.ts";
 import { Changes, readableSize, type Touched } from "../cluster/placement.ts";
 import { isUnsized } from "../cluster/provenance.ts";
+import { Alarm } from "../cluster/rpc/alarm.ts";
+import { Envelope } from "../cluster/rpc/envelope.ts";
 import { isRdd, isShuffle, isStream, ownerOf } from "../protocol/block-id.ts";
 import type { Procedure } from "../support/future.ts";
 import { groupBy } from "../support/maps.ts";
@@ -29,9 +31,13 @@ export interface Recovery {
 export interface LossReport extends Losses, Recovery {
   /** They count among the lost and the unrecoverable blocks. */
   readonly lostStreamBlocks: Figure;
-  readonly rdds: ({ rdd: number; lostBlocks: number; lostBytes: Figure; blocks: string[] } & Recovery)[];
+  /** Lost map outputs that no later job of the log, and no lost block, needs. */
+  readonly unneededMapOutputs: Figure;
+  readonly rdds: ({ app: string; rdd: number; lostBlocks: number; lostBytes: Figure; blocks: string[] } & Recovery)[];
   readonly shuffles: {
+    app: string;
     shuffle: number;
+    needed: boolean;
     lostMapOutputs: number;
     lostShuffleBytes: Figure;
     recomputeMs: number | null;
@@ -47,6 +53,7 @@ export const UNKNOWN_LOSSES: LossReport = {
   unrecoverableBlocks: null,
   recomputeMs: null,
   lostStreamBlocks: null,
+  unneededMapOutputs: null,
   rdds: [],
   shuffles: [],
 };
@@ -62,6 +69,26 @@ export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | voi
     changes.stop();
   }
   return reportLosses(cluster, changes.lost());
+}
+
+/** For processes whose death costs blocks only once others have heard of it. */
+export function watchKnockOnLosses(cluster: Cluster, work: () => Procedure<void> | void): Procedure<LossReport> {
+  return watchLosses(cluster, function* () {
+    const { network } = cluster;
+    const { cause } = network;
+    const waiting = work();
+    if (waiting) yield* waiting;
+    for (;;) {
+      yield* network.idle();
+      // A message that a fault delays is left in flight, where the script wants it.
+      const latest = Math.max(network.now + network.conf.latencyMs, network.lagUntil);
+      const next = network
+        .later()
+        .find(({ at, job }) => job instanceof Envelope && job.cause === cause && at <= latest);
+      if (next === undefined) return;
+      yield* new Alarm(network, undefined, next.at - network.now);
+    }
+  });
 }
 
 export const readableIn =
@@ -85,6 +112,7 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
       recomputeMs: ofAll.includes("unknown") ? null : roundMs(taskTimeMs),
     };
   };
+  const isUnneeded = (touched: Touched): boolean => costs.get(touched) === "unneeded";
   const blocks = lost.filter(({ block }) => !isShuffle(block));
   const outputs = lost.filter(({ block }) => isShuffle(block));
   return {
@@ -94,15 +122,19 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
     lostShuffleBytes: fromRest ? null : bytesOf(outputs),
     ...recovery(lost),
     lostStreamBlocks: blocks.filter(({ block }) => isStream(block)).length,
-    rdds: byOwner(blocks.filter(({ block }) => isRdd(block))).map(([rdd, touched]) => ({
+    unneededMapOutputs: fromRest ? null : outputs.filter(isUnneeded).length,
+    rdds: byOwner(blocks.filter(({ block }) => isRdd(block))).map(({ app, id: rdd, touched }) => ({
+      app,
       rdd,
       lostBlocks: touched.length,
       lostBytes: bytesOf(touched),
       blocks: touched.map(({ block }) => block).sort(compareNatural),
       ...recovery(touched),
     })),
-    shuffles: byOwner(outputs).map(([shuffle, touched]) => ({
+    shuffles: byOwner(outputs).map(({ app, id: shuffle, touched }) => ({
+      app,
       shuffle,
+      needed: !touched.every(isUnneeded),
       lostMapOutputs: touched.length,
       lostShuffleBytes: bytesOf(touched),
       recomputeMs: recovery(touched).recomputeMs,
@@ -113,5 +145,13 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
 const bytesOf = (lost: readonly Touched[]): Figure =>
   total(lost.map(({ app, block, sizeBefore = 0 }) => (isUnsized(app, block) ? null : sizeBefore)));
 
-const byOwner = (touched: readonly Touched[]): [number, Touched[]][] =>
-  [...groupBy(touched, ({ block }) => ownerOf(block))].sort(([a], [b]) => a - b);
+/** Each application numbers its own RDDs and shuffles. */
+function byOwner(lost: readonly Touched[]): { app: string; id: number; touched: Touched[] }[] {
+  const owners = [...groupBy(lost, ({ app }) => app.name)].flatMap(([app, ofApp]) =>
+    Array.from(
+      groupBy(ofApp, ({ block }) => ownerOf(block)),
+      ([id, touched]) => ({ app, id, touched }),
+    ),
+  );
+  return owners.sort((a, b) => compareNatural(a.app, b.app) || a.id - b.id);
+}

@@ -1,6 +1,7 @@
 // Each executor, host or rack lost in turn.
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
+import { getOrInsert } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
 import type { Figure } from "./evidence.ts";
 import { foresight, type Unit } from "./foresight.ts";
@@ -17,27 +18,46 @@ export interface Survey extends Figures {
   cases: ({ lost: string } & Figures)[];
 }
 
-/** The units of a kind that hold something of an application's. */
-export function unitsOf(cluster: Cluster, app: Application, unit: Unit): string[] {
-  if (unit === "executor") return [...app.executors.keys()].sort(compareNatural);
-  const hosts = new Set([...Array.from(app.executors.values(), ({ env }) => env.host), ...cluster.services.keys()]);
-  const units = unit === "host" ? hosts : new Set([...hosts].flatMap((host) => cluster.racks.get(host) ?? []));
-  return [...units].sort(compareNatural);
+/** An executor, host or rack to lose. Only an executor's name needs its application. */
+export interface Casualty {
+  readonly app: Application;
+  readonly name: string;
 }
 
+/** The units of a kind that hold something of these applications'. */
+export function unitsOf(cluster: Cluster, apps: readonly Application[], unit: Unit): Casualty[] {
+  const named = (app: Application, names: Iterable<string>): Casualty[] =>
+    [...names].sort(compareNatural).map((name) => ({ app, name }));
+  if (unit === "executor") return apps.flatMap((app) => named(app, app.executors.keys()));
+  const hosts = new Set([...apps.flatMap(hostsOf), ...cluster.services.keys()]);
+  const units = unit === "host" ? hosts : new Set([...hosts].flatMap((host) => cluster.racks.get(host) ?? []));
+  return apps.slice(-1).flatMap((app) => named(app, units));
+}
+
+const hostsOf = ({ executors }: Application): string[] => Array.from(executors.values(), ({ env }) => env.host);
+
 /** `loseOnCopy` kills one unit on a copy of the cluster. It is slow, and used only where the loss cannot be foreseen. */
-export function survey(cluster: Cluster, app: Application, unit: Unit, loseOnCopy: (lost: string) => Damage): Survey {
-  const foresee = foresight(cluster, app, unit);
-  const cases = unitsOf(cluster, app, unit).map((lost) => {
-    const { losses, lucky } = foresee(lost) ?? loseOnCopy(lost);
+export function survey(
+  cluster: Cluster,
+  apps: readonly Application[],
+  unit: Unit,
+  loseOnCopy: (casualty: Casualty) => Damage,
+): Survey {
+  const casualties = unitsOf(cluster, apps, unit);
+  const seers = new Map<Application, ReturnType<typeof foresight>>();
+  const isAmbiguous = new Set(casualties.map(({ app }) => app)).size > 1;
+  const cases = casualties.map((casualty) => {
+    const { app, name } = casualty;
+    const foresee = getOrInsert(seers, app, () => foresight(cluster, app, unit));
+    const { losses, lucky } = foresee(name) ?? loseOnCopy(casualty);
     const { rdds: _rdds, shuffles: _shuffles, ...figures } = losses;
-    return { lost, ...figures, luckyBlocks: lucky.length };
+    return { lost: isAmbiguous ? `${app.name}/${name}` : name, ...figures, luckyBlocks: lucky.length };
   });
   const most = (name: keyof Figures): Figure => {
     const figures = cases.map((each) => each[name]);
     return figures.every((figure) => figure !== null) ? figures.reduce((a, b) => Math.max(a, b), 0) : null;
   };
-  const [worst] = cases.toSorted((a, b) => weight(b) - weight(a) || (b.lostBlocks ?? 0) - (a.lostBlocks ?? 0));
+  const [worst] = cases.toSorted(worstFirst(most("recomputeMs") !== null));
   return {
     lostBlocks: most("lostBlocks"),
     lostBytes: most("lostBytes"),
@@ -51,6 +71,17 @@ export function survey(cluster: Cluster, app: Application, unit: Unit, loseOnCop
     cases,
   };
 }
+
+/** A failed job is worse than any delay, and a delay matters more than bytes. Times count only if all are known. */
+const worstFirst =
+  (byTime: boolean) =>
+  (a: Figures, b: Figures): number => {
+    const more = (name: keyof Figures): number => (b[name] ?? 0) - (a[name] ?? 0);
+    const slower = byTime ? more("recomputeMs") : 0;
+    return (
+      more("unrecoverableBlocks") || slower || weight(b) - weight(a) || more("lostBlocks") || more("lostMapOutputs")
+    );
+  };
 
 /** A loss of unknown size may be the largest. */
 const weight = ({ lostBytes, lostShuffleBytes }: Losses): number =>

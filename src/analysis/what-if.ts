@@ -5,12 +5,12 @@ import { Executor } from "../cluster/executor.ts";
 import type { ClusterEvent } from "../cluster/happenings.ts";
 import { Changes, type Touched } from "../cluster/placement.ts";
 import { isRdd } from "../protocol/block-id.ts";
-import { type Conf, executorTimeoutOf } from "../protocol/settings.ts";
+import type { Conf } from "../protocol/settings.ts";
 import { groupBy } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
-import { MINUTE } from "../support/units.ts";
 import type { Unmoved } from "./drain.ts";
 import { type LossReport, readableIn, reportLosses, UNKNOWN_LOSSES } from "./losses.ts";
+import { isRestless, lostToJobs, pendingIn, playOut, runUntil } from "./play-out.ts";
 import type { Readable } from "./recompute.ts";
 
 /** What a command says of its own trial. */
@@ -25,8 +25,12 @@ export interface Verdict {
 export interface Trial {
   /** Acts on the copy. */
   run(): { result: object; verdict: Verdict };
-  /** Lets the copy run on, for consequences that come later. */
-  readonly runOn: ((copy: Cluster) => void) | undefined;
+  /** Another copy, which is left alone, to show what would have been lost anyway. */
+  control(): Cluster;
+  /** False if the user has asked not to wait. */
+  readonly playsOut: boolean;
+  /** Whether it only sets the terms for what follows, as a setting or a fault does. */
+  readonly latent: boolean;
   /** Whether processes die with no warning, so that what survives may be down to luck. */
   readonly kills: boolean;
 }
@@ -45,28 +49,61 @@ export interface Attempt extends Damage {
   /** How far the copy's clock moved, and how much of that was after the trial itself. */
   readonly elapsedMs: number;
   readonly ranOnMs: number;
+  /** Nothing came to pass that it could have affected, so its losses are unknown. */
+  readonly untried: boolean;
+  /** Blocks and map outputs that go in the same time with or without it. They are not among its losses. */
+  readonly lostAnyway: number;
 }
 
 export function tryOn(copy: Cluster, trial: Trial): Attempt {
   const { network, journal } = copy;
   const executors = [...copy.apps.values()].flatMap((app) => [...app.executors.values()]);
-  const mark = journal.total;
-  const start = network.now;
+  const before = { events: journal.total, now: network.now, faults: new Set(network.faults) };
+  const earlier = pendingIn(copy);
+  const restless = isRestless(copy);
   const changes = new Changes(copy);
   const { result, verdict } = trial.run();
   const ended = network.now;
-  trial.runOn?.(copy);
-  changes.stop();
+  const faults = network.faults.filter((fault) => !before.faults.has(fault));
+  const atOnce = byKey(changes.lost());
+  const remade = lostToJobs(copy, changes);
+  const onTheWay = trial.playsOut ? playOut(copy, { earlier, patient: trial.latent }) : [];
+  const all = byKey([...changes.stop().lost(), ...remade, ...onTheWay]);
+
+  const later = [...all.keys()].filter((key) => !atOnce.has(key));
+  const doomed = restless && later.length > 0 ? lostBy(trial.control(), network.now) : new Map();
+  const anyway = new Set(later.filter((key) => doomed.has(key)));
+  const lost = [...all].flatMap(([key, touched]) => (anyway.has(key) ? [] : touched));
+  const isReadable: Readable = (app, block) => !all.has(keyOf({ app, block })) && readableIn(copy)(app, block);
+
+  // A fault counts down its `skip` with each message that it matches.
+  const hasStruck = faults.some(({ skip }) => skip < 0) || network.stuck.length > 0;
+  const untried = trial.latent && lost.length === 0 && !hasStruck;
+  const losses = verdict.lossesUnknown || untried ? UNKNOWN_LOSSES : reportLosses(copy, lost, isReadable);
   const dead = executors.filter(({ env }) => !env.alive);
+  const hasChanged = later.length > anyway.size || lost.length !== atOnce.size;
   return {
-    result,
+    // The command's own count was taken before the consequences.
+    result: hasChanged && "lostBlocks" in result ? { ...result, ...losses } : result,
     verdict,
-    losses: verdict.lossesUnknown ? UNKNOWN_LOSSES : reportLosses(copy, changes.lost()),
-    lucky: trial.kills ? luckyBlocks(copy, dead, changes.touched(), readableIn(copy)) : [],
-    events: journal.since(mark),
-    elapsedMs: network.now - start,
+    losses,
+    lucky: trial.kills ? luckyBlocks(copy, dead, changes.touched(), isReadable) : [],
+    events: journal.since(before.events),
+    elapsedMs: network.now - before.now,
     ranOnMs: network.now - ended,
+    untried,
+    lostAnyway: anyway.size,
   };
+}
+
+const keyOf = ({ app, block }: Pick<Touched, "app" | "block">): string => `${app.name}/${block}`;
+
+const byKey = (lost: readonly Touched[]): Map<string, Touched> => new Map(lost.map((each) => [keyOf(each), each]));
+
+function lostBy(cluster: Cluster, time: number): Map<string, Touched> {
+  const changes = new Changes(cluster);
+  const onTheWay = runUntil(cluster, time);
+  return byKey([...changes.stop().lost(), ...onTheWay]);
 }
 
 /** The blocks that are still readable, though the replication policy could have put every copy on the dead. */
@@ -97,20 +134,4 @@ function copiesThatProtect({ racks }: Cluster, conf: Conf, hosts: readonly strin
   if (conf.replicationPolicy !== "BasicBlockReplicationPolicy" || lostRacks.has(null)) return Infinity;
   if (new Set(hosts).size === 1) return 2;
   return lostRacks.size === 1 ? 3 : Infinity;
-}
-
-/** Runs on until an executor that has just fallen silent has expired. */
-export function untilExpired({ network }: Cluster): void {
-  const confs = [network.conf, ...network.appConfs.values()];
-  network.advanceTo(network.now + Math.max(...confs.map((conf) => executorTimeoutOf(conf) + 2 * conf.expiryCheckMs)));
-}
-
-const LONGEST_DECOMMISSIONING = 20 * MINUTE;
-
-/** Runs on until the executors that are decommissioning have left. */
-export function untilDecommissioned({ network, apps }: Cluster): void {
-  const limit = network.now + LONGEST_DECOMMISSIONING;
-  for (const { executors } of apps.values())
-    for (const { env, state } of executors.values())
-      while (env.alive && state.decommissioningSince !== null && network.tick(limit));
 }

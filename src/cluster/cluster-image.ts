@@ -41,6 +41,7 @@ export interface HistoryImage {
   /** The latest ones. */
   readonly evictions: readonly Eviction[];
   readonly unsized: ReadonlySet<BlockId>;
+  readonly shufflesReadLater: readonly number[];
   readonly workload: readonly WorkloadStep[];
 }
 

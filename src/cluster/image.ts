@@ -58,6 +58,7 @@ export function buildCluster(image: ClusterImage, nodeOf: NodeOf | undefined): C
     blocks: plainSection(addBlocks(app, image)),
     heap,
     memoryRatio,
+    shufflesReadLater: image.history?.shufflesReadLater ?? null,
     hostsArePods: !nodeOf && environment.manager === "Kubernetes",
     caveats: [...provenance.caveats, ...caveatsOf(image, nodeOf)],
   };

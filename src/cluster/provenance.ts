@@ -71,6 +71,8 @@ export interface Provenance {
   /** The executors' heap, and their unified memory as a share of what Spark's formula gives for it. */
   readonly heap: number;
   readonly memoryRatio: number;
+  /** Those that the log's jobs read after the moment of the import. Null if that is not known. */
+  readonly shufflesReadLater: readonly number[] | null;
   /** Kubernetes logs name pods, not nodes. */
   readonly hostsArePods: boolean;
   readonly caveats: readonly ImportCaveat[];

@@ -2,7 +2,6 @@
 
 import { type Drained, drain, firstRound, type Moved, verdictOn } from "../analysis/drain.ts";
 import { type LossReport, watchLosses } from "../analysis/losses.ts";
-import { untilDecommissioned } from "../analysis/what-if.ts";
 import { Executor } from "../cluster/executor.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import { hostsInRack, releaseExecution } from "../cluster/fleet.ts";
@@ -136,7 +135,6 @@ export const decommission = defineCommand({
   },
   examples: ["decommission e1", "decommission e1 --deadline 2m --bandwidth 200m"],
   effect: "change",
-  inWhatIf: untilDecommissioned,
   run({ ids, deadline, bandwidth }, context): Procedure<Moved | Drained> {
     const { cluster, app, session, call } = context;
     const executors = [...new Set(ids)].map((id) => context.executor(id));

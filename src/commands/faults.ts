@@ -1,7 +1,6 @@
 // Time and faults.
 
 import { unhandledMessages } from "../analysis/traffic.ts";
-import { untilExpired } from "../analysis/what-if.ts";
 import { cutLink, liftFaults, pauseProcesses, resumeProcesses, stopHolding } from "../cluster/interference.ts";
 import type { Fault, NodeFilter } from "../cluster/rpc/faults.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
@@ -91,6 +90,7 @@ export const hold = defineCommand({
   flags: matching,
   examples: ["hold UpdateBlockInfo --from e1", "hold --to e2"],
   effect: "change",
+  inWhatIf: "latent",
   run: (args, context) => addFault("hold", 0, args, context),
   show: showFault,
 });
@@ -102,6 +102,7 @@ export const drop = defineCommand({
   flags: matching,
   examples: ["drop Heartbeat --from e1", "drop UpdateBlockInfo --reply --times 1"],
   effect: "change",
+  inWhatIf: "latent",
   run: (args, context) => addFault("drop", 0, args, context),
   show: showFault,
 });
@@ -113,6 +114,7 @@ export const delay = defineCommand({
   flags: matching,
   examples: ["delay 5s RemoveRdd --to e1"],
   effect: "change",
+  inWhatIf: "latent",
   run: (args, context) => addFault("delay", args.duration, args, context),
   show: showFault,
 });
@@ -125,6 +127,7 @@ export const lag = defineCommand({
   flags: matching,
   examples: ["lag 5ms Shutdown --from e1 --times 1"],
   effect: "change",
+  inWhatIf: "latent",
   run: (args, context) => addFault("lag", args.duration, args, context),
   show: showFault,
 });
@@ -136,7 +139,7 @@ export const partition = defineCommand({
   args: { a: required(kind.process, "One process"), b: required(kind.process, "The other") },
   examples: ["partition e1 driver"],
   effect: "change",
-  inWhatIf: untilExpired,
+  inWhatIf: "latent",
   check({ a, b }) {
     if (a === b) throw usageError("A partition needs two different processes.", b);
   },
@@ -155,7 +158,6 @@ export const pause = defineCommand({
   args: { nodes },
   examples: ["pause e1"],
   effect: "change",
-  inWhatIf: untilExpired,
   run(args, context) {
     pauseProcesses(
       context.cluster,

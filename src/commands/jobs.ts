@@ -60,6 +60,7 @@ export const createRdd = defineCommand({
     "create-rdd 7 --shuffle 5 --partitions 200 --total-size 10g --execution-memory 256m",
   ],
   effect: "change",
+  inWhatIf: "latent",
   check({ size, totalSize, partitions, from, shuffle, shuffleSize, failPartition, failTimes }) {
     if (size === undefined && totalSize === undefined)
       throw usageError("An RDD needs --size, for each partition, or --total-size.");
@@ -113,6 +114,7 @@ export const persist = defineCommand({
   flags: { level: defaulted(kind.level, "MEMORY_ONLY", "The storage level") },
   examples: ["persist 5 --level MEMORY_AND_DISK"],
   effect: "change",
+  inWhatIf: "latent",
   run({ rdd: id, level: asked }, context) {
     const rdd = context.rdd(id);
     const level = levelToPersist(rdd, asked);

@@ -31,6 +31,7 @@ export const set = defineCommand({
   },
   examples: ["set spark.storage.replication.proactive false", "set blockctl.network.latency 2ms"],
   effect: "change",
+  inWhatIf: "latent",
   // Only the value of a setting that we have a use for is known to be no secret.
   conceal(word, { key }) {
     if (typeof key !== "string") return word;

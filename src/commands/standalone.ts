@@ -1,7 +1,6 @@
 // Masters, workers, and applications under a master.
 
-import { watchLosses } from "../analysis/losses.ts";
-import { untilDecommissioned } from "../analysis/what-if.ts";
+import { watchKnockOnLosses } from "../analysis/losses.ts";
 import { leaderOf, registerWorkers } from "../cluster/deploy/operator.ts";
 import type { Registration } from "../cluster/deploy/worker.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
@@ -50,13 +49,15 @@ export const killMaster = defineCommand({
   effect: "change",
   kills: true,
   *run({ names }, { cluster }) {
-    const losses = yield* watchLosses(cluster, () =>
+    const losses = yield* watchKnockOnLosses(cluster, () =>
       cluster.end(findAll(cluster.masters, "master", names), KILLED, "was killed"),
     );
     return { leader: cluster.recovery.leader, ...losses };
   },
   show: (result) => [
-    ...(result.leader === null ? ["No master is left. Running applications go on, but get no new executors."] : []),
+    ...(result.leader === null
+      ? ["No master is left. Applications get no new executors, and lose those they have when the workers give up."]
+      : []),
     ...showLosses(result),
   ],
 });
@@ -100,7 +101,7 @@ export const killWorker = defineCommand({
   effect: "change",
   kills: true,
   run: ({ ids }, { cluster }) =>
-    watchLosses(cluster, () => cluster.end(findAll(cluster.workers, "worker", ids), KILLED, "was killed")),
+    watchKnockOnLosses(cluster, () => cluster.end(findAll(cluster.workers, "worker", ids), KILLED, "was killed")),
   show: showLosses,
 });
 
@@ -110,7 +111,6 @@ export const decommissionWorker = defineCommand({
   args: { ids: oneOrMore(kind.workerName, "Worker ids") },
   examples: ["decommission-worker w1"],
   effect: "change",
-  inWhatIf: untilDecommissioned,
   *run({ ids }, { cluster }): Procedure<{ switchedOffBy?: string }> {
     const workers = findAll(cluster.workers, "worker", ids);
     const switchedOffBy = decommissioningSwitchedOffBy(cluster.conf);
@@ -154,7 +154,7 @@ export const releaseExecutor = defineCommand({
     const { driver } = context;
     checkHasManager(driver);
     for (const id of ids) context.executor(id);
-    return watchLosses(context.cluster, function* () {
+    return watchKnockOnLosses(context.cluster, function* () {
       yield* driver.backend.requestKill(ids) as Future<boolean>;
     });
   },

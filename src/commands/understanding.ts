@@ -51,7 +51,7 @@ export const whatIf = defineWithFindings({
   name: "what-if",
   summary: "Run a command on a copy of the cluster, and report what would be lost.",
   details:
-    "After decommission, pause or partition, the copy runs on until the executors have left or expired. With --each, every figure of the result is the worst that any one case reaches, so `expect lostBlocks == 0` covers them all.",
+    "The copy runs on until the consequences have played out: messages land, and processes leave or expire. With --each, every figure of the result is the worst that any one case reaches, so `expect lostBlocks == 0` covers them all.",
   args: { command: optional(kind.command, "The command to try") },
   flags: { each: optional(kind.choice("executor", "host", "rack"), "Lose each of these in turn") },
   examples: ["what-if kill-executor e1", "what-if --each host", "what-if decommission e1 --deadline 2m"],
@@ -67,8 +67,9 @@ export const whatIf = defineWithFindings({
     const { cluster, session } = context;
     if (command === undefined) {
       const { app } = context;
-      checkHasUnits(cluster, app, unit);
-      return { unit, survey: survey(cluster, app, unit, killerOf(context, unit)), caveats: lossCaveats(app) };
+      const apps = context.call.options.app === undefined ? [...cluster.apps.values()] : [app];
+      checkHasUnits(cluster, apps, unit);
+      return { unit, survey: survey(cluster, apps, unit, killerOf(context, unit)), caveats: lossCaveats(app) };
     }
     const tried = tryCall(session, command);
     const { switchesToTry = [] } = tried.verdict;

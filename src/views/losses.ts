@@ -13,6 +13,7 @@ import { bytes, isHint, left, millis, type Output, onlyIf, right, table } from "
 import { narrate } from "./story.ts";
 
 function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
+  if (lostBlocks === null) return "What is lost is unknown.";
   const size = (figure: Figure): string => (figure === null ? "size unknown" : formatSize(figure));
   const parts = [];
   if (lostBlocks) parts.push(`${count(lostBlocks, "cached block")} (${size(lostBytes)})`);
@@ -21,22 +22,35 @@ function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleByte
   return lostMapOutputs === null ? "No cached block is lost." : "Nothing is lost.";
 }
 
-function describeRecovery({ recomputeMs, unrecoverableBlocks }: Partial<Recovery>): string {
+function describePrice(losses: Losses & Recovery): string {
+  const { recomputeMs } = losses;
+  return `${describeLosses(losses)}${recomputeMs ? ` Making it again takes ${formatDuration(recomputeMs)} of task time.` : ""}`;
+}
+
+type Row = Partial<Recovery> & { app: string; needed?: boolean };
+
+function describeRecovery({ recomputeMs, unrecoverableBlocks, needed }: Row): string {
+  if (needed === false) return "not needed again";
   if (unrecoverableBlocks) return `${unrecoverableBlocks} fail a job`;
   if (typeof recomputeMs !== "number") return "";
   return recomputeMs > 0 ? `recomputed in ${formatDuration(recomputeMs)}` : "recomputed";
 }
 
 export function showLosses(report: LossReport): Output[] {
-  const { rdds, shuffles, recomputeMs } = report;
+  const { rdds, shuffles } = report;
+  const unneeded = report.unneededMapOutputs ?? 0;
   const ofStreams = report.lostStreamBlocks ?? 0;
   const ofCheckpoints = (report.unrecoverableBlocks ?? 0) - ofStreams;
-  const then = [...rdds, ...shuffles].some(describeRecovery)
-    ? [left<Partial<Recovery>>("If Needed", describeRecovery)]
-    : [];
+  const then = [...rdds, ...shuffles].some(describeRecovery) ? [left<Row>("If Needed", describeRecovery)] : [];
+  const apps = new Set([...rdds, ...shuffles].map(({ app }) => app));
+  const whose = onlyIf(
+    apps.size > 1,
+    left<Row>("App", ({ app }) => app),
+  );
   return [
-    `${describeLosses(report)}${recomputeMs ? ` Making it again takes ${formatDuration(recomputeMs)} of task time.` : ""}`,
+    describePrice(report),
     table(rdds, [
+      ...whose,
       right("RDD", (it) => it.rdd),
       right("Lost Blocks", (it) => it.lostBlocks),
       bytes("Size", (it) => it.lostBytes),
@@ -44,11 +58,16 @@ export function showLosses(report: LossReport): Output[] {
       ...then,
     ]),
     table(shuffles, [
+      ...whose,
       right("Shuffle", (it) => it.shuffle),
       right("Lost Map Outputs", (it) => it.lostMapOutputs),
       bytes("Size", (it) => it.lostShuffleBytes),
       ...then,
     ]),
+    ...onlyIf(
+      unneeded > 0,
+      `No later job in the log, and no lost block, needs ${count(unneeded, "map output")} of these, so that costs no time.`,
+    ),
     ...onlyIf(ofStreams > 0, `${count(ofStreams, "block")} came from a stream, and cannot be computed again.`),
     ...(ofCheckpoints > 0
       ? [
@@ -67,6 +86,8 @@ export interface Tried extends LossReport {
   story: string[];
   /** How long the copy ran after the command, for its consequences. */
   ranOnMs: number;
+  /** Blocks and map outputs that go in that time with or without the command. */
+  lostAnyway: number;
   /** When a switch keeps blocks from migrating: the same command with the switches on. */
   withDecommissioning?: Tried;
   withSparkDefaults?: Unmoved;
@@ -77,10 +98,10 @@ export const storyOfAttempt = ({ events, elapsedMs }: Attempt): string[] =>
   narrate(events, 12, elapsedMs > 0, { onCopy: true });
 
 export function triedResult(tried: Attempt): Tried {
-  const { result, losses, lucky, ranOnMs, verdict } = tried;
+  const { result, losses, lucky, ranOnMs, lostAnyway, verdict } = tried;
   const { withSparkDefaults } = verdict;
   const story = storyOfAttempt(tried);
-  return { result, ...losses, luckyBlocks: lucky.length, lucky, story, ranOnMs, withSparkDefaults };
+  return { result, ...losses, luckyBlocks: lucky.length, lucky, story, ranOnMs, lostAnyway, withSparkDefaults };
 }
 
 export function headSwitchedOn({ switchesToTry: keys = [] }: Verdict): string {
@@ -96,12 +117,23 @@ export const describeSparkDefaults = (unmoved: Unmoved): string =>
 
 const LUCK = "only by the luck of placement: the replication policy could have put every copy on what was lost.";
 
+const UNTRIED = [
+  "Nothing happened that this could affect, so what it would lose is unknown.",
+  "To try it with the commands that should follow, put them all in a script: what-if source FILE",
+];
+
 /** `own` is how the tried command shows its result, which may tell the losses already. */
-export function showAttempt({ result, losses, lucky, ranOnMs }: Attempt, own: readonly Output[]): Output[] {
+export function showAttempt(attempt: Attempt, own: readonly Output[]): Output[] {
+  const { result, losses, lucky, ranOnMs, untried, lostAnyway } = attempt;
+  const verdict = untried ? UNTRIED : showLosses(losses);
   return [
     ...own.filter((output) => !isHint(output)),
     ...onlyIf(ranOnMs > 0, `The copy then ran on for ${formatDuration(ranOnMs)}.`),
-    ...("lostBlocks" in result ? [] : showLosses(losses)),
+    ...("lostBlocks" in result ? [] : verdict),
+    ...onlyIf(
+      lostAnyway > 0,
+      `${count(lostAnyway, "other block or map output goes", "other blocks or map outputs go")} in that time, with or without this.`,
+    ),
     ...onlyIf(
       lucky.length > 0,
       `${count(lucky.length, "block survives", "blocks survive")} (${some(lucky, 3)}) ${LUCK}`,
@@ -139,5 +171,5 @@ function describeWorst({ cases, worst }: Survey, unit: Unit): string {
     return `No single ${unit} loses ${cases[0]?.lostMapOutputs === null ? "a cached block" : "anything"}.`;
   // A number alone would read as a count.
   const name = /^\d+$/.test(worstCase.lost) ? `${unit} ${worstCase.lost}` : worstCase.lost;
-  return `The worst is ${name}. ${describeLosses(worstCase)}`;
+  return `The worst is ${name}. ${describePrice(worstCase)}`;
 }

@@ -32,11 +32,11 @@ function compare(lines) {
     const context = new Context(emulator, parseLine(`what-if --each host --app ${app.name}`));
     for (const unit of ["executor", "host", "rack"]) {
       const foresee = foresight(cluster, app, unit);
-      for (const lost of unitsOf(cluster, app, unit)) {
+      for (const { name: lost } of unitsOf(cluster, [app], unit)) {
         const foreseen = foresee(lost);
         cases[foreseen ? "foreseen" : "tried"].push(lost);
         if (foreseen === undefined) continue;
-        const { losses, lucky } = killerOf(context, unit)(lost);
+        const { losses, lucky } = killerOf(context, unit)({ app, name: lost });
         expect(foreseen, `${unit} ${lost}`).toEqual({ losses, lucky });
       }
     }

@@ -13,6 +13,7 @@ import { sum } from "../../support/numbers.ts";
 import { plainSection } from "../../support/snapshot.ts";
 import { workloadOf } from "../workload.ts";
 import { estimateSizes } from "./estimates.ts";
+import { shufflesReadAfter } from "./later-reads.ts";
 import { bareShape, inferLineage, type Lineage, type LoggedRdd } from "./lineage.ts";
 import { leftGracefully, milestonesOf } from "./milestones.ts";
 import { instantOf, type Moment } from "./moment.ts";
@@ -60,13 +61,15 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
     findings: findingsOf(inferred, pass, blocks),
   };
   const workload = workloadOf(status, milestones, lineage, tasks);
+  const outputs = outputsAfter(at.seq, tasks, conf);
   const history = {
+    shufflesReadLater: shufflesReadAfter(at, status, lineage, { executors: blocks.executors, outputs }),
     status: statusAt(at, inferred),
     shuffles: lineage.shuffles.map(({ id, parent }) => {
       const { sizes, timesMs, executionBytes } = costs.ofShuffle(id);
       return { id, parent, sizes: brief(sizes), timesMs: brief(timesMs), executionBytes: brief(executionBytes) };
     }),
-    outputs: outputsAfter(at.seq, tasks, conf),
+    outputs,
     computed: computedAfter(at.seq, milestones, reads),
     evictions: blocks.evictions,
     unsized,

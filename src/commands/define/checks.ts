@@ -113,10 +113,10 @@ export function checkReplayable(app: Application): void {
 }
 
 /** An empty survey would let `expect lostBlocks == 0` pass without having tested anything. */
-export function checkHasUnits(cluster: Cluster, app: Application, unit: Unit): void {
-  if (unitsOf(cluster, app, unit).length > 0) return;
+export function checkHasUnits(cluster: Cluster, apps: readonly Application[], unit: Unit): void {
+  if (unitsOf(cluster, apps, unit).length > 0) return;
   let advice = "";
   if (unit === "rack") advice = " Give executors one with --rack.";
-  else if (cluster.apps.size > 1) advice = ` That is for ${app.name}; choose another application with --app.`;
+  else if (cluster.apps.size > apps.length) advice = " Without --app, every application's are tried.";
   throw new BlockctlError("not-found", `There is no ${unit} to lose.${advice}`);
 }

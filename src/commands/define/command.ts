@@ -86,8 +86,8 @@ interface Declaration<Name extends string, Args, Loaded> extends SessionTraits {
   readonly result?: "transparent";
   /** Whether a script that passes it has shown something, as a test must. */
   readonly asserts?: true;
-  /** `refused` if it cannot be tried on a copy; or how the copy runs on, if it ends before it has lost anything. */
-  readonly inWhatIf?: "refused" | ((copy: Cluster) => void);
+  /** `refused` if it cannot be tried on a copy. `latent` if it only sets the terms for what comes after it. */
+  readonly inWhatIf?: "refused" | "latent";
   /** It ends processes with no warning, so what-if counts the blocks that survive by luck. */
   readonly kills?: true;
   /** Its point is to let time pass, so what-if says what stands still on an import. */

@@ -1,5 +1,6 @@
 // Running a command on a copy of the session.
 import type { Unit } from "../../analysis/foresight.ts";
+import type { Casualty } from "../../analysis/survey.ts";
 import { type Attempt, type Damage, type Trial, tryOn } from "../../analysis/what-if.ts";
 import { Cluster } from "../../cluster/cluster.ts";
 import { usageError } from "../../support/errors.ts";
@@ -26,8 +27,9 @@ export function tryCall(session: Session, call: Call, settings: ReadonlyMap<stri
     const verdict = call.options.noWait ? undefined : call.command.verdict?.(result, context);
     return { result, verdict: verdict ?? {} };
   };
-  const runOn = typeof inWhatIf === "function" && !call.options.noWait ? inWhatIf : undefined;
-  return { ...tryOn(cluster, { run, runOn, kills }), context };
+  const control = (): Cluster => session.forkWith(settings).cluster;
+  const trial = { run, control, playsOut: !call.options.noWait, latent: inWhatIf === "latent", kills };
+  return { ...tryOn(cluster, trial), context };
 }
 
 /** What the tried command would have shown of its own result. */
@@ -37,9 +39,8 @@ export function ownOutputs({ result, context }: Copied): Output[] {
 }
 
 /** Loses one executor, host or rack on a copy, as a user would. */
-export function killerOf({ session, call }: Context, unit: Unit): (lost: string) => Damage {
-  const ofApp = call.options.app === undefined ? [] : ["--app", call.options.app];
-  return (lost) => tryCall(session, session.parse([`kill-${unit}`, lost, ...ofApp]));
+export function killerOf({ session }: Context, unit: Unit): (casualty: Casualty) => Damage {
+  return ({ app, name }) => tryCall(session, session.parse([`kill-${unit}`, name, "--app", app.name]));
 }
 
 /** Gives copies of the cluster as it stands now, whatever happens to it later. */

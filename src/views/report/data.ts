@@ -19,7 +19,7 @@ import {
   type RddRow,
   rddRows,
 } from "../../analysis/storage.ts";
-import { type Survey, survey } from "../../analysis/survey.ts";
+import { type Casualty, type Survey, survey } from "../../analysis/survey.ts";
 import { evictionsOf, type Retrace, type Usage, usageOverTime } from "../../analysis/usage.ts";
 import type { Damage } from "../../analysis/what-if.ts";
 import { type Application, Cluster, type Departure } from "../../cluster/cluster.ts";
@@ -67,7 +67,7 @@ export function reportData(
   cluster: Cluster,
   app: Application,
   retrace: Retrace,
-  loseHost: (host: string) => Damage,
+  loseHost: (host: Casualty) => Damage,
 ): ReportData {
   const hosts = new Set(Array.from(app.executors.values(), ({ env }) => env.host)).size;
   const surveyed = hosts > 0 && hosts <= MOST_SURVEYED_HOSTS;
@@ -89,7 +89,7 @@ export function reportData(
     },
     hosts: {
       count: hosts,
-      survey: surveyed ? survey(cluster, app, "host", loseHost) : null,
+      survey: surveyed ? survey(cluster, [app], "host", loseHost) : null,
       caveats: lossCaveats(app),
     },
     fit: obstacleToReplay(app) ?? findFit(cluster, app, {}),

@@ -134,6 +134,7 @@ export function provenanceOf(old: OldImport): object {
     blocks,
     heap,
     memoryRatio,
+    shufflesReadLater: null,
     hostsArePods,
   };
 }
