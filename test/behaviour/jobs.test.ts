@@ -224,7 +224,7 @@ describe("failures", () => {
 });
 
 describe("--records", () => {
-  /** The most that MemoryStore.putIterator holds, found record by record. */
+  /** The most that MemoryStore.putIterator holds of serialized records. Objects are sampled: see test/cases/memory. */
   function peak(size, records) {
     let held = MiB;
     for (let seen = 1; seen <= records; seen += 16) {
@@ -235,14 +235,20 @@ describe("--records", () => {
   }
 
   test.each([1, 2, 17, 33, 100, 1000, 100_000])(
-    "a block of %i needs exactly the peak of its reservations",
+    "a serialized block of %i needs exactly the peak of its reservations",
     (records) => {
       const size = 10 * MiB + 7;
+      const level = "--level MEMORY_ONLY_SER";
       for (const spare of [0, -1]) {
         const executor = `register-executor e1 --cores 1 --memory ${peak(size, records) + spare}`;
         const flags = `--size ${size} --records ${records}`;
-        expect(clusterAfter(executor).run(`put-block rdd_1_0 --on e1 ${flags}`).stored).toBe(spare === 0);
-        const cluster = clusterAfter(executor, `create-rdd 1 --partitions 1 ${flags}`, "persist 1", "run-job 1");
+        expect(clusterAfter(executor).run(`put-block rdd_1_0 --on e1 ${flags} ${level}`).stored).toBe(spare === 0);
+        const cluster = clusterAfter(
+          executor,
+          `create-rdd 1 --partitions 1 ${flags}`,
+          `persist 1 ${level}`,
+          "run-job 1",
+        );
         expect([holders(cluster, "rdd_1_0").length, problems(cluster)]).toEqual([1 + spare, []]);
       }
     },

@@ -14,6 +14,7 @@ const LAYERS = {
   standalone: { generator: "generate-standalone.mjs", main: "Standalone" },
   jobs: { generator: "generate-jobs.mjs", main: "Jobs" },
   scheduler: { generator: "generate-scheduler.mjs", main: "Scheduler" },
+  memory: { main: "Memory", test: "test/memory-conformance.test.ts" },
 };
 
 const near = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -45,8 +46,14 @@ const succeeds = (command, args, env) =>
 const node = (script, ...args) => succeeds(process.execPath, [near(script), ...args]);
 
 function conforms(name, dir) {
-  const { generator, main } = LAYERS[name];
+  const { generator, main, test } = LAYERS[name];
   console.log(`--layer ${name} --count ${count} --seed ${seed}`);
+  // This layer draws its own steps, and they are not commands.
+  if (test)
+    return (
+      succeeds(near("run"), [dir, String(count), String(seed)], { MAIN: main }) &&
+      succeeds("npx", ["vitest", "run", "--project", "core", test], { MEMORY_CASES: dir })
+    );
   if (!node(generator, dir, String(count), String(seed))) return false;
   if (!succeeds(near("run"), scriptsIn(dir), { MAIN: main })) {
     console.error("Spark did not record every script. It needs Java 17, and either SPARK_HOME or micromamba.");
