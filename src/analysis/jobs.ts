@@ -16,8 +16,22 @@ export interface TaskRecord {
   readonly status: "RUNNING" | "FINISHED" | "FAILED";
 }
 
+/** A log's ids have gaps, so the next id tells how many have been let go only once the status is full. */
+function dropped({ driver }: Application, kind: "job" | "task", kept: number): number {
+  const retained = driver.state.status.retained?.[`${kind}s`] ?? Infinity;
+  return kept < retained ? 0 : driver.state.nextIds[kind] - kept;
+}
+
 /** Also those that are no longer kept. */
-export const jobCount = ({ driver }: Application): number => driver.state.nextIds.job;
+export function jobCount(app: Application): number {
+  const { size } = app.driver.status.jobs.byId;
+  return size + dropped(app, "job", size);
+}
+
+export function hasHadJob(app: Application, job: number): boolean {
+  const { byId } = app.driver.status.jobs;
+  return byId.has(job) || (job < app.driver.state.nextIds.job && dropped(app, "job", byId.size) > 0);
+}
 
 export const recentJobs = ({ driver }: Application): JobSummary[] =>
   Array.from(driver.status.jobs.byId.values(), ({ summary }) => structuredClone(summary));
@@ -40,13 +54,13 @@ const recordOf = (task: TaskData): TaskRecord => ({
 });
 
 export function recentTasks(
-  { driver }: Application,
+  app: Application,
   job: number | undefined,
 ): { tasks: TaskRecord[]; olderTasksDropped: number } {
-  const tasks = driver.status.tasks.all();
+  const tasks = app.driver.status.tasks.all();
   return {
     tasks: tasks.filter(({ jobId }) => job === undefined || jobId === job).map(recordOf),
-    olderTasksDropped: Math.max(0, driver.state.nextIds.task - tasks.length),
+    olderTasksDropped: dropped(app, "task", tasks.length),
   };
 }
 

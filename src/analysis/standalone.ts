@@ -46,13 +46,15 @@ function targetOf({ name, driver }: Application, leader: Master | undefined): nu
   return target === undefined || target === Infinity ? null : target;
 }
 
-function ownRow({ name, driver, executors }: Application): AppRow {
+function ownRow({ name, driver, executors, imported }: Application): AppRow {
   const { env, localExecutor, state } = driver;
   const running = localExecutor && env.alive ? [localExecutor] : [...executors.values()];
+  // The cluster of a finished log stands just before the end, so that there is something to ask about.
+  const hasEnded = imported?.run.finished && env.network.now === imported.run.durationMs;
   const ending = state.failed ? "FAILED" : "FINISHED";
   return {
     app: name,
-    state: env.alive ? "RUNNING" : ending,
+    state: env.alive && !hasEnded ? "RUNNING" : ending,
     executors: running.map(({ id, state: { spec } }) => ({
       executor: id,
       worker: spec.worker ?? "",

@@ -27,6 +27,7 @@ import { type Application, Cluster } from "./cluster.ts";
 import type { ClusterImage, HistoryImage, NodeOf } from "./cluster-image.ts";
 import { newDriverState } from "./driver.ts";
 import { inContainer } from "./executor-shape.ts";
+import { recordLoggedEvents } from "./logged-events.ts";
 import { holderOf } from "./placement.ts";
 import type { Evidence, ImportCaveat } from "./provenance.ts";
 import type { BlockManager } from "./storage/block-manager.ts";
@@ -48,9 +49,11 @@ export function buildCluster(image: ClusterImage, nodeOf: NodeOf | undefined): C
   const { heap, memoryRatio } = heapOf(cluster, image);
   const app = startProcesses(cluster, image, heap, hostOf);
   for (const rdd of image.rdds) app.driver.graph.define(rdd);
+  // The real processes did not start at this moment.
+  cluster.journal.clear();
   if (history) {
-    addEvictions(cluster, app, history);
     addHistory(app, history, hostOf);
+    recordLoggedEvents(cluster, app, history.evictions);
     addMapOutputs(cluster, app, history, hostOf);
   }
   app.imported = {
@@ -112,18 +115,6 @@ function heapOf(
     (all.find(({ id }) => (id === DRIVER) === isLocal)?.onHeap ?? 0) / unifiedMemory(heap, conf.memoryFraction);
   // Beyond this range the heap was set in a way that the settings do not show.
   return { heap, memoryRatio: ratio > 0.5 && ratio <= 1.001 ? ratio : 1 };
-}
-
-/** As events with their own times, for `why` and the report. A log does not say what needed the room. */
-function addEvictions({ network, journal }: Cluster, { driver }: Application, { evictions }: HistoryImage): void {
-  const { now } = network;
-  for (const { timeMs, executor, block, size, toDisk } of evictions) {
-    network.now = timeMs;
-    network.because({ by: "log" }, () =>
-      journal.record(driver.env, { type: "logged-eviction", block, size, toDisk }, executor),
-    );
-  }
-  network.now = now;
 }
 
 function addHistory(app: Application, { status, shuffles, computed, workload }: HistoryImage, hostOf: HostOf): void {

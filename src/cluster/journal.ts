@@ -46,6 +46,10 @@ export class Journal {
     return (Math.ceil(this.state.total / PAGE_EVENTS) - this.state.pages.length) * PAGE_EVENTS;
   }
 
+  clear(): void {
+    Object.assign(this.state, emptyJournal());
+  }
+
   /** `node` is for what the driver notes of an executor. */
   record(env: RpcEnv, what: Happening, node = env.node): void {
     const { network, app } = env;

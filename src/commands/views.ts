@@ -1,7 +1,7 @@
 // The cluster seen from outside. A view sends no message, so it works under any fault and changes nothing.
 
 import { isFromRest } from "../analysis/evidence.ts";
-import { jobCount, recentJobs, recentTasks } from "../analysis/jobs.ts";
+import { hasHadJob, recentJobs, recentTasks } from "../analysis/jobs.ts";
 import { appRows, workerRows } from "../analysis/standalone.ts";
 import {
   blocksMatching,
@@ -121,7 +121,7 @@ export const timeline = defineCommand({
   examples: ["timeline"],
   effect: "view",
   run({ job }, { app }) {
-    if (job !== undefined && job >= jobCount(app))
+    if (job !== undefined && !hasHadJob(app, job))
       throw notFound(
         "job",
         String(job),

@@ -46,7 +46,7 @@ export function followLinks(path: string): string {
 
 /** The folder that the paths in a script are relative to. For one that is printed, it is the working directory. */
 export const folderOfOutput = (path: string | undefined): string =>
-  path === undefined || path.startsWith("/dev/") ? "." : dirname(path);
+  path === undefined || path.startsWith("/dev/") ? "." : followLinks(dirname(path));
 
 function isOurs(path: string): boolean {
   const head = Buffer.alloc(300);

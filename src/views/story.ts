@@ -44,7 +44,7 @@ export const TIMERS: Record<TimerName, string> = {
   "worker-registration": "a worker's retry of its registration",
 };
 
-export function describeTrigger(trigger: Trigger): string {
+function describeTrigger(trigger: Trigger): string {
   if (typeof trigger === "string") return trigger;
   switch (trigger.by) {
     case "timer":

@@ -1,4 +1,4 @@
-import { cpSync, renameSync } from "node:fs";
+import { cpSync, mkdirSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lines, ROOT, workspace } from "../support/cli.ts";
@@ -18,6 +18,16 @@ test("an import's paths are relative to the exported script, which runs from a c
   expect(space.read("repo/tests/a.blk")).toContain("\nimport ../logs/ranking --nodes=../pods.txt\n");
   renameSync(space.path("repo"), space.path("moved"));
   space.ok("run moved/tests/a.blk");
+});
+
+test("a script written through a link to a folder runs by either name", () => {
+  const space = checkout();
+  mkdirSync(space.path("repo/deep/tests"), { recursive: true });
+  symlinkSync(space.path("repo/deep/tests"), space.path("link"));
+  space.ok("import repo/logs/ranking");
+  space.ok("export link/a.blk");
+  expect(space.read("link/a.blk")).toContain("\nimport ../../logs/ranking\n");
+  for (const folder of ["link", "repo/deep/tests"]) space.ok(`run ${folder}/a.blk`);
 });
 
 test("so are those in the script that explore writes", () => {

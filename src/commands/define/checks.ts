@@ -23,7 +23,7 @@ export const MAX_PARTITIONS = 1_000_000;
 export const MAX_PIECES = 100_000;
 
 /** A task opens its narrow ancestors recursively. Spark's own stack overflows at a few hundred. */
-export const MAX_PIPELINE = 1000;
+const MAX_PIPELINE = 1000;
 
 /** Every heartbeat on the way is emulated, so time is not free. */
 export const MAX_ADVANCE = 30 * DAY;

@@ -12,6 +12,7 @@ import * as kind from "../../commands/define/kinds.ts";
 import { COMMON_FLAGS, flagUsage, SHORT_FLAGS, usageOf } from "../../commands/define/usage.ts";
 import { COMMANDS, findCommand } from "../../commands/registry.ts";
 import { help, mustFail } from "../../commands/scripts.ts";
+import { followLinks } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { didYouMean, quoted } from "../../support/text.ts";
@@ -282,7 +283,9 @@ const isAddress = (word: string): boolean => word.includes(":/");
 /** In a script, a path is relative to the script. */
 function pathIn({ file }: Origin, word: string): string {
   if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
-  return isAddress(word) || isAbsolute(word) ? word : join(dirname(file), word);
+  if (isAddress(word) || isAbsolute(word)) return word;
+  // `join` would step back out of a link to a folder, where the file system steps out of the folder itself.
+  return join(word.startsWith("..") ? relative("", followLinks(dirname(file))) : dirname(file), word);
 }
 
 function pathFrom(folder: string | undefined, path: string): string {
