@@ -73,7 +73,8 @@ describe("unroll memory", () => {
   };
 
   test("blocks that fit one after another do not when they unroll at once", () => {
-    expect([1, 4].map((cores) => cachedWith(cores).length)).toEqual([4, 3]);
+    // Side by side each reaches 19 MiB, and then there is room for only one to grow to 29.
+    expect([1, 4].map((cores) => cachedWith(cores).length)).toEqual([4, 1]);
   });
 
   test("the reservation of a task that is killed is given back", () => {
