@@ -13,16 +13,34 @@ export interface RddInfo {
   readonly parentIds: readonly number[];
   readonly partitions: number;
   readonly level: StorageLevel | null;
+  /** Where the program made it, such as `map at etl.py:12`. For a DataFrame that is the action which first ran it. */
+  readonly callSite: string | null;
+  /** The operation that made it, such as `reduceByKey` or `Scan parquet`. */
+  readonly scope: string | null;
+  /** The table or view that it caches. */
+  readonly tableName: string | null;
 }
 
 export interface StageInfo {
   readonly stageId: number;
   readonly attempt: number;
+  /** The call site of its last operation. */
+  readonly name: string | null;
   readonly numTasks: number;
   readonly parentIds: readonly number[];
   /** The RDD that its tasks compute, then that one's narrow ancestors. */
   readonly rddInfos: readonly RddInfo[];
 }
+
+/** What a user knows a job by. */
+export interface JobLabels {
+  readonly callSite: string | null;
+  readonly description: string | null;
+  readonly group: string | null;
+  readonly sqlExecution: number | null;
+}
+
+export const UNLABELLED: JobLabels = { callSite: null, description: null, group: null, sqlExecution: null };
 
 export interface TaskInfo {
   readonly taskId: number;
@@ -41,32 +59,69 @@ export interface TaskInfo {
 export interface TaskMetrics {
   readonly bytesRead: number | null;
   readonly recordsRead: number | null;
+  readonly bytesWritten: number | null;
+  readonly shuffleBytesRead: number | null;
   readonly shuffleBytesWritten: number | null;
   /** Null if this release does not log it. */
   readonly peakExecutionMemory: number | null;
   readonly memoryBytesSpilled: number;
   /** Spark 1 and early 2 list a task's block updates with it. */
   readonly updatedBlocks: readonly BlockUpdate[];
+  readonly clues: TaskClues | null;
+}
+
+/** What a logged task shows that only inference has a use for. */
+export interface TaskClues {
+  /** Null if the log leaves shuffle reads out. */
+  readonly shuffleRecordsRead: number | null;
+  readonly shuffleRecordsWritten: number;
+  /** The size of the rows that Spark SQL shuffled, before compression. */
+  readonly shuffleDataSize: number;
+  /** Before Spark 4 the peak is what operators reported: broadcast tables are in it, and an aggregate's first page is not. */
+  readonly isPeakMeasured: boolean;
+  /** The sum of the peaks of Spark SQL's sorts and aggregates. */
+  readonly operatorMemory: number;
+  readonly sorts: boolean;
+  readonly aggregates: boolean;
+  /** The most storage memory on the heap that its executor was seen to use meanwhile; 0 if nothing sampled it. */
+  readonly storageMemory: number;
 }
 
 /** An emulated task measures only its memory. */
 export const metricsOf = ({ peakExecutionMemory, memoryBytesSpilled }: MemoryUse): TaskMetrics => ({
   bytesRead: null,
   recordsRead: null,
+  bytesWritten: null,
+  shuffleBytesRead: null,
   shuffleBytesWritten: null,
   peakExecutionMemory,
   memoryBytesSpilled,
   updatedBlocks: [],
+  clues: null,
 });
+
+/** What is kept of a query's plan. */
+export interface PlanInfo {
+  /** The accumulators in which the driver reports the size of each table that it broadcasts. */
+  readonly broadcastSizeIds: readonly number[];
+}
 
 export interface BlockUpdate extends BlockStatus {
   readonly executorId: string;
   readonly block: BlockId;
 }
 
+/** Settings that the emulator does not follow, and that bear on whether and how a log can be replayed. */
+export interface MemorySettings {
+  /** spark.memory.useLegacyMode, which Spark 3 ignores. */
+  readonly legacyMode: boolean;
+  /** Whether spark.buffer.pageSize keeps pages from growing with memory. */
+  readonly fixedPageSize: boolean;
+}
+
 interface Events {
   LogStart: { sparkVersion: string };
-  EnvironmentUpdate: { environment: Environment };
+  EnvironmentUpdate: { environment: Environment; memorySettings: MemorySettings };
   ApplicationStart: { appId: string; appName: string };
   ApplicationEnd: object;
   ExecutorAdded: { executorId: string; host: string | null; totalCores: number };
@@ -82,10 +137,10 @@ interface Events {
   BlockManagerRemoved: { executorId: string; held: { blocks: number; lastCopies: number } | null };
   BlockUpdated: BlockUpdate;
   UnpersistRDD: { rddId: number; blocks: number | null };
-  JobStart: { jobId: number; stageInfos: readonly StageInfo[] };
+  JobStart: { jobId: number; stageInfos: readonly StageInfo[]; labels: JobLabels };
   JobEnd: { jobId: number; succeeded: boolean; error: string | null };
   StageSubmitted: { stageInfo: StageInfo };
-  StageCompleted: { stageId: number; attempt: number };
+  StageCompleted: { stageId: number; attempt: number; failureReason: string | null };
   TaskStart: { task: TaskInfo };
   TaskEnd: {
     task: TaskInfo;
@@ -96,6 +151,10 @@ interface Events {
     /** What the task did with each partition. For a log, inference works it out from the metrics. */
     uses: readonly PartitionUse[] | null;
   };
+  SQLExecutionStart: { executionId: number; rootExecutionId: number; description: string | null; plan: PlanInfo };
+  SQLAdaptiveExecutionUpdate: { executionId: number; plan: PlanInfo };
+  SQLExecutionEnd: { executionId: number; error: string | null };
+  DriverAccumUpdates: { executionId: number; updates: readonly (readonly [accumulatorId: number, value: number])[] };
 }
 
 /** `time` is in milliseconds since the application started. */

@@ -1,14 +1,17 @@
 import { isRdd } from "../protocol/block-id.ts";
 import { readEnvironment } from "../protocol/environment.ts";
-import type { ListenerEvent, TaskInfo } from "../protocol/listener.ts";
+import type { ListenerEvent, MemorySettings, TaskClues, TaskInfo } from "../protocol/listener.ts";
 import { Section } from "../support/snapshot.ts";
+import { roundMs } from "../support/units.ts";
 import { BlockHistory } from "./block-history.ts";
 import type { Columns } from "./columns.ts";
 import { ExecutorTable, type ExecutorTableState, emptyExecutorTable } from "./executor-table.ts";
 import type { Instant } from "./instant.ts";
 import { emptyJobTable, type JobData, JobTable } from "./job-table.ts";
+import { emptySqlTable, type SqlExecution, SqlTable } from "./sql-table.ts";
 import { emptyStageTable, StageTable, type StageTableState } from "./stage-table.ts";
-import { emptyTaskTable, type TaskData, TaskTable } from "./task-table.ts";
+import { addTask } from "./stage-totals.ts";
+import { emptyTaskTable, outcomeOf, type TaskData, TaskTable } from "./task-table.ts";
 
 /** How many of each a status keeps, after Spark's spark.ui.retained… settings. */
 interface Retention {
@@ -31,6 +34,7 @@ export interface StatusState {
   readonly jobs: Section<Map<number, JobData>>;
   readonly stages: Section<StageTableState>;
   readonly tasks: Section<Columns<TaskData>>;
+  readonly sql: Section<Map<number, SqlExecution>>;
 }
 
 export const emptyStatus = (retained: Retention | null = RETAINED): StatusState => ({
@@ -43,6 +47,7 @@ export const emptyStatus = (retained: Retention | null = RETAINED): StatusState 
   jobs: emptyJobTable(),
   stages: emptyStageTable(),
   tasks: emptyTaskTable(),
+  sql: emptySqlTable(),
 });
 
 /** Spark's AppStatusListener and its store: an application's listener events, folded into tables. */
@@ -51,19 +56,24 @@ export class AppStatus {
   readonly jobs: JobTable;
   readonly stages: StageTable;
   readonly tasks: TaskTable;
-  /** These two are not saved: an imported cluster has their outcome in its settings and its stores. */
+  readonly sql: SqlTable;
+  /** The rest is not saved: an imported cluster has its outcome in its settings, its stores and its findings. */
   readonly blocks = new BlockHistory();
   environment = readEnvironment([]);
+  memorySettings: MemorySettings = { legacyMode: false, fixedPageSize: false };
+  /** By id, each task of a log that has ended. */
+  readonly clues = new Map<number, TaskClues | null>();
 
   constructor(readonly state: StatusState) {
     this.executors = new ExecutorTable(state.executors);
     this.jobs = new JobTable(state.jobs);
     this.stages = new StageTable(state.stages);
     this.tasks = new TaskTable(state.tasks);
+    this.sql = new SqlTable(state.sql);
   }
 
   take(event: ListenerEvent): void {
-    const { state, executors, jobs, stages } = this;
+    const { state, executors, jobs, stages, sql } = this;
     const { retained, latest } = state;
     const at = { seq: latest.seq + 1, timeMs: Math.max(latest.timeMs, event.time) };
     state.latest = at;
@@ -73,6 +83,7 @@ export class AppStatus {
         break;
       case "EnvironmentUpdate":
         this.environment = event.environment;
+        this.memorySettings = event.memorySettings;
         break;
       case "ApplicationStart":
         state.application = { id: event.appId, name: event.appName };
@@ -100,6 +111,8 @@ export class AppStatus {
         if (retained === null) this.blocks.unpersisted(event.rddId, at);
         break;
       case "JobStart":
+        // Logs that were joined or copied in parts can have events twice.
+        if (jobs.byId.has(event.jobId)) break;
         jobs.started(event, at);
         stages.planned(event, at);
         if (retained) {
@@ -115,16 +128,27 @@ export class AppStatus {
         if (jobId !== null) stages.submitted(event.stageInfo, jobId, at);
         break;
       }
-      case "StageCompleted": {
-        const stage = stages.find(event.stageId, event.attempt);
-        if (stage) stage.completed ??= at;
+      case "StageCompleted":
+        stages.completed(event, at);
         break;
-      }
       case "TaskStart":
-        this.taskStarted(event.task, at);
+        if (!this.tasks.isRunning(event.task.taskId) && !this.clues.has(event.task.taskId))
+          this.taskStarted(event.task, at);
         break;
       case "TaskEnd":
         this.taskEnded(event, at);
+        break;
+      case "SQLExecutionStart":
+        sql.started(event, at);
+        break;
+      case "SQLAdaptiveExecutionUpdate":
+        sql.planned(event.plan);
+        break;
+      case "SQLExecutionEnd":
+        sql.ended(event, at);
+        break;
+      case "DriverAccumUpdates":
+        sql.accumulated(event, at);
         break;
     }
   }
@@ -133,8 +157,9 @@ export class AppStatus {
   cutAfter(latest: Instant): StatusState {
     const { executors, jobs, stages, tasks } = this;
     executors.cutAfter(latest.seq);
-    stages.cutAfter(latest.seq);
+    this.sql.cutAfter(latest.seq);
     tasks.cutAfter(latest.seq);
+    stages.cutAfter(latest.seq, tasks);
     jobs.cutAfter(latest.seq, tasks);
     const retained = {
       jobs: RETAINED.jobs + jobs.byId.size,
@@ -160,13 +185,16 @@ export class AppStatus {
     for (const update of metrics?.updatedBlocks ?? [])
       if (isRdd(update.block) || blocks.hasUpdates) blocks.updated(update, at);
     // Spark reports a task as Resubmitted when its output is lost, long after it ended.
-    if (reason === "Resubmitted") return;
+    if (reason === "Resubmitted" || this.clues.has(task.taskId)) return;
+    if (this.state.retained === null) this.clues.set(task.taskId, metrics?.clues ?? null);
     // A busy driver drops events, and a trimmed log may have no starts at all.
     if (!tasks.isRunning(task.taskId)) this.taskStarted(task, at);
-    const jobId = tasks.ended(event, at.seq);
+    const outcome = outcomeOf(event, at.seq);
+    const jobId = tasks.ended(task.taskId, outcome);
     if (jobId !== null) jobs.taskEnded(jobId, event);
-    const stage =
-      isMap && reason === "Success" && task.stageId !== null && stages.find(task.stageId, task.stageAttempt);
-    if (stage) stage.wroteOutputs = true;
+    const stage = task.stageId === null ? undefined : stages.find(task.stageId, task.stageAttempt);
+    if (stage === undefined) return;
+    addTask(stage.totals, roundMs(task.launchTime), outcome);
+    if (isMap && reason === "Success") stage.wroteOutputs = true;
   }
 }

@@ -1,5 +1,5 @@
 import type { Cause, PartitionUse } from "../protocol/lineage.ts";
-import type { ListenerEvent, StageInfo } from "../protocol/listener.ts";
+import type { JobLabels, ListenerEvent, StageInfo } from "../protocol/listener.ts";
 import { getOrInsert } from "../support/maps.ts";
 import { plainSection, Section } from "../support/snapshot.ts";
 import { roundMs } from "../support/units.ts";
@@ -30,6 +30,7 @@ export interface JobSummary {
 
 export interface JobData {
   readonly summary: JobSummary;
+  readonly labels: JobLabels;
   readonly started: Instant;
   ended: Instant | null;
 }
@@ -72,17 +73,18 @@ function addSpill(summary: JobSummary, bytes: number): void {
 /** Stands for the RDD of a job that has no stage, as one on no partitions has. */
 export const NO_RDD = -1;
 
-function resultRdd(stageInfos: readonly StageInfo[]): number {
+function finalStage(stageInfos: readonly StageInfo[]): StageInfo | undefined {
   const parents = new Set(stageInfos.flatMap(({ parentIds }) => parentIds));
-  const last = stageInfos
+  return stageInfos
     .filter(({ stageId }) => !parents.has(stageId))
     .sort((a, b) => a.stageId - b.stageId)
     .at(-1);
-  return last?.rddInfos[0]?.id ?? NO_RDD;
 }
 
 export class JobTable {
   private readonly active = new Map<number, ActiveJob>();
+  /** Oldest first. A log that has lost its JobEnds has any number of running jobs. */
+  private readonly activeByStage = new Map<number, Set<number>>();
 
   constructor(private readonly section: Section<Map<number, JobData>>) {}
 
@@ -92,14 +94,14 @@ export class JobTable {
 
   /** The oldest running job that has this stage. */
   jobOf(stageId: number): number | null {
-    for (const [jobId, { stageIds }] of this.active) if (stageIds.has(stageId)) return jobId;
-    return null;
+    return this.activeByStage.get(stageId)?.values().next().value ?? null;
   }
 
-  started({ jobId, stageInfos, time }: ListenerEvent<"JobStart">, started: Instant): void {
+  started({ jobId, stageInfos, labels, time }: ListenerEvent<"JobStart">, started: Instant): void {
+    const last = finalStage(stageInfos);
     const summary: JobSummary = {
       job: jobId,
-      rdd: resultRdd(stageInfos),
+      rdd: last?.rddInfos[0]?.id ?? NO_RDD,
       status: "RUNNING",
       submittedMs: time,
       durationMs: 0,
@@ -114,8 +116,12 @@ export class JobTable {
       taskSpillBytes: 0,
       error: null,
     };
-    this.section.write.set(jobId, { summary, started, ended: null });
-    this.active.set(jobId, new ActiveJob(new Set(stageInfos.map(({ stageId }) => stageId))));
+    // Only PySpark and SQL put the call site among a job's properties.
+    const callSite = labels.callSite ?? last?.name ?? null;
+    this.section.write.set(jobId, { summary, labels: { ...labels, callSite }, started, ended: null });
+    const stageIds = new Set(stageInfos.map(({ stageId }) => stageId));
+    this.active.set(jobId, new ActiveJob(stageIds));
+    for (const stageId of stageIds) getOrInsert(this.activeByStage, stageId, () => new Set()).add(jobId);
   }
 
   taskStarted(jobId: number, stageId: number): void {
@@ -139,6 +145,10 @@ export class JobTable {
     const { summary } = job.data;
     const { ran, stageIds } = job.active;
     this.active.delete(jobId);
+    for (const stageId of stageIds) {
+      const jobs = this.activeByStage.get(stageId);
+      if (jobs?.delete(jobId) && jobs.size === 0) this.activeByStage.delete(stageId);
+    }
     job.data.ended = at;
     summary.status = succeeded ? "SUCCEEDED" : "FAILED";
     summary.error = error;

@@ -1,6 +1,9 @@
 import type { ListenerEvent, RddInfo, StageInfo } from "../protocol/listener.ts";
+import { groupBy } from "../support/maps.ts";
 import { plainSection, Section } from "../support/snapshot.ts";
 import { type Instant, knownBy, surplus } from "./instant.ts";
+import { addTask, noTotals, type StageTotals } from "./stage-totals.ts";
+import type { TaskTable } from "./task-table.ts";
 
 export interface PlannedStage {
   readonly stageId: number;
@@ -23,9 +26,12 @@ export interface StageData {
   readonly attempt: number;
   readonly jobId: number;
   readonly rddId: number;
+  readonly name: string | null;
   readonly numTasks: number;
   readonly submitted: Instant;
   completed: Instant | null;
+  failureReason: string | null;
+  totals: StageTotals;
   /** Only its tasks' ends show that it is a map stage. */
   wroteOutputs: boolean;
 }
@@ -40,6 +46,8 @@ export interface StageTableState {
 export const emptyStageTable = (): Section<StageTableState> =>
   plainSection({ plans: [], attempts: [], rdds: new Map() });
 
+const UNFINISHED = { completed: null, failureReason: null };
+
 const sameRdd = (a: RddInfo, b: RddInfo): boolean =>
   a.name === b.name && a.level === b.level && a.parentIds.join() === b.parentIds.join();
 
@@ -53,6 +61,11 @@ export class StageTable {
   /** In order of submission. */
   get attempts(): readonly StageData[] {
     return this.section.read.attempts;
+  }
+
+  /** Each RDD as the latest job saw it, with its call site, scope and table. */
+  get rdds(): ReadonlyMap<number, RddInfo> {
+    return this.section.read.rdds;
   }
 
   planned({ jobId, stageInfos }: ListenerEvent<"JobStart">, at: Instant): void {
@@ -72,10 +85,26 @@ export class StageTable {
     plans.push({ ...at, jobId, stages, rddInfos: changed });
   }
 
-  submitted({ stageId, attempt, numTasks, rddInfos: [top] }: StageInfo, jobId: number, submitted: Instant): void {
+  submitted({ stageId, attempt, name, numTasks, rddInfos: [top] }: StageInfo, jobId: number, submitted: Instant): void {
     if (top === undefined) return;
-    const data = { stageId, attempt, jobId, rddId: top.id, numTasks, submitted, completed: null, wroteOutputs: false };
-    this.section.write.attempts.push(data);
+    this.section.write.attempts.push({
+      stageId,
+      attempt,
+      jobId,
+      rddId: top.id,
+      name,
+      numTasks,
+      submitted,
+      completed: null,
+      failureReason: null,
+      totals: noTotals(),
+      wroteOutputs: false,
+    });
+  }
+
+  completed({ stageId, attempt, failureReason }: ListenerEvent<"StageCompleted">, completed: Instant): void {
+    const stage = this.find(stageId, attempt);
+    if (stage?.completed === null) Object.assign(stage, { completed, failureReason });
   }
 
   /** For changing. Attempts that are still of interest are among the latest. */
@@ -90,12 +119,19 @@ export class StageTable {
     while (plans.length > 1 && planned > retained) planned -= (plans.shift() as JobPlan).stages.length;
   }
 
-  cutAfter(seq: number): void {
+  /** `tasks` have been cut already. */
+  cutAfter(seq: number, tasks: TaskTable): void {
     const state = this.section.write;
     state.plans = state.plans.filter((plan) => plan.seq <= seq);
     state.attempts = state.attempts
       .filter(({ submitted }) => submitted.seq <= seq)
-      .map((each) => ({ ...each, completed: knownBy(seq, each.completed) }));
+      .map((each) => ({ ...each, ...(knownBy(seq, each.completed) ? {} : UNFINISHED), totals: noTotals() }));
+    const byId = groupBy(state.attempts, ({ stageId }): number | null => stageId);
+    for (let row = 0; row < tasks.size; row++) {
+      const task = tasks.at(row);
+      const stage = byId.get(task.stageId)?.findLast(({ attempt }) => attempt === task.stageAttempt);
+      if (stage && task.endSeq !== null) addTask(stage.totals, task.startMs, task);
+    }
     state.rdds.clear();
     for (const { rddInfos } of state.plans) for (const info of rddInfos) state.rdds.set(info.id, info);
   }

@@ -1,7 +1,7 @@
 import type { ListenerEvent, TaskInfo } from "../protocol/listener.ts";
 import { Section } from "../support/snapshot.ts";
 import { roundMs } from "../support/units.ts";
-import { type Columns, columnSection, dropRows, rowAt, setRow } from "./columns.ts";
+import { type Columns, columnSection, dropRows, rowAt, setFields, setRow } from "./columns.ts";
 import { surplus } from "./instant.ts";
 
 /** The fields from `endSeq` on are null while it runs, and its metrics also if it has reported none. */
@@ -22,6 +22,8 @@ export interface TaskData {
   readonly reason: string | null;
   readonly bytesRead: number | null;
   readonly recordsRead: number | null;
+  readonly bytesWritten: number | null;
+  readonly shuffleBytesRead: number | null;
   readonly shuffleBytesWritten: number | null;
   readonly peakExecutionMemory: number | null;
   readonly memoryBytesSpilled: number | null;
@@ -44,6 +46,8 @@ export const emptyTaskTable = (): Section<Columns<TaskData>> =>
     reason: [],
     bytesRead: [],
     recordsRead: [],
+    bytesWritten: [],
+    shuffleBytesRead: [],
     shuffleBytesWritten: [],
     peakExecutionMemory: [],
     memoryBytesSpilled: [],
@@ -55,10 +59,31 @@ const UNFINISHED = {
   reason: null,
   bytesRead: null,
   recordsRead: null,
+  bytesWritten: null,
+  shuffleBytesRead: null,
   shuffleBytesWritten: null,
   peakExecutionMemory: null,
   memoryBytesSpilled: null,
 };
+
+/** The fields that a task's end fills. */
+export type TaskOutcomeData = Pick<TaskData, keyof typeof UNFINISHED>;
+
+export const outcomeOf = (
+  { task, time, reason, metrics }: ListenerEvent<"TaskEnd">,
+  endSeq: number,
+): TaskOutcomeData => ({
+  endSeq,
+  endMs: roundMs(Math.max(time, task.launchTime)),
+  reason,
+  bytesRead: metrics?.bytesRead ?? null,
+  recordsRead: metrics?.recordsRead ?? null,
+  bytesWritten: metrics?.bytesWritten ?? null,
+  shuffleBytesRead: metrics?.shuffleBytesRead ?? null,
+  shuffleBytesWritten: metrics?.shuffleBytesWritten ?? null,
+  peakExecutionMemory: metrics?.peakExecutionMemory ?? null,
+  memoryBytesSpilled: metrics?.memoryBytesSpilled ?? null,
+});
 
 /** Tasks in order of their start. */
 export class TaskTable {
@@ -115,23 +140,12 @@ export class TaskTable {
   }
 
   /** Returns its job. */
-  ended({ task, time, reason, metrics }: ListenerEvent<"TaskEnd">, endSeq: number): number | null {
-    const running = this.running.get(task.taskId);
+  ended(taskId: number, outcome: TaskOutcomeData): number | null {
+    const running = this.running.get(taskId);
     if (running === undefined) return null;
-    this.running.delete(task.taskId);
+    this.running.delete(taskId);
     const row = running.row - this.trimmed;
-    if (row < 0) return running.jobId;
-    const columns = this.section.write;
-    columns.endSeq[row] = endSeq;
-    columns.endMs[row] = roundMs(Math.max(time, task.launchTime));
-    columns.reason[row] = reason;
-    if (metrics) {
-      columns.bytesRead[row] = metrics.bytesRead;
-      columns.recordsRead[row] = metrics.recordsRead;
-      columns.shuffleBytesWritten[row] = metrics.shuffleBytesWritten;
-      columns.peakExecutionMemory[row] = metrics.peakExecutionMemory;
-      columns.memoryBytesSpilled[row] = metrics.memoryBytesSpilled;
-    }
+    if (row >= 0) setFields<TaskOutcomeData>(this.section.write, row, outcome);
     return running.jobId;
   }
 
@@ -150,6 +164,6 @@ export class TaskTable {
     const columns = this.section.write;
     dropRows(columns, columns.startSeq.findLastIndex((each) => each <= seq) + 1, Infinity);
     for (const [row, endSeq] of columns.endSeq.entries())
-      if (endSeq !== null && endSeq > seq) setRow<TaskData>(columns, row, { ...this.at(row), ...UNFINISHED });
+      if (endSeq !== null && endSeq > seq) setFields<TaskOutcomeData>(columns, row, UNFINISHED);
   }
 }

@@ -34,7 +34,8 @@ test.each(NAMES.filter((name) => expected(name).blockUpdatesLogged))("%s is exac
 
 test("a task that ends after its job still counts", async () => {
   const events = await eventsIn(CRASH);
-  const late = events.find(({ Event }) => Event === "SparkListenerTaskEnd");
+  const first = events.find(({ Event }) => Event === "SparkListenerTaskEnd");
+  const late = { ...first, "Task Info": { ...first["Task Info"], "Task ID": 1000 } };
   const { tasks } = (await loadEvents(events)).result;
   expect((await loadEvents(events.toSpliced(-1, 0, late))).result.tasks).toBe(tasks + 1);
 });

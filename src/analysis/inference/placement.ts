@@ -77,6 +77,9 @@ export class PlacementPass {
     const present = [...this.executors.values()].filter(
       (executor) => executor.id === DRIVER || !isGoneBy(seq, executor),
     );
+    // The driver is there from the start, though its block manager is announced a moment later.
+    const driver = this.input.status.executors.all().find(({ id }) => id === DRIVER);
+    if (driver && !this.executors.has(DRIVER)) present.unshift(driver);
     return {
       executors: present.map((executor) => ({ ...planOf(executor), ...placement.holdings(executor.id) })),
       cachedBytes: placement.cachedBytes,

@@ -1,3 +1,4 @@
+import { UNLABELLED } from "../../protocol/listener.ts";
 import type { JobData, JobSummary } from "../../status/job-table.ts";
 import { type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Driver } from "../driver.ts";
@@ -109,7 +110,7 @@ export class DagScheduler {
     this.builder.enlist(job);
     this.activeJobs.set(job, onSuccess);
     const stageInfos = Array.from(job.stages, (stage) => stageInfoOf(graph, stage, graph.rdd(stage.rdd).partitions));
-    listenerBus.post({ type: "JobStart", time: env.network.now, jobId, stageInfos });
+    listenerBus.post({ type: "JobStart", time: env.network.now, jobId, stageInfos, labels: UNLABELLED });
     this.events.post(() => this.handleJobSubmitted(job));
     return job;
   }
@@ -138,7 +139,7 @@ export class DagScheduler {
     const onSuccess = this.activeJobs.get(job);
     if (onSuccess === undefined) return;
     this.activeJobs.delete(job);
-    for (const stage of this.builder.release(job)) this.stages.cancel(stage);
+    for (const stage of this.builder.release(job)) this.stages.cancel(stage, error);
     job.ended = true;
     listenerBus.post({ type: "JobEnd", time: env.network.now, jobId: job.id, succeeded: error === null, error });
     const { summary } = status.jobs.byId.get(job.id) as JobData;

@@ -12,11 +12,15 @@ export function stageInfoOf(graph: RddGraph, stage: Stage, numTasks: number): St
       parentIds: [...parents, ...shuffles.map((shuffle) => graph.shuffle(shuffle).parent)],
       partitions,
       level,
+      callSite: null,
+      scope: null,
+      tableName: null,
     }),
   );
   return {
     stageId: stage.id,
     attempt: stage.latestAttempt,
+    name: null,
     numTasks,
     parentIds: stage.parents.map(({ id }) => id),
     rddInfos,

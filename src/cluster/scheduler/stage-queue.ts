@@ -63,11 +63,11 @@ export class StageQueue {
     return children.sort(oldestJobFirst);
   }
 
-  markAsFinished(stage: Stage): void {
+  markAsFinished(stage: Stage, failureReason: string | null = null): void {
     const { env, listenerBus } = this.driver;
     if (!this.running.delete(stage)) return;
     const { id: stageId, latestAttempt: attempt } = stage;
-    listenerBus.post({ type: "StageCompleted", time: env.network.now, stageId, attempt });
+    listenerBus.post({ type: "StageCompleted", time: env.network.now, stageId, attempt, failureReason });
   }
 
   /** The delay lets the other fetch failures of the same loss come in first. */
@@ -86,10 +86,10 @@ export class StageQueue {
   }
 
   /** For a stage that no job needs any more. The stragglers of a map stage that has succeeded are left to run. */
-  cancel(stage: Stage): void {
+  cancel(stage: Stage, failureReason: string | null): void {
     if (stage.writes === null || this.running.has(stage) || stage.failedAttempts.size > 0)
       this.driver.tasks.killAllTaskAttempts(stage, "its job has ended");
-    this.markAsFinished(stage);
+    this.markAsFinished(stage, failureReason);
     this.waiting.delete(stage);
     this.failed.delete(stage);
   }

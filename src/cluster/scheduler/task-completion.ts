@@ -67,7 +67,7 @@ function handleFetchFailed(driver: Driver, { set }: Task, { shuffleId, from, mes
   if (!isExcused(driver, from)) stage.failedAttempts.add(set.attempt);
   if (dag.stages.isRunning(stage)) {
     platform.journal.record(env, { type: "stage-failed", stage: set.name, reason: message });
-    dag.stages.markAsFinished(stage);
+    dag.stages.markAsFinished(stage, message);
   }
   if (from) mapOutputs.unregisterMapOutput(shuffleId, from.mapIndex, from.location);
   const failures = stage.failedAttempts.size;

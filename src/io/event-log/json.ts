@@ -4,7 +4,15 @@ import { DEFAULT_APP } from "../../cluster/cluster.ts";
 import { type BlockId, isBlockId, isRdd } from "../../protocol/block-id.ts";
 import { readEnvironment } from "../../protocol/environment.ts";
 import { MAX_LOGGED_PARTITIONS } from "../../protocol/lineage.ts";
-import type { BlockUpdate, ListenerEvent, RddInfo, StageInfo, TaskInfo, TaskMetrics } from "../../protocol/listener.ts";
+import type {
+  BlockUpdate,
+  JobLabels,
+  ListenerEvent,
+  RddInfo,
+  StageInfo,
+  TaskInfo,
+  TaskMetrics,
+} from "../../protocol/listener.ts";
 import { isValid } from "../../protocol/storage-level.ts";
 import {
   isObject,
@@ -21,34 +29,46 @@ import {
   objects,
   string,
 } from "../fields.ts";
-
-/** Below this, Spark's collections grow without asking the memory manager. */
-const UNTRACKED_EXECUTION_BYTES = 5 * 1024 * 1024;
-
-const NONE: Json = {};
-
-const part = (value: unknown): Json => (isObject(value) ? value : NONE);
+import { callSite, description, failure, scopeName, tableNameIn } from "./labels.ts";
+import { isId, readSqlEvent } from "./sql-events.ts";
+import { part, taskFigures } from "./task-metrics.ts";
 
 const ids = (value: unknown, field: string): number[] => list(value, field).map((id) => number(id, field, MAX_ID));
 
 function rddInfo(rdd: Json): RddInfo {
   const asked = level(rdd["Storage Level"]);
+  const itsName = label(rdd.Name);
   return {
     id: number(rdd["RDD ID"], "RDD ID", MAX_ID),
-    name: label(rdd.Name),
+    name: itsName,
     parentIds: ids(rdd["Parent IDs"], "Parent IDs"),
     partitions: number(rdd["Number of Partitions"], "Number of Partitions", MAX_LOGGED_PARTITIONS),
     level: isValid(asked) ? asked : null,
+    callSite: callSite(rdd.Callsite),
+    scope: scopeName(rdd.Scope),
+    tableName: tableNameIn(itsName),
   };
 }
 
 const stageInfo = (stage: Json): StageInfo => ({
   stageId: number(stage["Stage ID"], "Stage ID"),
   attempt: metric(stage["Stage Attempt ID"]),
+  name: callSite(stage["Stage Name"]),
   numTasks: number(stage["Number of Tasks"], "Number of Tasks", MAX_LOGGED_PARTITIONS),
   parentIds: ids(stage["Parent IDs"], "Parent IDs"),
   rddInfos: objects(stage["RDD Info"], "RDD Info").map(rddInfo),
 });
+
+function jobLabels(properties: Json): JobLabels {
+  const execution = properties["spark.sql.execution.id"];
+  const sqlExecution = typeof execution === "string" ? Number.parseInt(execution, 10) : null;
+  return {
+    callSite: callSite(properties["callSite.short"]),
+    description: description(properties["spark.job.description"]),
+    group: description(properties["spark.jobGroup.id"]),
+    sqlExecution: isId(sqlExecution) ? sqlExecution : null,
+  };
+}
 
 /** Undefined for an RDD's block whose numbers cannot be read. */
 function blockUpdate(executorId: string, id: unknown, status: Json): BlockUpdate | undefined {
@@ -79,26 +99,13 @@ function taskInfo(event: Json, info: Json, launchTime: number): TaskInfo {
   };
 }
 
-function executionMemory(metrics: Json): number | null {
-  const { "Peak On Heap Execution Memory": onHeap, "Peak Execution Memory": peak } = metrics;
-  if (onHeap !== undefined) return metric(onHeap);
-  if (peak === undefined) return null;
-  return metric(peak) > UNTRACKED_EXECUTION_BYTES ? metric(peak) : 0;
-}
-
-function taskMetrics(metrics: unknown, executorId: string): TaskMetrics | null {
+function taskMetrics(event: Json, info: Json, executorId: string): TaskMetrics | null {
+  const metrics = event["Task Metrics"];
   if (!isObject(metrics)) return null;
-  const input = part(metrics["Input Metrics"]);
-  return {
-    bytesRead: metric(input["Bytes Read"]),
-    recordsRead: metric(input["Records Read"]),
-    shuffleBytesWritten: metric(part(metrics["Shuffle Write Metrics"])["Shuffle Bytes Written"]),
-    peakExecutionMemory: executionMemory(metrics),
-    memoryBytesSpilled: metric(metrics["Memory Bytes Spilled"]),
-    updatedBlocks: objects(metrics["Updated Blocks"], "Updated Blocks").flatMap(
-      (each) => blockUpdate(executorId, each["Block ID"], object(each.Status, "Status")) ?? [],
-    ),
-  };
+  const updatedBlocks = objects(metrics["Updated Blocks"], "Updated Blocks").flatMap(
+    (each) => blockUpdate(executorId, each["Block ID"], object(each.Status, "Status")) ?? [],
+  );
+  return Object.assign(taskFigures(event, info, metrics), { updatedBlocks });
 }
 
 const executorOf = (manager: unknown): string =>
@@ -118,11 +125,18 @@ const logStart: Reader = (event, clock) => ({
 const READERS: Readonly<Record<string, Reader>> = {
   SparkListenerLogStart: logStart,
   DBCEventLoggingListenerMetadata: logStart,
-  SparkListenerEnvironmentUpdate: (event, clock) => ({
-    type: "EnvironmentUpdate",
-    time: clock(),
-    environment: readEnvironment(Object.entries(part(event["Spark Properties"]))),
-  }),
+  SparkListenerEnvironmentUpdate(event, clock) {
+    const properties = part(event["Spark Properties"]);
+    return {
+      type: "EnvironmentUpdate",
+      time: clock(),
+      environment: readEnvironment(Object.entries(properties)),
+      memorySettings: {
+        legacyMode: label(properties["spark.memory.useLegacyMode"]).toLowerCase() === "true",
+        fixedPageSize: properties["spark.buffer.pageSize"] !== undefined,
+      },
+    };
+  },
   SparkListenerApplicationStart: (event, clock) => ({
     type: "ApplicationStart",
     time: clock(event.Timestamp),
@@ -182,13 +196,14 @@ const READERS: Readonly<Record<string, Reader>> = {
     time: clock(event["Submission Time"]),
     jobId: number(event["Job ID"], "Job ID"),
     stageInfos: objects(event["Stage Infos"], "Stage Infos").map(stageInfo),
+    labels: jobLabels(part(event.Properties)),
   }),
   SparkListenerJobEnd: (event, clock) => ({
     type: "JobEnd",
     time: clock(event["Completion Time"]),
     jobId: number(event["Job ID"], "Job ID"),
     succeeded: part(event["Job Result"]).Result === "JobSucceeded",
-    error: null,
+    error: failure(part(part(event["Job Result"]).Exception).Message),
   }),
   SparkListenerStageSubmitted(event, clock) {
     const stage = object(event["Stage Info"], "Stage Info");
@@ -201,6 +216,7 @@ const READERS: Readonly<Record<string, Reader>> = {
       time: clock(stage["Completion Time"]),
       stageId: number(stage["Stage ID"], "Stage ID"),
       attempt: metric(stage["Stage Attempt ID"]),
+      failureReason: failure(stage["Failure Reason"]),
     };
   },
   SparkListenerTaskStart(event, clock) {
@@ -223,7 +239,7 @@ const READERS: Readonly<Record<string, Reader>> = {
       task,
       isMap: event["Task Type"] === "ShuffleMapTask",
       reason: name(object(event["Task End Reason"], "Task End Reason").Reason, "Reason"),
-      metrics: taskMetrics(event["Task Metrics"], task.executorId),
+      metrics: taskMetrics(event, info, task.executorId),
       uses: null,
     };
   },
@@ -232,5 +248,5 @@ const READERS: Readonly<Record<string, Reader>> = {
 /** Undefined for an event that is of no use here. */
 export function readEvent(event: Json, clock: Clock): ListenerEvent | undefined {
   const type = string(event.Event, "Event");
-  return Object.hasOwn(READERS, type) ? READERS[type]?.(event, clock) : undefined;
+  return Object.hasOwn(READERS, type) ? READERS[type]?.(event, clock) : readSqlEvent(type, event, clock);
 }

@@ -74,6 +74,7 @@ export function withStatus(
   );
   const jobOf = (summary: OldJob) => ({
     summary: { ...summary, taskSpillBytes: imported ? null : 0 },
+    labels: { callSite: null, description: null, group: null, sqlExecution: null },
     started: at(summary.submittedMs),
     ended: summary.status === "RUNNING" ? null : at(summary.submittedMs + summary.durationMs),
   });
@@ -92,6 +93,7 @@ export function withStatus(
     ),
     stages: sections.add({ plans: [], attempts: [], rdds: savedMap([], []) }),
     tasks: sections.convert(jobLog.tasks, taskColumns, "columns"),
+    sql: sections.add(savedMap([], [])),
   };
   return { ...driver, status, nextIds: { job: jobLog.nextJobId, stage: jobLog.nextStageId, task: jobLog.nextTaskId } };
 }
@@ -116,6 +118,8 @@ function taskColumns(tasks: readonly OldTask[]): object {
     reason: tasks.map(({ status }) => REASONS[status]),
     bytesRead: unknown,
     recordsRead: unknown,
+    bytesWritten: unknown,
+    shuffleBytesRead: unknown,
     shuffleBytesWritten: unknown,
     peakExecutionMemory: unknown,
     memoryBytesSpilled: unknown,

@@ -1,0 +1,51 @@
+// The words in a log by which a user knows a job, a stage or an RDD. Each is one short line, without credentials.
+
+import { CONCEALED } from "../../support/secrets.ts";
+import { label } from "../fields.ts";
+
+const MOST_READ = 20_000;
+const MOST_REMEMBERED = 4096;
+
+/** As SQL gives options: `password 'x'`, `"secret" = "x"` or `IDENTIFIED BY 'x'`. A cut may have taken the last quote. */
+const QUOTED_SECRET =
+  /((?:password|pwd|secret|token|key|sig|credential|identified by)\w{0,40}['"`]?\s?[=:,]?\s?)(?:'[^']*'?|"[^"]*"?)/gi;
+
+const start = (value: unknown): string => (typeof value === "string" ? value.slice(0, MOST_READ) : "");
+
+/** Text that the program chose, which may be a whole query over many lines. */
+export const description = (value: unknown): string | null =>
+  label(start(value).replace(/\s+/g, " ").slice(0, 1000).replace(QUOTED_SECRET, `$1${CONCEALED}`)) || null;
+
+/** Every job lists its whole lineage again, so the same few texts come very often. */
+function remembered(read: (text: string) => string | null): (value: unknown) => string | null {
+  const known = new Map<string, string | null>();
+  return (value) => {
+    if (typeof value !== "string" || value.length > MOST_READ) return null;
+    let found = known.get(value);
+    if (found === undefined) {
+      if (known.size >= MOST_REMEMBERED) known.clear();
+      known.set(value, (found = read(value)));
+    }
+    return found;
+  };
+}
+
+export const callSite = remembered(description);
+
+/** A scope is JSON within a string. Its own name comes before its parent's. */
+export const scopeName = remembered((text) => description(/"name":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1]));
+
+/** CachedRDDBuilder names an RDD after its table, if it has one. */
+export const tableNameIn = (rddName: string): string | null => /^In-memory table (.+)/.exec(rddName)?.[1] ?? null;
+
+/** The ids of the last attempt would push the cause out of the line. */
+const LOST_TASK = /, most recent failure: Lost task \S+ in stage \S+ \(TID [^)]*\)(?: \([^)]*\))?/;
+
+/** Why a job, a stage or a query failed: the first line, and for Python the exception that ends its traceback. */
+export function failure(value: unknown): string | null {
+  const [first = "", ...rest] = start(value).trim().split("\n");
+  const [summary, ...cause] = first.split(LOST_TASK);
+  const ofPython = first.includes("Traceback") ? rest.find((line) => /^[\w.]+(: |$)/.test(line)) : undefined;
+  const parts = [summary, ofPython ?? cause.join("").replace(/^: /, "")];
+  return parts.flatMap((part) => description(part) ?? []).join(": ") || null;
+}

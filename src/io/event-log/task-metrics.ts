@@ -1,0 +1,71 @@
+// A task's figures, from its metrics, its accumulables and the samples of its executor.
+
+import type { TaskClues, TaskMetrics } from "../../protocol/listener.ts";
+import { isObject, type Json, metric } from "../fields.ts";
+
+/** Below this, Spark's collections grow without asking the memory manager. */
+const UNTRACKED_EXECUTION_BYTES = 5 * 1024 * 1024;
+
+const NONE: Json = {};
+
+/** For an object that older releases leave out. */
+export const part = (value: unknown): Json => (isObject(value) ? value : NONE);
+
+interface Accumulated extends Pick<TaskClues, "shuffleDataSize" | "operatorMemory" | "sorts" | "aggregates"> {
+  /** Before Spark 3 the peak is only here, and only if it is not 0. */
+  readonly peak: number | undefined;
+}
+
+function accumulated(accumulables: unknown): Accumulated {
+  let [shuffleDataSize, operatorMemory, sorts, aggregates] = [0, 0, false, false];
+  let peak: number | undefined;
+  for (const each of Array.isArray(accumulables) ? accumulables : []) {
+    const { Name: name, Update: update } = part(each);
+    if (typeof name !== "string") continue;
+    // Spark SQL writes its figures as text, and before 3.0 ends their names with "total (min, med, max)".
+    if (name.startsWith("data size")) shuffleDataSize += wholeIn(update);
+    else if (name.startsWith("peak memory")) operatorMemory += wholeIn(update);
+    else if (name.startsWith("sort time")) sorts = true;
+    else if (name === "time in aggregation build") aggregates = true;
+    else if (name === "internal.metrics.peakExecutionMemory" || name === "peakExecutionMemory") peak = wholeIn(update);
+  }
+  return { shuffleDataSize, operatorMemory, sorts, aggregates, peak };
+}
+
+function wholeIn(update: unknown): number {
+  const value = typeof update === "string" ? Number(update) : update;
+  return Number.isSafeInteger(value) ? metric(value) : 0;
+}
+
+function executionMemory(metrics: Json, { peak: accumulatedPeak, operatorMemory }: Accumulated): number | null {
+  const { "Peak On Heap Execution Memory": onHeap, "Peak Execution Memory": peak = accumulatedPeak } = metrics;
+  if (onHeap !== undefined) return metric(onHeap);
+  if (peak === undefined) return null;
+  return metric(peak) > UNTRACKED_EXECUTION_BYTES || operatorMemory > 0 ? metric(peak) : 0;
+}
+
+export function taskFigures(event: Json, info: Json, metrics: Json): Omit<TaskMetrics, "updatedBlocks"> {
+  const input = part(metrics["Input Metrics"]);
+  const [fetched, written] = [part(metrics["Shuffle Read Metrics"]), part(metrics["Shuffle Write Metrics"])];
+  const { "Total Records Read": recordsFetched } = fetched;
+  const sums = accumulated(info.Accumulables);
+  return {
+    bytesRead: metric(input["Bytes Read"]),
+    recordsRead: metric(input["Records Read"]),
+    bytesWritten: metric(part(metrics["Output Metrics"])["Bytes Written"]),
+    shuffleBytesRead: metric(fetched["Remote Bytes Read"]) + metric(fetched["Local Bytes Read"]),
+    shuffleBytesWritten: metric(written["Shuffle Bytes Written"]),
+    peakExecutionMemory: executionMemory(metrics, sums),
+    memoryBytesSpilled: metric(metrics["Memory Bytes Spilled"]),
+    clues: {
+      shuffleRecordsRead: recordsFetched === undefined ? null : metric(recordsFetched),
+      shuffleRecordsWritten: metric(written["Shuffle Records Written"]),
+      shuffleDataSize: sums.shuffleDataSize,
+      isPeakMeasured: metrics["Peak On Heap Execution Memory"] !== undefined,
+      operatorMemory: sums.operatorMemory,
+      sorts: sums.sorts,
+      aggregates: sums.aggregates,
+      storageMemory: metric(part(event["Task Executor Metrics"]).OnHeapStorageMemory),
+    },
+  };
+}
