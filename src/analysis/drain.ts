@@ -84,7 +84,7 @@ export function* drain(
   const bandwidth = given ?? (executors[0]?.env.bandwidth || ASSUMED_BANDWIDTH);
   const bandwidthAssumed = given === undefined && executors[0]?.env.bandwidth === 0;
   const unsized = movesUnsized(leavers);
-  const assumed = areSwitchesAssumed(cluster.conf);
+  const assumed = areSwitchesAssumed(app.conf);
   const start = network.now;
   let late: Executor[] = [];
   const losses = yield* watchLosses(cluster, function* () {

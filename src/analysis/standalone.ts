@@ -33,7 +33,7 @@ export function appRows(cluster: Cluster): (AppRow & Demand)[] {
   const leader = leaderOf(cluster);
   const byName = new Map(leader?.describe().applications.map((row) => [row.app, row]));
   return Array.from(cluster.apps.values(), (app) => ({
-    ...(byName.get(app.name) ?? ownRow(app)),
+    ...(byName.get(app.name) ?? ownRow(app, leader)),
     pendingTasks: app.driver.env.alive ? app.driver.tasks.pendingTasks : 0,
     targetExecutors: targetOf(app, leader),
   }));
@@ -46,15 +46,22 @@ function targetOf({ name, driver }: Application, leader: Master | undefined): nu
   return target === undefined || target === Infinity ? null : target;
 }
 
-function ownRow({ name, driver, executors, imported }: Application): AppRow {
-  const { env, localExecutor, state } = driver;
-  const running = localExecutor && env.alive ? [localExecutor] : [...executors.values()];
+function ownState({ name, driver, imported }: Application, leader: Master | undefined): AppRow["state"] {
+  const { awaitsLaunch, env, state } = driver;
+  if (state.ended !== null) return state.failed ? "FAILED" : "FINISHED";
   // The cluster of a finished log stands just before the end, so that there is something to ask about.
-  const hasEnded = imported?.run.finished && env.network.now === imported.run.durationMs;
-  const ending = state.failed ? "FAILED" : "FINISHED";
+  if (imported?.run.finished && env.network.now === imported.run.durationMs) return "FINISHED";
+  if (awaitsLaunch && leader?.drivers.byId.get(name)?.state === "ERROR") return "FAILED";
+  return state.client?.master === null ? "WAITING" : "RUNNING";
+}
+
+function ownRow(app: Application, leader: Master | undefined): AppRow {
+  const { name, driver, executors } = app;
+  const { env, localExecutor } = driver;
+  const running = localExecutor && env.alive ? [localExecutor] : [...executors.values()];
   return {
     app: name,
-    state: env.alive && !hasEnded ? "RUNNING" : ending,
+    state: ownState(app, leader),
     executors: running.map(({ id, state: { spec } }) => ({
       executor: id,
       worker: spec.worker ?? "",

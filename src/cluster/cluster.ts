@@ -1,3 +1,4 @@
+import { DRIVER } from "../protocol/block-manager-id.ts";
 import { nodeAt, refTo } from "../protocol/message.ts";
 import { type ExecutorDescription, master as masterProtocol } from "../protocol/messages/deploy.ts";
 import { type Conf, readConf, type SettingValues, underCurrentNames } from "../protocol/settings.ts";
@@ -5,7 +6,7 @@ import { RpcFailure } from "../support/future.ts";
 import { plainSection, restoreSnapshot, type Section, type Snapshot, takeSnapshot } from "../support/snapshot.ts";
 import { MiB } from "../support/units.ts";
 import { withConf } from "./app-platform.ts";
-import { Master, type MasterState } from "./deploy/master.ts";
+import { Master, type MasterState, newMasterState } from "./deploy/master.ts";
 import { emptyRecoveryStore, type RecoveryStore, type WorkerOffer } from "./deploy/master-state.ts";
 import { newWorkerState, Worker, type WorkerState } from "./deploy/worker.ts";
 import { DRIVER_PORT, Driver, type DriverState } from "./driver.ts";
@@ -13,7 +14,7 @@ import { Executor, type ExecutorSpec, type ExecutorState, newExecutorState } fro
 import { type ExecutorShape, shapeOf } from "./executor-shape.ts";
 import { KILLED, TERMINATED } from "./exit-codes.ts";
 import { emptyJournal, Journal, type JournalState } from "./journal.ts";
-import { driverStateFor, type Launch, managerWithoutMaster } from "./launch.ts";
+import { driverStateFor, driverStateOn, type Launch, managerWithoutMaster } from "./launch.ts";
 import type { LaunchOutcome, Platform, Process } from "./platform.ts";
 import { isUnsized, type Provenance } from "./provenance.ts";
 import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
@@ -43,7 +44,8 @@ export interface Application {
   readonly name: string;
   /** The cluster's settings, under those that it was submitted with. */
   readonly conf: Conf;
-  readonly driver: Driver;
+  /** In cluster mode under a standalone master, it is replaced when a worker gives it a process. */
+  driver: Driver;
   /** The processes that are running, whether or not the driver knows them. */
   readonly executors: Map<string, Executor>;
   readonly departed: Map<string, Departure>;
@@ -103,6 +105,12 @@ const emptyState = (): ClusterState => ({
   masters: [],
   workers: [],
 });
+
+/** The worker whose child it is. */
+function workerOf(process: Process): string | undefined {
+  if (process instanceof Driver) return process.state.client?.worker ?? undefined;
+  return process instanceof Executor ? process.state.spec.worker : undefined;
+}
 
 /** All the emulated processes. Only commands see them together; they see each other through the network alone. */
 export class Cluster implements Platform {
@@ -165,7 +173,7 @@ export class Cluster implements Platform {
 
   startApp(state: DriverState): Application {
     const app = this.addApp(state);
-    app.driver.start();
+    if (!app.driver.awaitsLaunch) app.driver.start();
     return app;
   }
 
@@ -224,14 +232,7 @@ export class Cluster implements Platform {
   }
 
   startMaster(name: string, host: string): Master {
-    const master = new Master(this, {
-      name,
-      host,
-      env: newEnvState(),
-      status: "STANDBY",
-      workers: new Map(),
-      apps: new Map(),
-    });
+    const master = new Master(this, newMasterState(name, host));
     this.masters.set(name, master);
     if (!this.recovery.masters.includes(name)) this.recovery.masters.push(name);
     if (!this.racks.has(host)) this.racks.set(host, null);
@@ -258,12 +259,25 @@ export class Cluster implements Platform {
     return "started";
   }
 
-  signalExecutor(address: string, force: boolean): boolean {
+  launchDriver(name: string, worker: RpcEnv): boolean {
+    const app = this.apps.get(name);
+    if (!app?.driver.awaitsLaunch) return false;
+    const waiting = app.driver;
+    app.driver = new Driver(waiting.platform, driverStateOn(worker, waiting));
+    if (waiting.client) app.driver.client?.takeOverFrom(waiting.client);
+    app.driver.start();
+    return true;
+  }
+
+  signalChild(address: string, force: boolean): boolean {
     const env = this.network.processes.get(address);
-    const executor = this.apps.get(env?.app ?? "")?.executors.get(nodeAt(address));
-    if (executor?.env.state.paused && !force) return false;
-    if (executor)
-      this.end([executor], force ? KILLED : TERMINATED, `was ${force ? "killed by force" : "stopped"} by its worker`);
+    const app = this.apps.get(env?.app ?? "");
+    const child = env?.node === DRIVER ? app?.driver : app?.executors.get(nodeAt(address));
+    if (child === undefined) return true;
+    if (child.env.state.paused && !force) return false;
+    if (force) this.kill([child], "was killed by force by its worker");
+    else if (child instanceof Driver) child.stop(TERMINATED, "its driver was stopped by its worker");
+    else this.end([child], TERMINATED, "was stopped by its worker");
     return true;
   }
 
@@ -322,7 +336,7 @@ export class Cluster implements Platform {
         const watcher = this.network.processes.get(address);
         if (watcher) this.network.notifyClosed(process.env, watcher);
       }
-      const parent = process instanceof Executor ? this.workers.get(process.state.spec.worker ?? "") : undefined;
+      const parent = this.workers.get(workerOf(process) ?? "");
       if (parent) this.network.enqueue(parent.env.job(() => parent.childExited(process.env.address, exitCode)));
     }
   }
@@ -337,9 +351,13 @@ export class Cluster implements Platform {
     const dying = this.processes().filter(
       (process) => hosts.has(process.env.host) && (!(process instanceof Driver) || process.state.diesWithHost),
     );
-    for (const process of dying) if (process instanceof Driver) process.giveUp(KILLED, `its driver ${why}`);
-    this.end(dying, KILLED, why, true);
+    this.kill(dying, why, true);
     for (const [name] of dirs) this.disks.delete(name);
+  }
+
+  private kill(processes: readonly Process[], why: string, withHost = false): void {
+    for (const process of processes) if (process instanceof Driver) process.giveUp(KILLED, `its driver ${why}`);
+    this.end(processes, KILLED, why, withHost);
   }
 
   /** YARN and Kubernetes see a container end, and clear away those that outlast their driver. */

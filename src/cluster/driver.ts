@@ -155,7 +155,12 @@ export class Driver implements Process {
     this.listenerBus.addListener((event) => this.allocation?.hear(event));
     // A task can outlive its job, as on an executor whose loss the driver has yet to act on.
     this.env.isBusy = () => this.tasks.running.size > 0;
-    if (state.ended !== null) this.env.bury();
+    if (state.ended !== null || this.awaitsLaunch) this.env.bury();
+  }
+
+  /** Whether it is yet to be given a process by a worker. */
+  get awaitsLaunch(): boolean {
+    return this.state.client?.awaitsLaunch === true;
   }
 
   /** Starts the process, but not its block manager. */
@@ -195,7 +200,6 @@ export class Driver implements Process {
     this.client?.unregister();
     this.giveUp(exitCode, why);
     this.listenerBus.post({ type: "ApplicationEnd", time: this.env.network.now });
-    this.client?.ended(why);
     this.platform.exit(this, exitCode, why);
   }
 
@@ -204,6 +208,7 @@ export class Driver implements Process {
     this.state.ended = why;
     this.state.failed = exitCode !== 0;
     this.dag.abortAll(why);
+    this.client?.ended(why);
   }
 
   beforeDeath(): Holding | null {

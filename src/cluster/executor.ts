@@ -252,6 +252,6 @@ const endpoint: Endpoint<typeof executorBackend, Executor> = {
     const { platform, state, driver } = self;
     if (state.phase === "stopping") return;
     if (address === driver.address) platform.exit(self, 1, "its connection to the driver closed");
-    else if (address === state.spec.worker) exitWithWorker(platform, self);
+    else if (address === state.spec.worker) exitWithWorker(self.env, (code, why) => platform.exit(self, code, why));
   },
 };

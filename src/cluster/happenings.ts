@@ -76,6 +76,9 @@ interface Facts {
   "app-registered": { appId: string };
   /** `failures` is null for one that finished. */
   "app-removed": { appId: string; failures: number | null };
+  "driver-submitted": { appId: string };
+  "driver-placed": { appId: string; workerId: string; cores: number; memory: number };
+  "driver-removed": { appId: string; state: string };
   placed: { appId: string; execId: number; workerId: string; cores: number; memory: number };
 
   // Jobs
@@ -157,6 +160,9 @@ const EVENT_NAMES = {
   "worker-removed": "deploy",
   "app-registered": "deploy",
   "app-removed": "deploy",
+  "driver-submitted": "deploy",
+  "driver-placed": "deploy",
+  "driver-removed": "deploy",
   placed: "placed",
   "job-started": "stage",
   "stage-submitted": "stage",

@@ -5,10 +5,12 @@ import { addressIn } from "../protocol/message.ts";
 import { type Conf, initialTargetOf, SETTINGS, type SettingValues } from "../protocol/settings.ts";
 import { MiB } from "../support/units.ts";
 import type { Cluster } from "./cluster.ts";
-import { DRIVER_PORT, type DriverState, newDriverState } from "./driver.ts";
+import { newAppClient } from "./deploy/app-client.ts";
+import { DRIVER_PORT, type Driver, type DriverState, newDriverState } from "./driver.ts";
 import { newExecutorState } from "./executor.ts";
 import { inContainer, shapeOf } from "./executor-shape.ts";
 import type { Platform } from "./platform.ts";
+import type { RpcEnv } from "./rpc/rpc-env.ts";
 import { newAllocation } from "./scheduler/allocation-manager.ts";
 import { type AllocatorState, newAllocator } from "./scheduler/container-allocator.ts";
 
@@ -53,9 +55,21 @@ export function driverStateFor(cluster: Cluster, launch: Launch): DriverState {
   if (conf.dynamicAllocation && manager !== "local") state.allocation = newAllocation(target ?? 0);
   if (manager === "local") addLocalExecutor(platform, state);
   else if (manager === "standalone")
-    state.client = { description: descriptionOf(conf, name, target), masters: recovery.masters.slice(), master: null };
+    state.client = newAppClient(descriptionOf(conf, name, target), recovery.masters, conf.deployMode === "cluster");
   else if (manager !== "none") state.allocator = newAllocator(manager, inContainer(conf, shapeOf(conf)), target ?? 0);
   return state;
+}
+
+/** A driver's host is part of its block manager's id, so it is made anew once a worker has been chosen. */
+export function driverStateOn(worker: RpcEnv, { platform, state }: Driver): DriverState {
+  const { app, settings, client, allocation } = state;
+  platform.disks.deleteLeftovers(app, DRIVER);
+  return {
+    ...newDriverState(platform, app, settings, blockManagerId(DRIVER, worker.host, DRIVER_PORT)),
+    diesWithHost: true,
+    client: client && { ...client, worker: worker.address, awaitsLaunch: false },
+    allocation,
+  };
 }
 
 const descriptionOf = (conf: Conf, name: string, initialExecutorLimit: number | null) => ({

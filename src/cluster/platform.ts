@@ -23,10 +23,12 @@ export interface Platform {
   readonly recovery: RecoveryStore;
   /** Starts an executor's process as a child of a worker. */
   launchExecutor(executor: ExecutorDescription, worker: RpcEnv): LaunchOutcome;
+  /** The same for a driver in cluster deploy mode. False if no such driver waits for a process. */
+  launchDriver(app: string, worker: RpcEnv): boolean;
   /** Starts its host's shuffle service inside a worker. False if another worker has the port. */
   hostShuffleService(worker: RpcEnv): boolean;
   /** SIGTERM, which a paused process cannot act on, or SIGKILL. Returns whether the process is gone. */
-  signalExecutor(address: string, force: boolean): boolean;
+  signalChild(address: string, force: boolean): boolean;
   /** Starts an executor's process on a host of its own. Returns false if the application has had that id. */
   startContainer(app: string, id: string, shape: ExecutorShape): boolean;
   stopContainer(app: string, id: string): void;

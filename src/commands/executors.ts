@@ -145,7 +145,7 @@ export const decommission = defineCommand({
     return drain(leavers, deadline, bandwidth, isSeen ? forksOf(session) : undefined);
   },
   show: (result, { deadline = 0 }) => showDecommission(result, deadline),
-  verdict: (result, { cluster }) => verdictOn(result, cluster.conf),
+  verdict: (result, { app }) => verdictOn(result, app.conf),
 });
 
 export const removeExecutor = defineCommand({

@@ -1,7 +1,7 @@
 // Masters, workers, and applications under a master.
 
 import { watchKnockOnLosses } from "../analysis/losses.ts";
-import { leaderOf, registerWorkers } from "../cluster/deploy/operator.ts";
+import { leaderOf, registerWorkers, stopApplication } from "../cluster/deploy/operator.ts";
 import type { Registration } from "../cluster/deploy/worker.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import { refTo } from "../protocol/message.ts";
@@ -12,7 +12,8 @@ import { Future, type Procedure } from "../support/future.ts";
 import { count } from "../support/text.ts";
 import { MiB } from "../support/units.ts";
 import { describeSwitchedOff, showLosses } from "../views/losses.ts";
-import { appsTable, showRegistration, showReleased, workersTable } from "../views/standalone.ts";
+import { onlyIf } from "../views/output.ts";
+import { appsTable, driversTable, showRegistration, showReleased, workersTable } from "../views/standalone.ts";
 import {
   checkDistinct,
   checkHasManager,
@@ -131,7 +132,7 @@ export const requestExecutors = defineCommand({
   examples: ["request-executors 4"],
   effect: "change",
   run({ total }, context) {
-    if (!context.app.driver.env.alive) return { accepted: false };
+    if (context.app.driver.state.ended !== null) return { accepted: false };
     return checkHasManager(context.driver)
       .requestTotal(total)
       .map((accepted) => ({ accepted }));
@@ -167,11 +168,12 @@ export const stopApp = defineCommand({
   args: { name: required(kind.app, "The application") },
   examples: ["stop-app demo"],
   effect: "change",
-  run({ name }, context) {
-    const { driver } = context.appNamed(name);
-    if (!driver.env.alive)
+  *run({ name }, context) {
+    const app = context.appNamed(name);
+    if (app.driver.state.ended !== null)
       throw new BlockctlError("not-found", `The application ${name} has ended already.`, { word: name });
-    return driver.env.run("stopping", () => driver.stop(0, "it was stopped")).map(() => ({}));
+    yield* stopApplication(context.cluster, app);
+    return {};
   },
 });
 
@@ -193,5 +195,6 @@ export const masterState = defineCommand({
     `${result.master} leads, and is ${result.status}.`,
     workersTable(result.workers),
     appsTable(result.applications),
+    ...onlyIf(result.drivers.length > 0, driversTable(result.drivers)),
   ],
 });

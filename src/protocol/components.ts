@@ -40,6 +40,8 @@ export const COMPONENTS: Readonly<Record<string, string>> = {
   Worker: "Offers one host's cores and memory to the master, and runs the executors placed there.",
   ExecutorRunner:
     "A worker's watch on one executor's process. It reports the start and the exit code, and kills on request.",
+  DriverRunner:
+    "A worker's watch on a driver's process in cluster deploy mode. It reports the end, and kills on request.",
   WorkerWatcher: "Makes an executor or a driver exit when the worker that started it has gone.",
   ClientEndpoint:
     "The driver's line to the master, also called the AppClient. It registers the application and hears of its executors.",

@@ -267,6 +267,13 @@ export const SETTINGS = {
       "Whether an application is spread over workers, or packed onto few.",
     ),
   ),
+  spreadOutDrivers: setting(
+    "spark.deploy.spreadOutDrivers",
+    parseBoolean,
+    "true",
+    "The same for drivers in cluster mode.",
+  ),
+  maxDrivers: unset("spark.deploy.maxDrivers", positive, "The most drivers that run on workers at once."),
   workerSelectionPolicy: setting(
     "spark.deploy.workerSelectionPolicy",
     oneOf("CORES_FREE_ASC", "CORES_FREE_DESC", "MEMORY_FREE_ASC", "MEMORY_FREE_DESC", "WORKER_ID"),

@@ -9,9 +9,9 @@ export type Switches = Record<(typeof NAMES)[number], boolean>;
 export const hasDecommissioning = ({ sparkVersion }: Conf): boolean =>
   !hasOldBehaviour(sparkVersion, "noDecommissioning");
 
-/** A script that decommissions, and says nothing of the switches, is taken to want them on. */
+/** A script that decommissions, and says nothing of the switches, is taken to want them on. A real application's silence means off. */
 export const areSwitchesAssumed = (conf: Conf): boolean =>
-  hasDecommissioning(conf) && NAMES.every((name) => conf[name] === undefined);
+  hasDecommissioning(conf) && !conf.fromSpark && NAMES.every((name) => conf[name] === undefined);
 
 export function switchesOf(conf: Conf): Switches {
   const assumed = areSwitchesAssumed(conf);

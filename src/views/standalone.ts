@@ -6,6 +6,7 @@ import { Cluster } from "../cluster/cluster.ts";
 import { leaderOf } from "../cluster/deploy/operator.ts";
 import type { Registration } from "../cluster/deploy/worker.ts";
 import { Driver } from "../cluster/driver.ts";
+import type { DriverRow } from "../protocol/messages/deploy.ts";
 import { some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { showLosses } from "./losses.ts";
@@ -23,6 +24,15 @@ export const workersTable = (rows: readonly WorkerRow[]) =>
     ],
     "No workers. Start one with: register-worker w1",
   );
+
+export const driversTable = (rows: readonly DriverRow[]): Table =>
+  table(rows, [
+    left("Driver Of", (it) => it.app),
+    left("State", (it) => it.state),
+    left("Worker", (it) => it.worker),
+    right("Cores", (it) => it.cores),
+    bytes("Memory", (it) => it.memory),
+  ]);
 
 /** A master's own list has no demand. */
 export function appsTable(rows: readonly (AppRow & Partial<Demand>)[]): Table {

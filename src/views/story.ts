@@ -26,7 +26,7 @@ import { formatDuration, formatSize, roundMs } from "../support/units.ts";
 
 export const TIMERS: Record<TimerName, string> = {
   "allocation-review": "dynamic allocation",
-  "app-registration": "a driver's retry of its registration",
+  "app-registration": "a driver's attempt to register",
   "container-start": "blockctl.executorStartup",
   "decommission-check": "the end of decommissioning",
   "executor-termination": "an ExecutorRunner's wait for its process to end",
@@ -222,6 +222,10 @@ const WORDING: { readonly [Type in EventType]: Wording<Extract<Happening, { type
   "app-registered": (it) => `registered the application ${it.appId}`,
   "app-removed": ({ appId, failures }) =>
     `removed the application ${appId} as ${failures === null ? "FINISHED" : `FAILED, after ${count(failures, "executor failure")} in a row`}`,
+  "driver-submitted": (it) => `was handed the driver of ${it.appId}`,
+  "driver-placed": (it) =>
+    `placed the driver of ${it.appId} on ${it.workerId}, with ${count(it.cores, "core")} and ${formatSize(it.memory)}`,
+  "driver-removed": (it) => `removed the driver of ${it.appId} as ${it.state}`,
   placed: (it) =>
     `placed executor ${it.execId} of ${it.appId} on ${it.workerId}, with ${count(it.cores, "core")} and ${formatSize(it.memory)}`,
 

@@ -9,19 +9,33 @@ import { followsOld } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import type { ClusterManager } from "../scheduler/cluster-manager.ts";
 import type { ApplicationDescription } from "./master-state.ts";
+import { exitWithWorker } from "./worker-watcher.ts";
 
 const ATTEMPTS = 3;
 const ATTEMPT_TIMEOUT = 20 * SECOND;
+
+/** A driver on a worker holds its cores while its JVM starts, so drivers that are submitted together go first. */
+const DRIVER_START_MS = SECOND;
 
 export interface AppClientState {
   readonly description: ApplicationDescription;
   readonly masters: readonly string[];
   master: string | null;
+  /** In cluster deploy mode, the worker that has started the driver. */
+  worker: string | null;
+  /** In cluster deploy mode, whether the driver has yet to get a process. */
+  awaitsLaunch: boolean;
 }
+
+export const newAppClient = (
+  description: ApplicationDescription,
+  masters: readonly string[],
+  awaitsLaunch: boolean,
+): AppClientState => ({ description, masters: masters.slice(), master: null, worker: null, awaitsLaunch });
 
 /** Spark's StandaloneAppClient and its ClientEndpoint: the driver's line to the master. */
 export class AppClient implements ClusterManager {
-  readonly registered = new Future<void>("a master to accept the application");
+  registered = new Future<void>("a master to accept the application");
 
   constructor(
     readonly driver: Driver,
@@ -29,6 +43,11 @@ export class AppClient implements ClusterManager {
   ) {
     driver.env.setupEndpoint(endpoint, this);
     driver.env.onTimer("app-registration", (attempt) => this.register(Number(attempt)));
+  }
+
+  /** Whoever waits for the driver that had no process now waits for this one. */
+  takeOverFrom(waiting: AppClient): void {
+    this.registered = waiting.registered;
   }
 
   register(attempt: number): void {
@@ -82,7 +101,10 @@ function executorUpdated(
 
 const endpoint: Endpoint<typeof appClient, AppClient> = {
   protocol: appClient,
-  onStart: (self) => self.register(1),
+  onStart(self) {
+    if (self.state.worker === null) self.register(1);
+    else self.driver.env.setTimer("app-registration", DRIVER_START_MS, "1");
+  },
   receive: {
     RegisteredApplication(self, body) {
       const { driver, state } = self;
@@ -101,5 +123,8 @@ const endpoint: Endpoint<typeof appClient, AppClient> = {
       // The new leader knows only the first total. It hears another when the target next changes.
       driver.allocation?.wake();
     },
+  },
+  onDisconnected({ driver, state }, address) {
+    if (address === state.worker) exitWithWorker(driver.env, (code, why) => driver.stop(code, why));
   },
 };

@@ -2,6 +2,7 @@ import { refTo } from "../../protocol/message.ts";
 import { master, worker } from "../../protocol/messages/deploy.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import type { Master } from "./master.ts";
+import { END_STATES } from "./master-drivers.ts";
 import { executorKey } from "./master-state.ts";
 
 export const masterEndpoint: Endpoint<typeof master, Master> = {
@@ -17,14 +18,18 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
       if (known?.state === "DEAD") env.send(refTo(worker, body.worker), "ReconnectWorker", { master: env.address });
       else if (known) known.lastHeartbeat = env.network.now;
     },
-    WorkerLatestState(self, { workerId, executors }) {
+    WorkerLatestState(self, { workerId, executors, driverIds }) {
       const known = self.liveWorker(workerId);
+      if (known === undefined) return;
+      const to = refTo(worker, known.worker);
       for (const { appId, execId } of executors) {
-        if (known && !known.executors.has(executorKey({ appId, execId })))
-          self.env.send(refTo(worker, known.worker), "KillExecutor", { master: self.env.address, appId, execId });
+        if (!known.executors.has(executorKey({ appId, execId })))
+          self.env.send(to, "KillExecutor", { master: self.env.address, appId, execId });
       }
+      const placed = self.drivers.runningOn(workerId).map(({ driverId }) => driverId);
+      for (const driverId of driverIds) if (!placed.includes(driverId)) self.env.send(to, "KillDriver", { driverId });
     },
-    WorkerSchedulerStateResponse(self, { workerId, executors }) {
+    WorkerSchedulerStateResponse(self, { workerId, executors, driverIds }) {
       const known = self.liveWorker(workerId);
       if (known?.state === "UNKNOWN") known.state = "ALIVE";
       for (const executor of executors) {
@@ -32,6 +37,7 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
         // If the list comes late, its room may have been given away. Spark then overcommits the worker.
         if (known && app) self.place(app, known, executor, true);
       }
+      if (known) self.drivers.claim(known, driverIds);
       self.completeRecoveryIfAllAnswered();
     },
     WorkerDecommissioning(self, body) {
@@ -40,6 +46,12 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
       else if (known) self.decommissionWorker(known);
     },
     ExecutorStateChanged: (self, body) => self.executorStateChanged(body),
+    RequestSubmitDriver: ({ drivers }, description) => drivers.submit(description),
+    RequestKillDriver: ({ drivers }, { driverId }) => drivers.kill(driverId),
+    DriverStateChanged({ drivers }, { driverId, state }) {
+      const end = END_STATES.find((each) => each === state);
+      if (end) drivers.remove(driverId, end);
+    },
     RegisterApplication: (self, description) => self.registerApplication(description),
     UnregisterApplication(self, { appId }) {
       const app = self.activeApp(appId);

@@ -1,9 +1,21 @@
 import type { Body } from "../../protocol/message.ts";
-import type { ApplicationState, ExecutorDescription, master, WorkerState } from "../../protocol/messages/deploy.ts";
+import type {
+  ApplicationState,
+  DriverStatus,
+  ExecutorDescription,
+  master,
+  WorkerState,
+} from "../../protocol/messages/deploy.ts";
 import type { Conf } from "../../protocol/settings.ts";
 
 export type WorkerOffer = Body<typeof master, "RegisterWorker">;
 export type ApplicationDescription = Body<typeof master, "RegisterApplication">;
+export type DriverDescription = Body<typeof master, "RequestSubmitDriver">;
+
+export interface DriverInfo extends DriverDescription {
+  state: DriverStatus;
+  workerId: string | null;
+}
 
 export interface WorkerInfo extends WorkerOffer {
   state: WorkerState;
@@ -36,6 +48,7 @@ export interface RecoveryStore {
   leader: string | null;
   readonly workers: Map<string, WorkerOffer>;
   readonly apps: Map<string, ApplicationDescription>;
+  readonly drivers: Map<string, DriverDescription>;
   /** Whether masters recover whatever spark.deploy.recoveryMode says, as they must for one to stand by. */
   implied: boolean;
   /** Every master that has been started, as in a spark://m1,m2 URL. */
@@ -46,6 +59,7 @@ export const emptyRecoveryStore = (): RecoveryStore => ({
   leader: null,
   workers: new Map(),
   apps: new Map(),
+  drivers: new Map(),
   implied: false,
   masters: [],
 });

@@ -10,11 +10,13 @@ import { compareNatural } from "../../support/text.ts";
 import { formatDuration, MiB } from "../../support/units.ts";
 import type { Fact } from "../happenings.ts";
 import { followsOld, type Platform, type Process } from "../platform.ts";
-import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
+import { type EnvState, newEnvState, RpcEnv } from "../rpc/rpc-env.ts";
+import { MasterDrivers } from "./master-drivers.ts";
 import { masterEndpoint } from "./master-endpoint.ts";
 import {
   type ApplicationDescription,
   type ApplicationInfo,
+  type DriverInfo,
   executorKey,
   hasEnded,
   type PlacedExecutor,
@@ -33,7 +35,18 @@ export interface MasterState {
   readonly workers: Map<string, WorkerInfo>;
   /** In order of submission, with those that have ended. */
   readonly apps: Map<string, ApplicationInfo>;
+  readonly drivers: Map<string, DriverInfo>;
 }
+
+export const newMasterState = (name: string, host: string): MasterState => ({
+  name,
+  host,
+  env: newEnvState(),
+  status: "STANDBY",
+  workers: new Map(),
+  apps: new Map(),
+  drivers: new Map(),
+});
 
 export const toWorker = (address: string) => refTo(workerProtocol, address);
 export const toDriver = ({ description }: ApplicationInfo) => refTo(appClient, description.driver);
@@ -41,6 +54,7 @@ export const toDriver = ({ description }: ApplicationInfo) => refTo(appClient, d
 /** Spark's standalone Master. Its handlers are in master-endpoint.ts. */
 export class Master implements Process {
   readonly env: RpcEnv;
+  readonly drivers: MasterDrivers;
 
   constructor(
     readonly platform: Platform,
@@ -48,6 +62,7 @@ export class Master implements Process {
   ) {
     const env = new RpcEnv(platform.network, state.name, state.host, state.env);
     this.env = env;
+    this.drivers = new MasterDrivers(this, state.drivers);
     env.setupEndpoint(masterEndpoint, this);
     env.onTimer("worker-check", (_, dueAt) => {
       env.send(refTo(master, env.address), "CheckForWorkerTimeOut", {});
@@ -103,7 +118,7 @@ export class Master implements Process {
   /** beginRecovery. Workers hear first, so that their executors are known before a driver's answer can end it. */
   becomeLeader(): void {
     const { env, platform, state } = this;
-    const { workers, apps } = platform.recovery;
+    const { workers, apps, drivers } = platform.recovery;
     if (state.status !== "STANDBY" || platform.recovery.leader !== state.name) return;
     this.forgetUnlessRecovering();
     state.status = "RECOVERING";
@@ -112,8 +127,11 @@ export class Master implements Process {
       env.send(toWorker(this.addWorker(offer, "UNKNOWN").worker), "MasterChanged", { master: env.address });
     for (const description of apps.values())
       env.send(toDriver(this.addApp(description, "UNKNOWN")), "MasterChanged", { master: env.address });
-    if (workers.size + apps.size === 0) state.status = "ALIVE";
-    else env.setTimer("recovery-timeout", platform.conf.recoveryTimeoutMs ?? platform.conf.workerTimeoutMs);
+    for (const description of drivers.values()) this.drivers.add(description);
+    if (workers.size + apps.size > 0)
+      env.setTimer("recovery-timeout", platform.conf.recoveryTimeoutMs ?? platform.conf.workerTimeoutMs);
+    else if (drivers.size > 0) this.completeRecovery();
+    else state.status = "ALIVE";
   }
 
   completeRecoveryIfAllAnswered(): void {
@@ -132,6 +150,8 @@ export class Master implements Process {
       if (app.state === "UNKNOWN") this.removeApplication(app, "FINISHED");
       else app.state = "RUNNING";
     }
+    // A driver that no worker has claimed is given up, even if it was only waiting for room.
+    for (const { driverId } of this.drivers.inState("SUBMITTED")) this.drivers.remove(driverId, "ERROR");
     this.state.status = "ALIVE";
     this.record({ type: "recovered" });
     this.schedule();
@@ -179,6 +199,7 @@ export class Master implements Process {
     worker.state = "DEAD";
     this.record({ type: "worker-removed", workerId, reason: message });
     this.abandonExecutors(worker, "LOST", `worker lost: ${message}`);
+    for (const { driverId } of this.drivers.runningOn(workerId)) this.drivers.remove(driverId, "ERROR");
     for (const app of this.activeApps()) this.env.send(toDriver(app), "WorkerRemoved", { workerId, host, message });
     this.schedule();
   }
@@ -260,10 +281,11 @@ export class Master implements Process {
     worker.memoryUsed += executor.memory;
   }
 
-  /** Applications take all they can, in order of submission. */
+  /** Drivers go first. Then applications take all they can, in order of submission. */
   schedule(): void {
     const { env, platform, state } = this;
     if (state.status !== "ALIVE") return;
+    this.drivers.schedule();
     for (const app of this.activeApps()) {
       const appId = app.description.name;
       for (const { worker, cores } of placeExecutors(app, state.workers.values(), platform.conf)) {
@@ -312,7 +334,12 @@ export class Master implements Process {
       status: this.state.status,
       workers: workers.sort((a, b) => compareNatural(a.worker, b.worker)),
       applications,
+      drivers: this.drivers.describe(),
     };
+  }
+
+  record(what: Fact): void {
+    this.platform.journal.record(this.env, what);
   }
 
   /** Spark's BlackHolePersistenceEngine: nothing that one master knew reaches the next. */
@@ -321,6 +348,7 @@ export class Master implements Process {
     if (recovers(recovery, conf)) return;
     recovery.workers.clear();
     recovery.apps.clear();
+    recovery.drivers.clear();
   }
 
   private addWorker(offer: WorkerOffer, state: "ALIVE" | "UNKNOWN"): WorkerInfo {
@@ -374,9 +402,5 @@ export class Master implements Process {
         });
     }
     this.platform.recovery.workers.delete(worker.workerId);
-  }
-
-  private record(what: Fact): void {
-    this.platform.journal.record(this.env, what);
   }
 }

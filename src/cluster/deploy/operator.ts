@@ -3,6 +3,7 @@ import type { Procedure } from "../../support/future.ts";
 import { MiB } from "../../support/units.ts";
 import { type Application, Cluster } from "../cluster.ts";
 import { driverStateFor, type Launch } from "../launch.ts";
+import { submitDriver, withdrawDriver } from "./client.ts";
 import { Master } from "./master.ts";
 import type { Registration } from "./worker.ts";
 
@@ -60,7 +61,15 @@ function freePort({ workers }: Cluster, host: string | undefined): number {
 /** Starts a driver. Under a standalone master, it waits until that has accepted it and granted what it can. */
 export function* submitApplication(cluster: Cluster, launch: Launch): Procedure<Application> {
   const app = cluster.startApp(driverStateFor(cluster, launch));
-  if (app.driver.client) yield* app.driver.client.registered;
+  if (app.driver.awaitsLaunch) yield* submitDriver(cluster, app);
+  const hasNoRoom = leaderOf(cluster)?.drivers.byId.get(app.name)?.state === "SUBMITTED";
+  if (app.driver.client && !hasNoRoom) yield* app.driver.client.registered;
   yield* cluster.network.idle();
   return app;
+}
+
+export function* stopApplication(cluster: Cluster, app: Application): Procedure<void> {
+  const { driver } = app;
+  if (driver.awaitsLaunch) yield* withdrawDriver(cluster, app);
+  else yield* driver.env.run("stopping", () => driver.stop(0, "it was stopped"));
 }

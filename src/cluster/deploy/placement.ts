@@ -1,9 +1,27 @@
 import type { Conf } from "../../protocol/settings.ts";
 import { compareText } from "../../support/text.ts";
-import type { ApplicationInfo, WorkerInfo } from "./master-state.ts";
+import type { ApplicationDescription, ApplicationInfo, WorkerInfo } from "./master-state.ts";
 
-const coresFree = (worker: WorkerInfo): number => worker.cores - worker.coresUsed;
-const memoryFree = (worker: WorkerInfo): number => worker.memory - worker.memoryUsed;
+export const coresFree = (worker: WorkerInfo): number => worker.cores - worker.coresUsed;
+export const memoryFree = (worker: WorkerInfo): number => worker.memory - worker.memoryUsed;
+
+/** Cores, and memory in MiB. */
+export interface Size {
+  readonly cores: number;
+  readonly memory: number;
+}
+
+export const hasRoom = (worker: WorkerInfo, { cores, memory }: Size): boolean =>
+  coresFree(worker) >= cores && memoryFree(worker) >= memory;
+
+/** The least that one more executor needs. */
+export const leastExecutor = ({ coresPerExecutor, memoryPerExecutor }: ApplicationDescription): Size => ({
+  cores: coresPerExecutor ?? 1,
+  memory: memoryPerExecutor,
+});
+
+export const coreCapOf = ({ maxCores }: ApplicationDescription, { defaultCores }: Conf): number =>
+  maxCores ?? defaultCores ?? Infinity;
 
 function inPolicyOrder(workers: WorkerInfo[], policy: Conf["workerSelectionPolicy"]): WorkerInfo[] {
   const free = policy === "WORKER_ID" ? () => 0 : policy.startsWith("CORES") ? coresFree : memoryFree;
@@ -17,14 +35,13 @@ export function placeExecutors(
   workers: Iterable<WorkerInfo>,
   conf: Conf,
 ): { worker: WorkerInfo; cores: number }[] {
-  const { coresPerExecutor, memoryPerExecutor, maxCores } = app.description;
-  const step = coresPerExecutor ?? 1;
-  let coresLeft = (maxCores ?? conf.defaultCores ?? Infinity) - app.coresGranted;
+  const { coresPerExecutor, memoryPerExecutor } = app.description;
+  const least = leastExecutor(app.description);
+  const step = least.cores;
+  let coresLeft = coreCapOf(app.description, conf) - app.coresGranted;
   let room = app.executorLimit - app.executors.size;
   if (coresLeft < step || room <= 0) return [];
-  const usable = [...workers].filter(
-    (worker) => worker.state === "ALIVE" && coresFree(worker) >= step && memoryFree(worker) >= memoryPerExecutor,
-  );
+  const usable = [...workers].filter((worker) => worker.state === "ALIVE" && hasRoom(worker, least));
   const plans = inPolicyOrder(usable, conf.workerSelectionPolicy).map((worker) => ({ worker, cores: 0, executors: 0 }));
   // With no fixed size, a worker's first step starts an executor and the later ones widen it.
   const grant = (plan: (typeof plans)[number]): boolean => {

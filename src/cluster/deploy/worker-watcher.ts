@@ -1,15 +1,17 @@
 import type { Procedure } from "../../support/future.ts";
-import type { Platform, Process } from "../platform.ts";
+import type { RpcEnv } from "../rpc/rpc-env.ts";
 
 const WORKER_LOST = 255;
 
+type Exit = (code: number, why: string) => void;
+
 /** Spark's WorkerWatcher: a process that a worker has started exits when its connection to that worker closes. */
-export function exitWithWorker(platform: Platform, child: Process): void {
-  child.env.spawn("exiting after its worker", shutDown(platform, child));
+export function exitWithWorker(child: RpcEnv, exit: Exit): void {
+  child.spawn("exiting after its worker", shutDown(child, exit));
 }
 
 /** A JVM takes a moment to exit, so a master that is there has told the driver of the loss by then. */
-function* shutDown(platform: Platform, child: Process): Procedure<void> {
-  yield* child.env.sleep(0);
-  platform.exit(child, WORKER_LOST, "its connection to its worker closed");
+function* shutDown(child: RpcEnv, exit: Exit): Procedure<void> {
+  yield* child.sleep(0);
+  exit(WORKER_LOST, "its connection to its worker closed");
 }

@@ -1,6 +1,7 @@
+import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { seededRandom } from "../../protocol/jvm.ts";
-import { type Body, refTo } from "../../protocol/message.ts";
-import { type ExecutorDescription, master, worker } from "../../protocol/messages/deploy.ts";
+import { addressIn, type Body, type MessageName, refTo } from "../../protocol/message.ts";
+import { type DriverStatus, type ExecutorDescription, master, worker } from "../../protocol/messages/deploy.ts";
 import { askTimeoutOf } from "../../protocol/settings.ts";
 import { attempt, Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import { SECOND } from "../../support/units.ts";
@@ -27,6 +28,8 @@ export interface WorkerState {
   rounds: number;
   /** Spark's ExecutorRunners. */
   readonly executors: Map<string, ExecutorDescription & { killed: boolean }>;
+  /** Its DriverRunners, by the address of the driver. */
+  readonly drivers: Map<string, { readonly driverId: string; killed: boolean }>;
 }
 
 export const newWorkerState = (offer: WorkerOffer, masters: readonly string[], env: EnvState): WorkerState => ({
@@ -41,6 +44,7 @@ export const newWorkerState = (offer: WorkerOffer, masters: readonly string[], e
   retry: null,
   rounds: 0,
   executors: new Map(),
+  drivers: new Map(),
 });
 
 export interface Registration {
@@ -49,7 +53,12 @@ export interface Registration {
   readonly reason?: string;
 }
 
-/** Spark's standalone Worker, with its ExecutorRunners. */
+function endOfDriver(exitCode: number, killed: boolean): DriverStatus {
+  if (exitCode === 0) return "FINISHED";
+  return killed ? "KILLED" : "FAILED";
+}
+
+/** Spark's standalone Worker, with its ExecutorRunners and DriverRunners. */
 export class Worker implements Process {
   readonly env: RpcEnv;
   /** For a command that waits to hear how a registration went. */
@@ -76,12 +85,12 @@ export class Worker implements Process {
       (round) =>
         state.retry?.round === Number(round) && env.send(refTo(worker, env.address), "ReregisterWithMaster", {}),
     );
-    env.onTimer("executor-termination", (key) => platform.signalExecutor(key, true));
+    env.onTimer("executor-termination", (key) => platform.signalChild(key, true));
   }
 
   connections(): string[] {
-    const { master, executors } = this.state;
-    return [...(master === null ? [] : [master]), ...executors.keys()];
+    const { master, executors, drivers } = this.state;
+    return [...(master === null ? [] : [master]), ...executors.keys(), ...drivers.keys()];
   }
 
   beforeDeath(): null {
@@ -156,7 +165,8 @@ export class Worker implements Process {
       cores,
       memory,
     }));
-    this.tellMaster(report, { workerId: this.env.node, executors });
+    const driverIds = Array.from(this.state.drivers.values(), ({ driverId }) => driverId);
+    this.tellMaster(report, { workerId: this.env.node, executors, driverIds });
     if (report === "WorkerSchedulerStateResponse") this.answered({ registered: true });
   }
 
@@ -176,20 +186,31 @@ export class Worker implements Process {
     else this.state.executors.set(executorKey(executor), { ...executor, killed: false });
   }
 
-  kill(body: Body<typeof worker, "KillExecutor">): void {
-    const key = executorKey(body);
-    const runner = this.state.executors.get(key);
-    if (body.master !== this.state.master || runner === undefined || runner.killed) return;
-    runner.killed = true;
-    if (!this.platform.signalExecutor(key, false)) this.env.setTimer("executor-termination", TERMINATE_TIMEOUT, key);
+  /** Unlike an executor, a driver starts whoever asks, and on a worker that is decommissioning too. */
+  launchDriver(driverId: string): void {
+    if (this.platform.launchDriver(driverId, this.env))
+      this.state.drivers.set(addressIn(driverId, DRIVER), { driverId, killed: false });
+    else this.tellMaster("DriverStateChanged", { driverId, state: "ERROR" });
   }
 
-  /** The ExecutorRunner hears this from the operating system, so no network fault can hide it. */
-  childExited(key: string, exitCode: number): void {
-    const runner = this.state.executors.get(key);
-    this.state.executors.delete(key);
-    if (runner)
-      this.report(runner, runner.killed ? "KILLED" : "EXITED", `Command exited with code ${exitCode}`, exitCode);
+  kill(address: string): void {
+    const runner = this.state.executors.get(address) ?? this.state.drivers.get(address);
+    if (runner === undefined || runner.killed) return;
+    runner.killed = true;
+    if (!this.platform.signalChild(address, false))
+      this.env.setTimer("executor-termination", TERMINATE_TIMEOUT, address);
+  }
+
+  /** A runner hears this from the operating system, so no network fault can hide it. */
+  childExited(address: string, exitCode: number): void {
+    const { executors, drivers } = this.state;
+    const [executor, driver] = [executors.get(address), drivers.get(address)];
+    executors.delete(address);
+    drivers.delete(address);
+    if (executor)
+      this.report(executor, executor.killed ? "KILLED" : "EXITED", `Command exited with code ${exitCode}`, exitCode);
+    if (driver)
+      this.tellMaster("DriverStateChanged", { driverId: driver.driverId, state: endOfDriver(exitCode, driver.killed) });
   }
 
   private report(
@@ -213,9 +234,7 @@ export class Worker implements Process {
     }
   }
 
-  private tellMaster<
-    Name extends "Heartbeat" | "WorkerDecommissioning" | "WorkerLatestState" | "WorkerSchedulerStateResponse",
-  >(name: Name, body: Body<typeof master, Name>): void {
+  private tellMaster<Name extends MessageName<typeof master>>(name: Name, body: Body<typeof master, Name>): void {
     if (this.state.master !== null) this.env.send(refTo(master, this.state.master), name, body);
   }
 
@@ -249,7 +268,11 @@ const endpoint: Endpoint<typeof worker, Worker> = {
     MasterChanged: (self, body) => self.changeMaster(body.master, "WorkerSchedulerStateResponse"),
     ReregisterWithMaster: (self) => self.retry(),
     LaunchExecutor: (self, body) => self.launch(body),
-    KillExecutor: (self, body) => self.kill(body),
+    KillExecutor(self, body) {
+      if (body.master === self.state.master) self.kill(executorKey(body));
+    },
+    LaunchDriver: (self, { driverId }) => self.launchDriver(driverId),
+    KillDriver: (self, { driverId }) => self.kill(addressIn(driverId, DRIVER)),
     ApplicationFinished: ({ platform, env }, { appId }) => platform.disks.deleteLeftovers(appId, env.host),
   },
   onDisconnected(self, address) {

@@ -57,6 +57,8 @@ export class Context<Loaded = unknown> {
 
   get driver(): Driver {
     const { driver, name } = this.app;
+    if (driver.awaitsLaunch)
+      throw new BlockctlError("not-found", `The driver of ${name} has not started. See: why ${name}`);
     if (!driver.env.alive)
       throw new BlockctlError("not-found", `The application ${name} has ended: ${driver.state.ended}.`);
     return driver;

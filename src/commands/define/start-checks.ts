@@ -53,6 +53,8 @@ export function checkApplicationStarts(values: SettingValues, launch: Launch): v
 
 /** For one that is started by hand, perhaps after its application's settings have changed. */
 export function checkExecutorStarts({ name, conf, driver, imported }: Application, cores: number | undefined): void {
+  if (driver.awaitsLaunch)
+    throw new BlockctlError("conflict", `The driver of ${name} has not started. See: why ${name}`);
   if (driver.localExecutor)
     throw new BlockctlError("conflict", `${name} runs in local mode, where the driver is the only executor.`);
   refuseToStart([...(imported ? [] : processReasons(conf)), ...coreReasons(conf, cores ?? conf.executorCores ?? 1)]);

@@ -2,6 +2,7 @@ import { answer, protocol } from "../message.ts";
 
 export type WorkerState = "ALIVE" | "DEAD" | "DECOMMISSIONED" | "UNKNOWN";
 export type ApplicationState = "WAITING" | "RUNNING" | "FINISHED" | "FAILED" | "UNKNOWN";
+export type DriverStatus = "SUBMITTED" | "RUNNING" | "FINISHED" | "FAILED" | "KILLED" | "ERROR";
 
 export interface ExecutorDescription {
   readonly appId: string;
@@ -9,6 +10,20 @@ export interface ExecutorDescription {
   readonly cores: number;
   /** In MiB, like all memory in the master's messages. */
   readonly memory: number;
+}
+
+/** A driver in cluster deploy mode. Its id is its application's name. */
+export interface DriverRow {
+  app: string;
+  state: DriverStatus;
+  worker: string | null;
+  cores: number;
+  memory: number;
+}
+
+export interface DriverResponse {
+  readonly success: boolean;
+  readonly message: string;
 }
 
 export interface MasterStateResponse {
@@ -28,6 +43,7 @@ export interface MasterStateResponse {
     state: ApplicationState;
     executors: { executor: string; worker: string; cores: number; memory: number }[];
   }[];
+  readonly drivers: DriverRow[];
 }
 
 export const master = protocol({
@@ -62,13 +78,13 @@ export const master = protocol({
     },
     WorkerLatestState: {
       from: "a worker that has registered",
-      doc: "Lists its executors, so that the master can kill those it does not know.",
-      fields: { workerId: "text", executors: "executors" },
+      doc: "Lists its executors and drivers, so that the master can kill those it does not know.",
+      fields: { workerId: "text", executors: "executors", driverIds: "texts" },
     },
     WorkerSchedulerStateResponse: {
       from: "a worker, after MasterChanged",
-      doc: "Lists its executors for the new leader, which takes them over.",
-      fields: { workerId: "text", executors: "executors" },
+      doc: "Lists its executors and drivers for the new leader, which takes them over.",
+      fields: { workerId: "text", executors: "executors", driverIds: "texts" },
     },
     WorkerDecommissioning: {
       from: "a worker that has been signalled",
@@ -80,6 +96,23 @@ export const master = protocol({
       doc: "Says that an executor is RUNNING, or has EXITED, been KILLED or FAILED. The master tells the driver, and schedules again.",
       fields: { appId: "text", execId: "int", state: "text", message: "text?", exitStatus: "int?" },
       reply: answer<true>("true"),
+    },
+    RequestSubmitDriver: {
+      from: "spark-submit in cluster mode, to every master",
+      doc: "Asks for a driver of this size (in MiB) on a worker. It waits until one has room, and goes before any executor.",
+      fields: { driverId: "text", cores: "int", memory: "int" },
+      reply: answer<DriverResponse>("a SubmitDriverResponse; only a leader that has recovered accepts"),
+    },
+    RequestKillDriver: {
+      from: "spark-submit --kill, to every master",
+      doc: "Withdraws a driver that waits, or has its worker kill one that runs.",
+      fields: { driverId: "text" },
+      reply: answer<DriverResponse>("a KillDriverResponse"),
+    },
+    DriverStateChanged: {
+      from: "a worker's DriverRunner",
+      doc: "Says that a driver has FINISHED, FAILED, been KILLED or met an ERROR, which frees its cores and memory.",
+      fields: { driverId: "text", state: "text" },
     },
     RegisterApplication: {
       from: "a driver's ClientEndpoint, to every master",
@@ -170,6 +203,16 @@ export const worker = protocol({
       from: "the leading master",
       doc: "Has the ExecutorRunner end the process, by force after 10 s.",
       fields: { master: "address", appId: "text", execId: "int" },
+    },
+    LaunchDriver: {
+      from: "the leading master",
+      doc: "Has a DriverRunner start a driver's process (memory in MiB).",
+      fields: { driverId: "text", cores: "int", memory: "int" },
+    },
+    KillDriver: {
+      from: "the leading master",
+      doc: "Has the DriverRunner end the process, and so the application.",
+      fields: { driverId: "text" },
     },
     ApplicationFinished: {
       from: "the leading master",

@@ -43,6 +43,9 @@ const PLAIN_LAUNCH = {
   failed: false,
 };
 
+const inClientMode = (driver: object): object | null =>
+  "client" in driver && driver.client ? { ...driver.client, worker: null, awaitsLaunch: false } : null;
+
 export function fromFormat2(snapshot: Snapshot): Snapshot {
   const core = JSON.parse(snapshot.core.text) as OldCore;
   const sections = new Sections(snapshot.sections);
@@ -58,7 +61,7 @@ export function fromFormat2(snapshot: Snapshot): Snapshot {
     const driver = withStatus(withSchedulerState(app.driver), core.network.now, app.imported !== null, sections);
     return {
       ...app,
-      driver: { ...driver, ...PLAIN_LAUNCH },
+      driver: { ...driver, ...PLAIN_LAUNCH, client: inClientMode(app.driver) },
       executors: app.executors.map(withEmptyCaches),
       imported: app.imported && provenanceOf(app.imported),
     };
@@ -90,12 +93,13 @@ function deploymentOf({ shared, masters, workers, services }: OldCore): object {
     const nextId = (at: number): number => values[keys.indexOf(apps.keys[at] as string)]?.nextExecutorId ?? 0;
     return { ...apps, values: apps.values.map((app, at) => ({ ...app, nextExecutorId: nextId(at) })) };
   };
+  const drivers = savedMap([], []);
   const workerOn = (host: string) => workers.find(({ offer }) => offer.host === host)?.offer.workerId ?? null;
   return {
     services: services.map((service) => ({ ...service, worker: workerOn(service.host) })),
-    shared: { ...shared, recovery: { ...shared.recovery, apps: savedMap(keys, descriptions), implied } },
-    masters: masters.map((master) => ({ ...master, apps: withNextIds(master.apps) })),
-    workers: workers.map(({ refused: _refused, ...worker }) => worker),
+    shared: { ...shared, recovery: { ...shared.recovery, apps: savedMap(keys, descriptions), drivers, implied } },
+    masters: masters.map((master) => ({ ...master, apps: withNextIds(master.apps), drivers })),
+    workers: workers.map(({ refused: _refused, ...worker }) => ({ ...worker, drivers })),
   };
 }
 
