@@ -138,6 +138,7 @@ export function provenanceOf(old: OldImport): object {
     blocks,
     heap,
     memoryRatio,
+    shufflesReadLater: null,
     hostsArePods,
   };
 }
