@@ -10,6 +10,7 @@ import { Alarm } from "../cluster/rpc/alarm.ts";
 import { type Conf, SETTINGS } from "../protocol/settings.ts";
 import {
   areSwitchesAssumed,
+  decommissioningSwitchedOffBy,
   migrationLimitedBy,
   migrationSwitchedOffBy,
   switchesToTurnOn,
@@ -144,6 +145,20 @@ function moved({ app, executors }: Leavers, unsized: boolean): Moved {
     limitedBy: migrationLimitedBy(app.conf),
   };
 }
+
+const confsUnderMaster = ({ apps }: Cluster): Conf[] =>
+  [...apps.values()].filter(({ driver }) => driver.client && driver.env.alive).map(({ conf }) => conf);
+
+/** A worker reads the cluster's settings. Where those are silent, it is taken to share its applications' spark-defaults.conf. */
+export function workersSwitchedOffBy(cluster: Cluster): string | undefined {
+  const confs = areSwitchesAssumed(cluster.conf) ? confsUnderMaster(cluster) : [];
+  const reasons = (confs.length > 0 ? confs : [cluster.conf]).map(decommissioningSwitchedOffBy);
+  return reasons.includes(undefined) ? undefined : reasons[0];
+}
+
+export const verdictOnWorkers = (cluster: Cluster): Verdict => ({
+  switchesToTry: [...new Set([cluster.conf, ...confsUnderMaster(cluster)].flatMap(switchesToTurnOn))],
+});
 
 export function verdictOn(result: Moved | Drained, conf: Conf): Verdict {
   const switchesToTry = switchesToTurnOn(conf);

@@ -73,12 +73,11 @@ function splitAtArguments(argv: readonly string[]): [ours: readonly string[], fo
   return [argv.slice(0, at + 1), argv.slice(at + 1)];
 }
 
-/** After a cluster command has failed, at whatever stage, `expect` must not test the one before it. */
+/** After any command has failed, at whatever stage, `expect` must not test the one before it. */
 function forgetLastResult(program: Command, argv: readonly string[]): void {
   const { words, state } = withoutOptions(program, argv);
   const line = (words[0] === "--app" ? words.slice(2) : words).slice(0, 2).join(" ");
-  const isOwn = program.commands.some((command) => command.name() === words[0]);
-  if (!isOwn && !onlyLooksAtLast(commandOf(line))) new LastResultFile(statePathOf(state)).forget();
+  if (!onlyLooksAtLast(commandOf(line))) new LastResultFile(statePathOf(state)).forget();
 }
 
 /** Commander has no arguments to offer if it stopped at a bad option. */
@@ -104,7 +103,7 @@ type Act = (action: (invocation: Invocation) => Promise<number | void>) => () =>
 
 /** Commander takes the program's own options and commands. A cluster command goes on to the parser that scripts use. */
 function declare(program: Command, act: Act, foreign: readonly string[]): void {
-  const doc = (flag: string): string => COMMON_FLAGS[flag]?.doc.replace(/; also.*/, "") ?? "";
+  const doc = (flag: string): string => COMMON_FLAGS[flag]?.doc ?? "";
   program
     .exitOverride()
     .description(

@@ -1,12 +1,12 @@
 // Masters, workers, and applications under a master.
 
+import { verdictOnWorkers, workersSwitchedOffBy } from "../analysis/drain.ts";
 import { watchKnockOnLosses } from "../analysis/losses.ts";
 import { leaderOf, registerWorkers, stopApplication } from "../cluster/deploy/operator.ts";
 import type { Registration } from "../cluster/deploy/worker.ts";
 import { KILLED } from "../cluster/exit-codes.ts";
 import { refTo } from "../protocol/message.ts";
 import { master as masterProtocol } from "../protocol/messages/deploy.ts";
-import { decommissioningSwitchedOffBy, switchesToTurnOn } from "../protocol/switches.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { Future, type Procedure } from "../support/future.ts";
 import { count } from "../support/text.ts";
@@ -114,7 +114,7 @@ export const decommissionWorker = defineCommand({
   effect: "change",
   *run({ ids }, { cluster }): Procedure<{ switchedOffBy?: string }> {
     const workers = findAll(cluster.workers, "worker", ids);
-    const switchedOffBy = decommissioningSwitchedOffBy(cluster.conf);
+    const switchedOffBy = workersSwitchedOffBy(cluster);
     if (switchedOffBy) return { switchedOffBy };
     const signals = workers.map((worker) => worker.env.run("decommissioning", () => worker.decommission()));
     for (const signal of signals) yield* signal;
@@ -122,7 +122,7 @@ export const decommissionWorker = defineCommand({
   },
   show: ({ switchedOffBy }) =>
     switchedOffBy ? [`Nothing happens, because ${describeSwitchedOff(switchedOffBy)}.`] : [],
-  verdict: (_, { cluster }) => ({ switchesToTry: switchesToTurnOn(cluster.conf) }),
+  verdict: (_, { cluster }) => verdictOnWorkers(cluster),
 });
 
 export const requestExecutors = defineCommand({

@@ -42,7 +42,7 @@ function isUsable(key: string, value: string): boolean {
 
 export function readEnvironment(properties: readonly (readonly [string, unknown])[]): Environment {
   const all = new Map(properties.map(([key, value]) => [key, typeof value === "string" ? value.trim() : ""]));
-  // Spark's default for both switches is off, though ours is on.
+  // A log that does not name these two ran with them off.
   const values = new Map([
     [SETTINGS.decommission.key, "false"],
     [SETTINGS.storageDecommission.key, "false"],

@@ -1,3 +1,4 @@
+import { ownSettingsOf } from "../analysis/settings.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import type { Call } from "../commands/define/command.ts";
 import type { LastResult, Session, Started } from "../commands/define/session.ts";
@@ -89,7 +90,11 @@ export class Emulator implements Session {
 
   forkWith(settings: ReadonlyMap<string, string>): Emulator {
     const copy = this.fork();
-    for (const [key, value] of settings) copy.execute(parseWords([set.name, key, value]));
+    for (const [key, value] of settings) {
+      const owners = [...copy.cluster.apps.values()].filter((app) => ownSettingsOf(app).has(key));
+      for (const scope of [[], ...owners.map(({ name }) => ["--app", name])])
+        copy.execute(parseWords([set.name, key, value, ...scope]));
+    }
     return copy;
   }
 

@@ -58,10 +58,10 @@ export function showSubmitted(submitted: Submitted, startupMs: number): Output[]
   return showInContainers(submitted, each, startupMs);
 }
 
-function describeUnderMaster({ app, executors, heap, targetExecutors }: Submitted, sizes: string): string {
+function describeUnderMaster({ app, executors, targetExecutors }: Submitted, sizes: string): string {
   if (executors.length > 0) return `${app} has ${count(executors.length, "executor")}, each with ${sizes}.`;
   if (targetExecutors === 0) return `${app} has asked for no executor yet. Each will have ${sizes}.`;
-  return `${app} has no executor yet: it needs a live worker with free cores and ${formatSize(heap)} free. See: workers`;
+  return `${app} has no executor yet. See: why ${app}`;
 }
 
 function showInContainers(submitted: Submitted, each: string, startupMs: number): Output[] {

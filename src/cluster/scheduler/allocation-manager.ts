@@ -115,7 +115,8 @@ export class AllocationManager {
     return freeCores === totalCores && this.driver.backend.isActive(id);
   }
 
-  private maxNeeded(): number {
+  /** maxNumExecutorsNeededPerResourceProfile. */
+  maxNeeded(): number {
     const { platform, state } = this.driver;
     const { allocationRatio, executorCores, taskCpus } = platform.conf;
     const cores = state.client?.description.coresPerExecutor ?? state.allocator?.shape.cores ?? executorCores ?? 1;

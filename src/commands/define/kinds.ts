@@ -92,11 +92,13 @@ function* knownBlocks(cluster: Cluster, typed = ""): Iterable<string> {
 
 export const block = { placeholder: "BLOCK", parse: parseBlockId, complete: knownBlocks } satisfies Kind<unknown>;
 
-export const blockOrExecutor: Kind<string> = {
-  placeholder: "BLOCK|EXECUTOR",
+export const subject: Kind<string> = {
+  placeholder: "BLOCK|EXECUTOR|APP|WORKER",
   parse: (text) => (/^(rdd|broadcast|shuffle)_/.test(text) ? parseBlockId(text) : parseName(text)),
   *complete(cluster, typed) {
     yield* executorIds(cluster);
+    yield* cluster.apps.keys();
+    yield* cluster.workers.keys();
     yield* knownBlocks(cluster, typed);
   },
 };

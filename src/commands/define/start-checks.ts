@@ -11,6 +11,7 @@ import {
   type SettingValues,
   tracksShuffles,
 } from "../../protocol/settings.ts";
+import { hasDecommissioning, switchesOf } from "../../protocol/switches.ts";
 import { isBefore } from "../../protocol/versions.ts";
 import { BlockctlError } from "../../support/errors.ts";
 import { count } from "../../support/text.ts";
@@ -154,7 +155,7 @@ function* allocationReasons(conf: Conf, values: SettingValues): Reasons {
     yield `${SETTINGS.minExecutors.key} (${minExecutors}) is above ${SETTINGS.maxExecutors.key} (${maxExecutors}).`;
   for (const name of ["backlogTimeoutMs", "sustainedBacklogTimeoutMs"] as const)
     if (conf[name] === 0) yield `${SETTINGS[name].key} counts whole seconds, and must be at least 1s.`;
-  const migratesOutputs = conf.decommission && conf.migrateShuffleBlocks && !isBefore(sparkVersion, "3.1");
+  const migratesOutputs = conf.decommission && hasDecommissioning(conf) && switchesOf(conf).migrateShuffleBlocks;
   if (conf.shuffleService || tracksShuffles(conf) || migratesOutputs || values.has(SHUFFLE_PLUGIN)) return;
   const switches = [
     SETTINGS.shuffleService.key,
