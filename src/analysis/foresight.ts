@@ -7,6 +7,7 @@ import { Executor } from "../cluster/executor.ts";
 import { hostsInRack } from "../cluster/fleet.ts";
 import { listedAt, managerAt, readableSize, realSizeAt, type Touched } from "../cluster/placement.ts";
 import type { ExecutorData } from "../cluster/scheduler/scheduler-backend.ts";
+import type { BlockInfo } from "../cluster/storage/block-table.ts";
 import type { LocalDir } from "../cluster/storage/disk-store.ts";
 import { maxStorage } from "../cluster/storage/memory-pool.ts";
 import { dataFileOf } from "../cluster/storage/shuffle-files.ts";
@@ -166,26 +167,21 @@ class Seer {
     const restores = proactiveReplication ?? !hasOldBehaviour(sparkVersion, "noProactiveReplication");
     if (!restores) return false;
     // Copies of one block can differ in level and size, and any of them may be the one that is sent.
-    const sizesIn = (offHeap: boolean): number[] =>
-      blocks.flatMap((block) => {
-        const copies = listedAt(app, block).flatMap(
-          (at) => managerAt(app, at)?.state.blocks.read.entries.get(block) ?? [],
-        );
-        const sizes = copies
-          .filter(({ level }) => useMemory(level) && useOffHeap(level) === offHeap)
-          .map(({ size }) => size);
-        return sizes.length > 0 ? Math.max(...sizes) : [];
-      });
-    const exceeds = (sizes: readonly number[], room: number): boolean => {
-      // Unrolling a block reserves more than its size for a moment.
-      const reserve = sizes.reduce(
-        (most, size) => Math.max(most, size * (MOST_OVERESTIMATE * unrollGrowthFactor - 1)),
-        unrollThreshold,
-      );
-      return sizes.length > 0 && sizes.reduce((sum, size) => sum + size, reserve) > room;
+    const copiesOf = (block: BlockId, offHeap: boolean): BlockInfo[] =>
+      listedAt(app, block)
+        .flatMap((at) => managerAt(app, at)?.state.blocks.read.entries.get(block) ?? [])
+        .filter(({ level }) => useMemory(level) && useOffHeap(level) === offHeap);
+    // Unrolling a block reserves more than its size for a moment.
+    const excessOf = ({ size, records }: BlockInfo): number =>
+      records > 0 ? size * (MOST_OVERESTIMATE * unrollGrowthFactor - 1) : 0;
+    const exceeds = (offHeap: boolean, room: number): boolean => {
+      const all = blocks.map((block) => copiesOf(block, offHeap)).filter((copies) => copies.length > 0);
+      const reserve = all.flat().reduce((most, copy) => Math.max(most, excessOf(copy)), unrollThreshold);
+      const needed = all.reduce((sum, copies) => sum + Math.max(...copies.map(({ size }) => size)), reserve);
+      return all.length > 0 && needed > room;
     };
     const room = getOrInsert(this.leastRoom, app, () => leastRoomIn(app));
-    return exceeds(sizesIn(false), room.onHeap) || exceeds(sizesIn(true), room.offHeap);
+    return exceeds(false, room.onHeap) || exceeds(true, room.offHeap);
   }
 }
 

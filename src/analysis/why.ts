@@ -88,8 +88,7 @@ function storyOf(block: BlockId, events: readonly ClusterEvent[]): ClusterEvent[
 
 /** What decides how long a running executor stays. */
 export type Tenure =
-  | { kind: "unmanaged" | "static" }
-  | { kind: "kill-requested"; underMaster: boolean }
+  | { kind: "unmanaged" | "static" | "kill-requested" }
   | { kind: "leased"; lease: Lease; timedOut: boolean; imported: boolean };
 
 export interface RunningExecutor {
@@ -155,8 +154,7 @@ function unfinishedLoops({ state }: Executor): MigrationLoop[] {
 
 function tenureOf({ network }: Cluster, app: Application, id: string, lease: Lease | undefined): Tenure {
   const { backend, clusterManager, allocation } = app.driver;
-  if (backend.executors.get(id)?.pendingToRemove)
-    return { kind: "kill-requested", underMaster: clusterManager !== undefined };
+  if (backend.executors.get(id)?.pendingToRemove) return { kind: "kill-requested" };
   if (lease) return { kind: "leased", lease, timedOut: lease.until <= network.now, imported: isImport(app) };
   return { kind: clusterManager && !allocation ? "static" : "unmanaged" };
 }

@@ -4,7 +4,7 @@ import type { Call } from "../commands/define/command.ts";
 import { MissingArgument } from "../session/language/parser.ts";
 import { parseWords } from "../session/language/script.ts";
 import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
-import { isQuit, splitWords } from "../session/language/words.ts";
+import { continuedPart, isQuit, splitWords } from "../session/language/words.ts";
 import { DEFAULT_STATE, type StateFile } from "../session/saved/file.ts";
 import { LastResultInMemory } from "../session/saved/last-result.ts";
 import { usageError } from "../support/errors.ts";
@@ -116,10 +116,10 @@ export class Repl {
       .filter(Boolean)
       .join(" ");
     let line = await this.readLine(`${where && paint.dim(`[${where}] `)}${paint.cyan("blockctl>")} `);
-    while (line?.endsWith("\\")) {
+    for (let part; line !== undefined && (part = continuedPart(line)) !== undefined; ) {
       const before = this.cancellations;
       const next = await this.readLine("      ... ");
-      line = next === undefined || before !== this.cancellations ? next : line.slice(0, -1) + next;
+      line = next === undefined || before !== this.cancellations ? next : part + next;
     }
     if (line?.trim()) remember(line);
     return line;

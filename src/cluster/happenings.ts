@@ -56,7 +56,7 @@ interface Facts {
   "blocks-not-migrated": { count: number; retryMs: number };
   "output-not-migrated": { block: BlockId; attempts: number; most: number; reason: string };
   "migration-stopped": { loop: MigrationLoop; end: MigrationEnd };
-  "force-kill": { hasMaster: boolean };
+  "force-kill": object;
 
   // Processes
   exited: { reason: string; holding: Holding | null };

@@ -145,8 +145,10 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map(
   TOPICS.flatMap(({ commands }): readonly Command[] => commands).map((command) => [command.name, command]),
 );
 
-/** A command that is also a program may be pasted with its path, as in ./bin/spark-submit. */
+/** A command that is also a program may be pasted with its path, as in ./bin/spark-submit, or as a vendor's spark3-submit. */
 export function findCommand(word: string): Command | undefined {
-  const program = COMMANDS.get(word.slice(word.lastIndexOf("/") + 1));
-  return program?.dialect?.hasArguments ? program : COMMANDS.get(word);
+  const exact = COMMANDS.get(word);
+  if (exact) return exact;
+  const program = COMMANDS.get(word.slice(word.lastIndexOf("/") + 1).replace(/(?<=^spark)\d|\.(?:cmd|sh)$/g, ""));
+  return program?.dialect?.hasArguments ? program : undefined;
 }

@@ -4,9 +4,11 @@ import { checkExpectation, OPERATORS, segmentsOf } from "../analysis/expectation
 import { isLate, settingRows } from "../analysis/settings.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { DamagedFile, folderOfOutput, SIGNATURE, sealed, writeOutput } from "../io/files.ts";
+import { bearsOnStart } from "../protocol/foreign-settings.ts";
+import { publicValue } from "../protocol/public-value.ts";
 import { findSetting, isClusterWide, SETTINGS } from "../protocol/settings.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
-import { CONCEALED, withoutCredentials } from "../support/secrets.ts";
+import { CONCEALED } from "../support/secrets.ts";
 import { count } from "../support/text.ts";
 import { background, missError, unmet } from "../views/expectation.ts";
 import { commandHelp, generalHelp } from "../views/help.ts";
@@ -15,7 +17,6 @@ import { settingsTable, settingWarning } from "../views/settings.ts";
 import { defineCommand, optional, required, toggle } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
 import { settingKey, settingValue } from "./define/setting-key.ts";
-import { publicMaster } from "./define/submit-line.ts";
 import { aligned, COMMON_FLAGS, describeCommand, describeFlags, overview } from "./define/usage.ts";
 
 /** The driver and its executors must agree on these. */
@@ -32,11 +33,10 @@ export const set = defineCommand({
   examples: ["set spark.storage.replication.proactive false", "set blockctl.network.latency 2ms"],
   effect: "change",
   inWhatIf: "latent",
-  // Only the value of a setting that we have a use for is known to be no secret.
-  conceal(word, { key }) {
+  conceal(word, { key, value }) {
     if (typeof key !== "string") return word;
-    if (key === SETTINGS.master.key) return publicMaster(word);
-    return findSetting(key) ? withoutCredentials(word) : CONCEALED;
+    // It may be the rest of an address that has a space in it, and no quotes.
+    return typeof value === "string" && value.includes("://") ? CONCEALED : publicValue(key, word);
   },
   check: ({ key, value }) => void findSetting(key)?.parse(value),
   run({ key, value }, context): { warning?: string } {
@@ -50,8 +50,8 @@ export const set = defineCommand({
         `It is too late to set ${key}: the driver has started. Set it before the first executor.`,
         { word: key },
       );
-    context.leavesTrace = setting !== undefined;
-    if (setting) cluster.set(key, value, only);
+    context.leavesTrace = setting !== undefined || bearsOnStart(key);
+    if (context.leavesTrace) cluster.set(key, value, only);
     // Spark reviews its executors ten times a second; here only a change prompts a review.
     for (const { driver } of cluster.apps.values()) if (setting && driver.env.alive) driver.allocation?.wake();
     const warning = settingWarning(key, value, late, cluster, only);

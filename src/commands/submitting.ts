@@ -61,6 +61,8 @@ const PASTED_FLAGS = {
   ...SUBMIT_FLAGS,
   name: optional(kind.text("NAME"), "The application's name; by default that of its class or file"),
   class: optional(kind.text("CLASS"), "Its main class"),
+  principal: optional(kind.text("NAME"), "Its Kerberos principal"),
+  proxyUser: optional(kind.text("NAME"), "The user to run it as, which cannot go with a principal"),
 };
 
 export const sparkSubmit = defineCommand({

@@ -18,9 +18,17 @@ const HARMLESS_GROUPS =
 const HARMLESS_FOR_EITHER_PROCESS =
   /^spark\.(?:kubernetes\.)?(?:driver|executor)\.(?:extraClassPath|extraLibraryPath|userClassPathFirst|(?:label|annotation|secrets|secretKeyRef|container)\..*)$/;
 
+export const isJavaOptions = (key: string): boolean => key.endsWith("JavaOptions");
+
+/** A plugin may keep map outputs off the executors, which is all that dynamic allocation asks. */
+export const SHUFFLE_PLUGIN = "spark.shuffle.sort.io.plugin.class";
+
+/** These decide whether Spark starts, so what is public of their values is kept. */
+export const bearsOnStart = (key: string): boolean => key === SHUFFLE_PLUGIN || isJavaOptions(key);
+
 /** Java options count as harmless unless something in them was worth keeping. */
 export function isHarmless(key: string, publicValue: string): boolean {
   if (findSetting(key)) return false;
-  if (key.endsWith("JavaOptions")) return publicValue === CONCEALED;
+  if (isJavaOptions(key)) return publicValue === CONCEALED;
   return HARMLESS_FOR_EITHER_PROCESS.test(key) || HARMLESS_GROUPS.some((group) => `${key}.`.startsWith(group));
 }

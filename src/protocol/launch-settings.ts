@@ -43,6 +43,18 @@ export const LAUNCH_SETTINGS = {
       "Executor failures that fail an application on YARN and Kubernetes. Unset, twice its executors, and at least 3.",
     ),
   ),
+  authenticate: atStart(
+    setting(
+      "spark.authenticate",
+      parseBoolean,
+      "false",
+      "Spark does not start with either of the next two and not this.",
+    ),
+  ),
+  networkCrypto: atStart(setting("spark.network.crypto.enabled", parseBoolean, "false", "It is only checked.")),
+  saslEncryption: atStart(
+    setting("spark.authenticate.enableSaslEncryption", parseBoolean, "false", "It is only checked."),
+  ),
 
   driverMemory: atStart(setting("spark.driver.memory", heap, "1g", "The driver's heap.")),
   driverCores: atStart(setting("spark.driver.cores", positive, "1", "The driver's cores in cluster mode.")),

@@ -7,6 +7,9 @@ const ADDRESS = /(?<=:\/\/)\S*[^\s'"]/g;
 /** Text with the credentials and the query taken out of each address in it. */
 export const withoutCredentials = (text: string): string => text.replace(ADDRESS, publicPart);
 
+/** The same for one value, whose address runs to its end even if it has spaces. */
+export const valueWithoutCredentials = (value: string): string => value.replace(/(?<=:\/\/).*[^\s'"]/s, publicPart);
+
 function publicPart(address: string): string {
   const [endOfCredentials, startOfQuery] = [address.lastIndexOf("@"), address.indexOf("?")];
   const hasQuery = startOfQuery >= 0;

@@ -128,9 +128,7 @@ function describeTenure(tenure: Tenure): string[] {
     case "static":
       return ["Dynamic allocation is off, so it stays for as long as its application."];
     case "kill-requested":
-      return [
-        `The driver has asked for it to be killed${tenure.underMaster ? "" : "; with no master, nobody acts on that"}.`,
-      ];
+      return ["The driver has asked for it to be killed."];
     case "leased":
       return describeLease(tenure);
   }

@@ -1,5 +1,6 @@
 import { ownSettingsOf, type SettingRow } from "../analysis/settings.ts";
 import { type Application, Cluster } from "../cluster/cluster.ts";
+import { bearsOnStart } from "../protocol/foreign-settings.ts";
 import { findSetting, SETTINGS } from "../protocol/settings.ts";
 import { isBefore } from "../protocol/versions.ts";
 import { left, type Table, table, wide } from "./output.ts";
@@ -25,6 +26,7 @@ export function settingWarning(
   only: Application | undefined,
 ): string | undefined {
   const setting = findSetting(key);
+  if (bearsOnStart(key)) return `blockctl does not emulate ${key}, and only checks that Spark would start with it.`;
   if (setting === undefined) return `blockctl does not emulate ${key}, so this has no effect.`;
   const { latestApp, shared } = cluster;
   const { conf } = only ?? cluster;

@@ -53,7 +53,7 @@ function describeHoldings(standing: AppStanding): string[] {
   const queue = pendingTasks > 0 ? `, and ${count(pendingTasks, "task")} queued` : "";
   const holdings = awaitsDriver ? "its driver has not started" : `it has ${has}${queue}`;
   return [
-    `${app} ${waitingFor ? WANTS[waitingFor] : "is waiting for no resources"}: ${holdings}.`,
+    `${app} ${waitingFor ? WANTS[waitingFor] : "is not waiting"}: ${holdings}.`,
     ...onlyIf(
       unregistered > 0,
       `The master has granted ${count(unregistered, "executor")} that the driver has not heard from.`,

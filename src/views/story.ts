@@ -197,8 +197,7 @@ const WORDING: { readonly [Type in EventType]: Wording<Extract<Happening, { type
   "output-not-migrated": (it) =>
     `could not move ${it.block} (${count(it.attempts, "attempt")} of ${it.most}): ${it.reason}`,
   "migration-stopped": (it) => `stopped migrating ${LOOP_NAMES[it.loop]} for good: ${describeMigrationEnd(it.end)}`,
-  "force-kill": (it) =>
-    `is still decommissioning at the force-kill timeout, so the driver asks for it to be killed${it.hasMaster ? "" : "; with no master, nobody acts on that"}`,
+  "force-kill": () => "is still decommissioning at the force-kill timeout, so the driver asks for it to be killed",
 
   exited: ({ reason, holding }) => (holding ? `${reason}, ${describeHolding(holding)}` : reason),
   expired: (it) =>

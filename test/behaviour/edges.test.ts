@@ -128,7 +128,7 @@ test.each([
   expect(now(cluster)).toBe(0);
 });
 
-test("why says when nobody acts on the driver's request to kill an executor", () => {
+test("dynamic allocation with no master still has an idle executor killed", () => {
   const lines = ["set spark.dynamicAllocation.enabled true", "register-executor e1", "advance 1h", "why e1"];
-  expect(shownBy(...lines)).toContain("with no master, nobody acts on that");
+  expect(shownBy(...lines)).toContain("at 1m it was stopped by the cluster manager");
 });

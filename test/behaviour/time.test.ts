@@ -43,7 +43,7 @@ describe("heartbeats", () => {
 describe("expiry", () => {
   test.each([
     [[], 180_000],
-    [["set spark.network.timeout 30s"], 60_000],
+    [["set spark.network.timeout 30s", "set spark.network.timeoutInterval 30s"], 60_000],
     [["set spark.network.timeoutInterval 7s"], 126_000],
     [["set spark.storage.blockManagerHeartbeatTimeoutMs 70s"], 120_000],
   ])("with %j a silent executor goes at the first check past the timeout, at %i ms", (settings, time) => {
@@ -68,8 +68,8 @@ describe("expiry", () => {
 describe("ask timeouts", () => {
   test.each([
     [[], 120_000],
-    [["set spark.network.timeout 45s"], 45_000],
-    [["set spark.network.timeout 45s", "set spark.rpc.askTimeout 5s"], 5000],
+    [["set spark.network.timeout 75s"], 75_000],
+    [["set spark.network.timeout 75s", "set spark.rpc.askTimeout 5s"], 5000],
   ])("with %j an unanswered request fails after %i ms", (settings, time) => {
     const cluster = clusterAfter(...settings, TWO, "drop GetLocations");
     expect(failureOf(cluster, "get-locations rdd_1_0").code).toBe("timeout");

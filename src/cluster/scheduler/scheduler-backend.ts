@@ -53,8 +53,9 @@ export class SchedulerBackend {
     env.setupEndpoint(endpoint, this);
     env.onTimer("force-kill", (id) => {
       if (!executors.get(id)?.decommissioning) return;
-      driver.platform.journal.record(env, { type: "force-kill", hasMaster: driver.clusterManager !== undefined }, id);
-      this.requestKill([id]);
+      driver.platform.journal.record(env, { type: "force-kill" }, id);
+      // One that was started by hand stands for a container, which its manager would kill.
+      if (this.requestKill([id]) === undefined) driver.platform.stopContainer(driver.app, id);
     });
     env.onTimer(
       "loss-reason",

@@ -32,7 +32,7 @@ export const settingKey: Kind<string> = {
     const typoOf = intendedKey(key);
     if (typoOf === undefined && /^spark\.[\w.-]+$/.test(key)) return key;
     const guess = typoOf ?? settingKeys().find((each) => each.endsWith(`.${key}`));
-    const [name = key, value] = key.split("=");
+    const [name = key, value] = key.split(/[=:\s]/);
     const advice = guess ? ` Did you mean ${guess}?` : didYouMean(key, settingKeys()) || " `settings` lists them.";
     throw usageError(
       `${quoted(name)} is not a setting.${value === undefined ? advice : " Put a space between the key and the value."}`,

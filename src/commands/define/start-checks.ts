@@ -3,6 +3,7 @@ import type { Application } from "../../cluster/cluster.ts";
 import { firstTarget, type Launch, localThreads } from "../../cluster/launch.ts";
 import { MAX_EXECUTORS } from "../../cluster/scheduler/container-allocator.ts";
 import { MIN_HEAP } from "../../cluster/storage/memory-pool.ts";
+import { SHUFFLE_PLUGIN } from "../../protocol/foreign-settings.ts";
 import {
   type Conf,
   executorTimeoutOf,
@@ -19,9 +20,6 @@ import { formatDuration, formatSize } from "../../support/units.ts";
 
 /** Each completes the sentence "Spark would not start: …". */
 type Reasons = Generator<string, void, undefined>;
-
-/** A plugin may keep map outputs off the executors, which is all that dynamic allocation asks. */
-const SHUFFLE_PLUGIN = "spark.shuffle.sort.io.plugin.class";
 
 const EXECUTOR_OPTIONS = ["spark.executor.extraJavaOptions", "spark.executor.defaultJavaOptions"];
 const DRIVER_OPTIONS = ["spark.driver.extraJavaOptions", "spark.driver.defaultJavaOptions"];
@@ -42,6 +40,8 @@ export function checkApplicationStarts(values: SettingValues, launch: Launch): v
       ...heaps,
       ...placementReasons(conf, launch),
       ...javaOptionReasons(values),
+      ...securityReasons(conf),
+      ...overheadReasons(conf),
       ...processReasons(conf),
       ...coreReasons(conf, conf.executorCores ?? coresByDefault(launch)),
       ...(launch.manager === "local" ? coreReasons(conf, localThreads(conf)) : []),
@@ -100,8 +100,22 @@ function* javaOptionReasons(values: SettingValues): Reasons {
   for (const key of holding(EXECUTOR_OPTIONS, "-Dspark")) yield `${key} may not hold Spark's settings. Use --conf.`;
 }
 
+/** SparkConf.validateSettings. */
+function* securityReasons(conf: Conf): Reasons {
+  for (const name of ["networkCrypto", "saslEncryption"] as const)
+    if (conf[name] && !conf.authenticate) yield `${SETTINGS[name].key} needs ${SETTINGS.authenticate.key} to be true.`;
+}
+
+/** Only a manager of containers reads these. */
+function* overheadReasons(conf: Conf): Reasons {
+  const inContainers = conf.master?.manager === "YARN" || conf.master?.manager === "Kubernetes";
+  if (!inContainers) return;
+  if (conf.executorOverheadFactor === 0) yield `${SETTINGS.executorOverheadFactor.key} must be above 0.`;
+  if (conf.driverOverheadFactor === 0) yield `${SETTINGS.driverOverheadFactor.key} must be above 0.`;
+}
+
 /** The checks that hold for every process, whoever starts it. */
-export function* processReasons(conf: Conf): Reasons {
+function* processReasons(conf: Conf): Reasons {
   yield* memoryReasons(conf);
   yield* timeoutReasons(conf);
 }

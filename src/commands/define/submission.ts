@@ -66,6 +66,9 @@ export interface Submission extends Flags {
   readonly initialExecutors?: number;
   /** The jar or script of a spark-submit line. */
   readonly file?: string;
+  readonly class?: string;
+  readonly principal?: string;
+  readonly proxyUser?: string;
 }
 
 const IN_CONTAINERS: readonly Manager[] = ["YARN", "Kubernetes", "unnamed"];
@@ -179,7 +182,15 @@ function* spellingReasons(values: SettingValues, { deployMode }: Conf): Iterable
   }
 }
 
-function* submitReasons({ file, numExecutors }: Submission, conf: Conf, manager: Manager): Iterable<string> {
+/** Spark's own interactive programs, whose driver must be where the user is. */
+const CLIENT_ONLY_CLASS = /^org\.apache\.spark\.sql\..*\.(?:SparkSQLCLIDriver|HiveThriftServer2|SparkConnectServer)$/;
+
+/** SparkSubmitArguments.validateSubmitArguments, and SparkSubmit's unsupported modes. */
+function* submitReasons(submission: Submission, conf: Conf, manager: Manager): Iterable<string> {
+  const { file, numExecutors, principal, proxyUser } = submission;
+  if (principal !== undefined && proxyUser !== undefined) yield "it takes only one of --proxy-user and --principal.";
+  if (conf.deployMode === "cluster" && CLIENT_ONLY_CLASS.test(submission.class ?? ""))
+    yield "Spark's own SQL shell and servers cannot run in cluster mode. Use --deploy-mode client.";
   if (numExecutors === 0 && !conf.dynamicAllocation)
     yield "without dynamic allocation, --num-executors must be at least 1.";
   if (manager === "standalone" && conf.deployMode === "cluster" && languageOf(file) !== "java")

@@ -2,9 +2,10 @@
 import { parse as parseProperties } from "dot-properties";
 import { readText } from "../../io/files.ts";
 import { isHarmless } from "../../protocol/foreign-settings.ts";
-import { findSetting, SETTINGS } from "../../protocol/settings.ts";
+import { publicJavaOptions, publicMaster, publicValue } from "../../protocol/public-value.ts";
+import { SETTINGS } from "../../protocol/settings.ts";
 import { usageError } from "../../support/errors.ts";
-import { CONCEALED, withoutCredentials } from "../../support/secrets.ts";
+import { CONCEALED, valueWithoutCredentials } from "../../support/secrets.ts";
 import { flagName, type Params } from "./command.ts";
 import type { Dialect } from "./session.ts";
 import { COMMON_FLAGS, SHORT_FLAGS } from "./usage.ts";
@@ -36,6 +37,8 @@ interface Item {
   readonly value: string | undefined;
   /** As it may be shown. */
   readonly words: readonly string[];
+  /** What stands for the further words of an unquoted $(command) in its value. */
+  readonly tail?: readonly string[];
 }
 
 /** `hasArguments` is whether the words after the first operand are the application's own. */
@@ -68,7 +71,7 @@ class SubmitLine {
 
   conceal(words: readonly string[]): string[] {
     const { items, rest } = this.read(words);
-    return [...items.flatMap((item) => item.words), ...(rest.length > 0 ? [CONCEALED] : [])];
+    return [...items.flatMap(({ words, tail = [] }) => [...words, ...tail]), ...(rest.length > 0 ? [CONCEALED] : [])];
   }
 
   translate(words: readonly string[], pathOf: (written: string) => string): string[] {
@@ -140,12 +143,26 @@ class SubmitLine {
     if (!this.takesValue(flag)) return { flag, value: undefined, words: [isJoined ? `${written}=${CONCEALED}` : word] };
     const value = isJoined ? attached : rest.pop();
     if (value === undefined) return { flag, value, words: [word] };
-    const shown = publicValue(flag, value);
-    return { flag, value, words: isJoined ? [`${written}=${shown}`] : [written, shown] };
+    const tail = restOfSubstitution(value, rest).map(() => CONCEALED);
+    const shown = publicFlagValue(flag, value);
+    return { flag, value, words: isJoined ? [`${written}=${shown}`] : [written, shown], tail };
   }
 }
 
-const operand = (word: string): Item => ({ flag: undefined, value: word, words: [withoutCredentials(word)] });
+/** Takes the words up to the end of a command that a shell would have run, as in --jars $(ls lib). */
+function restOfSubstitution(value: string, rest: string[]): string[] {
+  const times = (text: string, mark: string): number => text.split(mark).length - 1;
+  let [depth, backticks] = [value.includes("$(") ? times(value, "(") - times(value, ")") : 0, times(value, "`")];
+  if (depth <= 0 && backticks % 2 === 0) return [];
+  const end = rest.findLastIndex((word) => {
+    depth += times(word, "(") - times(word, ")");
+    backticks += times(word, "`");
+    return depth <= 0 && backticks % 2 === 0;
+  });
+  return end < 0 ? [] : rest.splice(end);
+}
+
+const operand = (word: string): Item => ({ flag: undefined, value: word, words: [valueWithoutCredentials(word)] });
 
 /** The last of a flag counts. */
 const isRepeated = ({ flag }: Item, later: readonly Item[]): boolean =>
@@ -164,31 +181,17 @@ export function splitPair(text: string): [key: string, value: string] {
   return at < 0 ? [text, ""] : [text.slice(0, at), text.slice(at + 1).trim()];
 }
 
-function publicValue(flag: string, value: string): string {
+function publicFlagValue(flag: string, value: string): string {
   if (flag === CONF) return publicPair(value);
   if (flag === JAVA_OPTIONS) return publicJavaOptions(value);
-  return flag === "--master" ? publicMaster(value) : withoutCredentials(value);
+  return flag === "--master" ? publicMaster(value) : valueWithoutCredentials(value);
 }
 
-/** Only the value of a setting that we have a use for is known to be no secret. */
 function publicPair(pair: string): string {
   const [key, value] = splitPair(pair);
   if (!pair.includes("=")) return /^spark\.[\w.-]+$/.test(pair) ? pair : CONCEALED;
-  if (key === SETTINGS.master.key) return `${key}=${publicMaster(value)}`;
-  if (findSetting(key)) return `${key}=${withoutCredentials(value.replace(/\s+/g, " "))}`;
   const shownKey = /^[\w./ -]+$/.test(key) ? key : CONCEALED;
-  return `${shownKey}=${key.endsWith("JavaOptions") ? publicJavaOptions(value) : CONCEALED}`;
-}
-
-/** It keeps the beginnings of the two options that Spark forbids. */
-const publicJavaOptions = (options: string): string =>
-  ["-Xmx", "-Dspark"].filter((option) => options.includes(option)).join(CONCEALED) + CONCEALED;
-
-/** Nothing beyond its scheme is used, so an address that is more than hosts and ports is left out. */
-export function publicMaster(url: string): string {
-  const [, scheme = "", place = ""] = /^(\w+:\/\/)?(.*)$/s.exec(url) ?? [];
-  const isPlain = scheme ? /^(?:\w+:\/\/)?[\w.:,[\]-]*\/?$/.test(place) : /^[\w[\]*, -]*$/.test(place);
-  return isPlain ? url : `${scheme}${CONCEALED}`;
+  return `${shownKey}=${publicValue(key, value.replace(/\s+/g, " "))}`;
 }
 
 /** Like Spark, it takes only the keys that begin with `spark.`, and ours. */

@@ -15,8 +15,10 @@ import { help, mustFail } from "../../commands/scripts.ts";
 import { followLinks } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { getOrInsert } from "../../support/maps.ts";
+import { CONCEALED } from "../../support/secrets.ts";
 import { didYouMean, quoted } from "../../support/text.ts";
 import { withoutSecrets } from "./secrets.ts";
+import { withoutShellPrefix } from "./shell-prefix.ts";
 import { joinWords } from "./words.ts";
 
 /** Where some words come from. */
@@ -67,10 +69,11 @@ export const grammarOf = (name: string): Grammar => getOrInsert(grammars, name, 
 
 function buildGrammar(name: string): Grammar {
   const command = findCommand(name);
+  const shown = name.replace(/(?<==).+/s, CONCEALED);
   if (command === undefined)
     throw usageError(
-      `${quoted(name)} is not a command.${didYouMean(name, COMMANDS.keys()) || " `help` lists them."}`,
-      name,
+      `${quoted(shown)} is not a command.${didYouMean(name, COMMANDS.keys()) || " `help` lists them."}`,
+      shown,
     );
   const slots = (params: Command["flags"], isFlag: boolean, common = false): Slot[] =>
     Object.entries(params ?? {}).map(([key, param]) => ({
@@ -102,7 +105,8 @@ const UNIT = /^[kmgt]i?b?$/i;
 const NO_OPTIONS: CommonOptions = {};
 
 /** `text` is the line itself when that is already in its plainest form. */
-export function parseCall(words: readonly string[], origin: Origin, text?: string, depth = 0): Call {
+export function parseCall(line: readonly string[], origin: Origin, text?: string, depth = 0): Call {
+  const words = withoutShellPrefix(line);
   const first = words[0] ?? "";
   if (first === "blockctl" && words.length > 1) return parseInner(commandFirst(words.slice(1)), origin, depth);
   if (first.length > 1 && first.startsWith(mustFail.name))

@@ -8,10 +8,10 @@ import { withoutSecrets } from "./secrets.ts";
 import { innermostCommand, nestedCalls } from "./traits.ts";
 import {
   checkLength,
+  continuedPart,
   type Extent,
   expandArguments,
   isQuit,
-  MAX_LINE,
   measure,
   plainWords,
   splitWords,
@@ -136,16 +136,9 @@ function checkSize(lines: readonly string[], file: string, totals: Totals): void
 /** The line that starts at `first`, and the index of its last part. */
 function joinContinued(lines: readonly string[], first: number): [line: string, last: number] {
   let [joined, index] = ["", first];
-  for (; index + 1 < lines.length && isContinued(lines[index] as string); index++)
-    joined += (lines[index] as string).trimEnd().slice(0, -1);
+  for (let part; index + 1 < lines.length && (part = continuedPart(lines[index] as string)) !== undefined; index++)
+    joined += part;
   return [joined + lines[index], index];
-}
-
-/** As in bash, a backslash continues nothing at the end of a comment, or when it is escaped itself. */
-function isContinued(line: string): boolean {
-  if (line.length > MAX_LINE || !line.trimEnd().endsWith("\\")) return false;
-  const unquoted = line.trimEnd().replace(/\\.|'[^']*'|"[^"]*"/g, "");
-  return unquoted.endsWith("\\") && !unquoted.includes("#");
 }
 
 const typed = (source: string): Origin => ({ file: "", line: 1, source, include: readScript });

@@ -9,7 +9,7 @@ const MAX_QUOTES = 10_000;
 const PLAIN_LINE = /^[\w./:@+=,*?!<>%-]+(?: [\w./:@+=,*?!<>%-]+){0,40}$/;
 const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_./:@+=,%!-]+$/u;
 // Escapes in double quotes are bounded by MAX_QUOTES, because each takes room on the stack of the matcher.
-const PIECE = /(\s+)|(#[^]*)|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*){0,10000})"|\\([^])|([^\s#'"\\]+)/y;
+const PIECE = /(\s+)|((?<!\S)#[^]*)|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*){0,10000})"|\\([^])|([^\s'"\\]+)/y;
 const BRACES = /\{(?:(-?\d+)\.\.(-?\d+)(?:\.\.-?(\d+))?|([a-z])\.\.([a-z])|([^{},]*(?:,[^{},]*)+))\}/i;
 
 /** The words of a line that has single spaces and nothing to unquote or expand, as nearly all in a large script do. */
@@ -51,6 +51,19 @@ export const expand = (word: string): string[] => expandAll([withBraces([], word
 /** Words from a shell. One that does not expand braces, or was told not to, has left the ranges to us. */
 export const expandArguments = (words: readonly string[]): string[] =>
   expandAll(words.map((word) => (/^[\w.{},-]+$/.test(word) ? withBraces([], word) : [word])));
+
+/**
+ * The line up to a backslash that continues it, if one does. As in bash, one in a comment or an escaped one does not.
+ * Unlike bash, spaces and a comment may follow it, as they do in Spark's own manual.
+ */
+export function continuedPart(line: string): string | undefined {
+  if (line.length > MAX_LINE || !line.includes("\\")) return undefined;
+  for (const { 0: mark, 1: end, index } of line.matchAll(/(\\(?:\s*$|\s{2,}#|\s# ))|\\.|'[^']*'|"[^"]*"|(?<!\S)#/gs)) {
+    if (end !== undefined) return line.slice(0, index);
+    if (mark === "#") return undefined;
+  }
+  return undefined;
+}
 
 export function checkLength(line: string): void {
   if (line.length > MAX_LINE) throw usageError(`A line can have at most ${MAX_LINE} characters.`);
