@@ -1,7 +1,9 @@
 // The jobs and tasks that an application has run.
 import { type Application, Cluster } from "../cluster/cluster.ts";
+import type { Place } from "../protocol/place.ts";
 import type { JobSummary } from "../status/job-table.ts";
 import type { TaskData } from "../status/task-table.ts";
+import { placeOfJob } from "./places.ts";
 
 export interface TaskRecord {
   readonly task: number;
@@ -33,8 +35,12 @@ export function hasHadJob(app: Application, job: number): boolean {
   return byId.has(job) || (job < app.driver.state.nextIds.job && dropped(app, "job", byId.size) > 0);
 }
 
-export const recentJobs = ({ driver }: Application): JobSummary[] =>
-  Array.from(driver.status.jobs.byId.values(), ({ summary }) => structuredClone(summary));
+export interface JobRow extends JobSummary {
+  readonly place: Place;
+}
+
+export const recentJobs = ({ driver: { status } }: Application): JobRow[] =>
+  Array.from(status.jobs.byId, ([id, { summary }]) => ({ ...structuredClone(summary), place: placeOfJob(status, id) }));
 
 function statusOf({ reason }: TaskData): TaskRecord["status"] {
   if (reason === null) return "RUNNING";

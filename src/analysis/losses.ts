@@ -6,6 +6,7 @@ import { isUnsized } from "../cluster/provenance.ts";
 import { Alarm } from "../cluster/rpc/alarm.ts";
 import { Envelope } from "../cluster/rpc/envelope.ts";
 import { isRdd, isShuffle, isStream, ownerOf } from "../protocol/block-id.ts";
+import type { Rdd } from "../protocol/lineage.ts";
 import type { Procedure } from "../support/future.ts";
 import { groupBy } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
@@ -33,7 +34,13 @@ export interface LossReport extends Losses, Recovery {
   readonly lostStreamBlocks: Figure;
   /** Lost map outputs that no later job of the log, and no lost block, needs. */
   readonly unneededMapOutputs: Figure;
-  readonly rdds: ({ app: string; rdd: number; lostBlocks: number; lostBytes: Figure; blocks: string[] } & Recovery)[];
+  readonly rdds: (Pick<Rdd, "name" | "origin"> & {
+    app: string;
+    rdd: number;
+    lostBlocks: number;
+    lostBytes: Figure;
+    blocks: string[];
+  } & Recovery)[];
   readonly shuffles: {
     app: string;
     shuffle: number;
@@ -126,6 +133,7 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
     rdds: byOwner(blocks.filter(({ block }) => isRdd(block))).map(({ app, id: rdd, touched }) => ({
       app,
       rdd,
+      ...namesOf(cluster.apps.get(app)?.driver.graph.rdds.get(rdd)),
       lostBlocks: touched.length,
       lostBytes: bytesOf(touched),
       blocks: touched.map(({ block }) => block).sort(compareNatural),
@@ -141,6 +149,11 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
     })),
   };
 }
+
+const namesOf = (rdd: Rdd | undefined): Pick<Rdd, "name" | "origin"> => ({
+  name: rdd?.name ?? null,
+  origin: rdd?.origin,
+});
 
 const bytesOf = (lost: readonly Touched[]): Figure =>
   total(lost.map(({ app, block, sizeBefore = 0 }) => (isUnsized(app, block) ? null : sizeBefore)));

@@ -7,6 +7,7 @@ import { BlockManager, type BlockManagerState } from "../cluster/storage/block-m
 import { type BlockManagerInfo, maxMem } from "../cluster/storage/block-manager-info.ts";
 import { type BlockId, isRdd, isShuffle, ownerOf, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
 import { type BlockManagerId, DRIVER, isShuffleService, locationName } from "../protocol/block-manager-id.ts";
+import type { RddOrigin } from "../protocol/place.ts";
 import { EMPTY_STATUS, LEVELS, replicationOf, type StorageLevel } from "../protocol/storage-level.ts";
 import { getOrInsert, groupBy } from "../support/maps.ts";
 import { compareNatural, globMatcher } from "../support/text.ts";
@@ -181,6 +182,7 @@ export const unlistedExecutors = ({ executors, driver }: Application): string[] 
 export interface RddRow {
   rdd: number;
   name: string | null;
+  origin: RddOrigin | undefined;
   level: StorageLevel;
   cachedPartitions: number;
   partitions: number | null;
@@ -200,6 +202,7 @@ export function rddRows(app: Application): RddRow[] {
       return {
         rdd,
         name: defined?.name ?? null,
+        origin: defined?.origin,
         level: defined?.level ?? levelOfCopies(copies),
         cachedPartitions: blocks.length,
         partitions: defined?.partitions ?? null,

@@ -10,6 +10,7 @@ import * as standalone from "./standalone.ts";
 import * as submitting from "./submitting.ts";
 import * as understanding from "./understanding.ts";
 import * as views from "./views.ts";
+import { why } from "./why.ts";
 
 export const TOPICS = [
   {
@@ -87,6 +88,7 @@ export const TOPICS = [
       views.workers,
       views.apps,
       views.jobs,
+      views.stages,
       views.timeline,
       views.events,
       views.state,
@@ -115,13 +117,7 @@ export const TOPICS = [
   { title: "Real applications", commands: [real.importApp, real.replay, real.fit, real.report] },
   {
     title: "Understanding",
-    commands: [
-      understanding.why,
-      understanding.whatIf,
-      understanding.check,
-      understanding.diagram,
-      understanding.explain,
-    ],
+    commands: [why, understanding.whatIf, understanding.check, understanding.diagram, understanding.explain],
   },
   {
     title: "Scripts and state",

@@ -5,57 +5,18 @@ import { findProblems } from "../analysis/check.ts";
 import type { Unit } from "../analysis/foresight.ts";
 import { type Caveat, lossCaveats, timeCaveats } from "../analysis/imported.ts";
 import { type Survey, survey } from "../analysis/survey.ts";
-import { whyBlock, whyExecutor } from "../analysis/why.ts";
-import { eventsOfApp, standingOf } from "../analysis/why-app.ts";
-import { eventsOfWorker, isWorker, workerStandingOf } from "../analysis/why-worker.ts";
-import { isBlockId } from "../protocol/block-id.ts";
-import { DRIVER } from "../protocol/block-manager-id.ts";
 import { catalogue } from "../protocol/catalogue.ts";
-import { BlockctlError, usageError } from "../support/errors.ts";
+import { usageError } from "../support/errors.ts";
 import { describeEntry, listComponents, showEntries } from "../views/catalogue.ts";
 import { diagramOf, showDiagram } from "../views/diagram.ts";
-import { blockHistoryResult, executorHistoryResult, showWhy } from "../views/history.ts";
 import { headSwitchedOn, showAttempt, showSurvey, storyOfAttempt, type Tried, triedResult } from "../views/losses.ts";
 import { describeCaveat } from "../views/notes.ts";
-import { appStandingResult, workerStandingResult } from "../views/standing.ts";
 import { problemRow, showProblems } from "../views/tables.ts";
 import { checkHasUnits } from "./define/checks.ts";
-import { defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
-import { notFound } from "./define/context.ts";
+import { defineCommand, defineWithFindings, optional, toggle } from "./define/command.ts";
 import { type Copied, killerOf, ownOutputs, tryCall } from "./define/copies.ts";
 
 import * as kind from "./define/kinds.ts";
-
-export const why = defineCommand({
-  name: "why",
-  summary: "Tell how a block or an executor came to be as it is, or what an application or a worker waits for.",
-  details:
-    "For an application or a worker, waitingFor is cores, memory, limit, master or null. It is null for an application that has executors, no queued task and as much as it named.",
-  args: { subject: required(kind.subject, "A block, an executor, an application or a worker") },
-  examples: ["why rdd_1_0", "why e1"],
-  effect: "view",
-  run({ subject: id }, context) {
-    const { cluster } = context;
-    if (cluster.masters.has(id))
-      throw new BlockctlError("not-found", `why takes no master. For ${id}, see: master-state`, { word: id });
-    const historyCut = cluster.journal.forgotten > 0;
-    if (isWorker(cluster, id))
-      return { ...workerStandingResult(workerStandingOf(cluster, id), eventsOfWorker(cluster, id)), historyCut };
-    const { app } = context;
-    const isExecutor = id === DRIVER || app.executors.has(id) || app.departed.has(id);
-    const named = isExecutor ? undefined : cluster.apps.get(id);
-    if (named) return { ...appStandingResult(standingOf(cluster, named), eventsOfApp(cluster, named)), historyCut };
-    if (isBlockId(id)) return { ...blockHistoryResult(whyBlock(cluster, app, id)), historyCut };
-    if (!isExecutor)
-      throw notFound("executor, application or worker", id, [
-        ...app.executors.keys(),
-        ...cluster.apps.keys(),
-        ...cluster.workers.keys(),
-      ]);
-    return { ...executorHistoryResult(whyExecutor(cluster, app, id)), historyCut };
-  },
-  show: showWhy,
-});
 
 type WhatIf = { caveats: Caveat[] } & (
   | { unit: Unit; survey: Survey }

@@ -1,7 +1,8 @@
 // The cluster seen from outside. A view sends no message, so it works under any fault and changes nothing.
 
 import { isFromRest } from "../analysis/evidence.ts";
-import { hasHadJob, recentJobs, recentTasks } from "../analysis/jobs.ts";
+import { recentJobs, recentTasks } from "../analysis/jobs.ts";
+import { stageRows } from "../analysis/stages.ts";
 import { appRows, workerRows } from "../analysis/standalone.ts";
 import {
   blocksMatching,
@@ -18,15 +19,16 @@ import { isListenerEvent } from "../cluster/happenings.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { noteOnFleet } from "../views/executors.ts";
 import { showEvents } from "../views/history.ts";
-import { jobsTable, showTimeline } from "../views/jobs.ts";
+import { describeFailedJobs, jobResult, jobsTable, showTimeline } from "../views/jobs.ts";
 import { unhandledEntry } from "../views/messages.ts";
+import { stageResult, stagesTable } from "../views/stages.ts";
 import { appsTable, showWorkers } from "../views/standalone.ts";
-import { mapOutputsTable, rddsTable, showBlocks, showExecutors, withLevelText } from "../views/storage.ts";
+import { mapOutputsTable, rddResult, rddsTable, showBlocks, showExecutors, withLevelText } from "../views/storage.ts";
 import { eventRow } from "../views/story.ts";
 import { driverTablesResult, showDriverTables, showState, stateResult } from "../views/tables.ts";
 import { describeFaults, endpointsTable, showTraffic } from "../views/traffic.ts";
+import { checkHadJob } from "./define/checks.ts";
 import { anyNumber, defineCommand, defineWithFindings, optional, toggle } from "./define/command.ts";
-import { notFound } from "./define/context.ts";
 
 import * as kind from "./define/kinds.ts";
 
@@ -65,7 +67,7 @@ export const rdds = defineWithFindings({
   examples: ["rdds"],
   effect: "view",
   find: (_, { app }) => rddRows(app),
-  publish: (rows) => ({ rdds: rows.map(withLevelText) }),
+  publish: (rows) => ({ rdds: rows.map(rddResult) }),
   show: (rows) => [rddsTable(rows, "No RDD is cached.")],
 });
 
@@ -105,28 +107,40 @@ export const apps = defineCommand({
   show: (result) => [appsTable(result.apps)],
 });
 
-export const jobs = defineCommand({
+export const jobs = defineWithFindings({
   name: "jobs",
   summary: "The application's recent jobs.",
   examples: ["jobs"],
   effect: "view",
-  run: (_, { app }) => ({ jobs: recentJobs(app) }),
-  show: (result, _, { app }) => [jobsTable(result.jobs, app)],
+  find: (_, { app }) => recentJobs(app),
+  publish: (rows) => ({ jobs: rows.map(jobResult) }),
+  show: (rows, _, { app }) => [jobsTable(rows, app), ...describeFailedJobs(rows)],
+});
+
+const onlyJob = optional(kind.integer(0, undefined, "JOB"), "Only this job's");
+
+export const stages = defineWithFindings({
+  name: "stages",
+  summary: "The attempts of the recent stages, with their task time and bytes.",
+  args: { job: onlyJob },
+  examples: ["stages"],
+  effect: "view",
+  find({ job }, { app }) {
+    if (job !== undefined) checkHadJob(app, job);
+    return stageRows(app, job);
+  },
+  publish: (rows) => ({ stages: rows.map(stageResult) }),
+  show: (rows, _, { app }) => [stagesTable(rows, app.driver.graph)],
 });
 
 export const timeline = defineCommand({
   name: "timeline",
   summary: "The recent tasks of each executor, over time.",
-  args: { job: optional(kind.integer(0, undefined, "JOB"), "Only this job's") },
+  args: { job: onlyJob },
   examples: ["timeline"],
   effect: "view",
   run({ job }, { app }) {
-    if (job !== undefined && !hasHadJob(app, job))
-      throw notFound(
-        "job",
-        String(job),
-        recentJobs(app).map((each) => String(each.job)),
-      );
+    if (job !== undefined) checkHadJob(app, job);
     return recentTasks(app, job);
   },
   show: ({ tasks, olderTasksDropped }, _, { cluster }) => showTimeline(tasks, olderTasksDropped, cluster.network.now),

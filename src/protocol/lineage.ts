@@ -1,5 +1,6 @@
 // RDDs as the driver defines them and as tasks carry them. A definition is replaced, never changed, so both can share it.
 import type { BlockManagerId } from "./block-manager-id.ts";
+import type { RddOrigin } from "./place.ts";
 import type { StorageLevel } from "./storage-level.ts";
 
 /** Of an RDD in a log. */
@@ -11,6 +12,8 @@ export type Dependency = "one-to-one" | "union" | "cartesian" | "coalesce";
 export interface Rdd {
   readonly id: number;
   readonly name: string | null;
+  /** Only for an RDD from a log. */
+  readonly origin?: RddOrigin;
   readonly partitions: number;
   /** Lists by partition are cycled, so one value stands for all. */
   readonly sizes: readonly number[];

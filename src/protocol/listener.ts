@@ -4,6 +4,7 @@
 import type { BlockId } from "./block-id.ts";
 import type { Environment } from "./environment.ts";
 import type { MemoryUse, PartitionUse } from "./lineage.ts";
+import type { QueryOutline } from "./place.ts";
 import type { BlockStatus, StorageLevel } from "./storage-level.ts";
 
 export interface RddInfo {
@@ -19,6 +20,7 @@ export interface RddInfo {
   readonly scope: string | null;
   /** The table or view that it caches. */
   readonly tableName: string | null;
+  readonly query: QueryOutline | null;
 }
 
 export interface StageInfo {

@@ -68,6 +68,11 @@ export class StageTable {
     return this.section.read.rdds;
   }
 
+  /** Of an RDD that some plan has. It may have been given its name after it was first used. */
+  latestInfo(rddId: number): RddInfo {
+    return this.section.read.rdds.get(rddId) as RddInfo;
+  }
+
   planned({ jobId, stageInfos }: ListenerEvent<"JobStart">, at: Instant): void {
     const { plans, rdds } = this.section.write;
     const changed: RddInfo[] = [];

@@ -36,9 +36,10 @@ export const showEvents = ({
 
 export function showWhy(told: {
   summary: readonly string[];
-  history: readonly EventRow[];
+  history?: readonly EventRow[];
   historyCut: boolean;
 }): string[] {
+  if (told.history === undefined) return [...told.summary];
   const shown = told.history.slice(-SHOWN_EVENTS);
   const earlier = told.history.length - shown.length;
   const lines = [...told.summary, ""];

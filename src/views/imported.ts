@@ -5,12 +5,12 @@ import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { describeAdvice, describeCaveat } from "./notes.ts";
 import { left, millis, type Output, right, table } from "./output.ts";
-import { executorsTable, rddsTable, withLevelText } from "./storage.ts";
+import { executorsTable, rddResult, rddsTable } from "./storage.ts";
 
 const SHOWN_ROWS = 10;
 
 export function importResult({ caveats, ...summary }: ImportSummary) {
-  return { ...summary, rdds: summary.rdds.map(withLevelText), notes: caveats.map(describeCaveat) };
+  return { ...summary, rdds: summary.rdds.map(rddResult), notes: caveats.map(describeCaveat) };
 }
 
 export const describeApp = (app: string, sparkVersion: string | null): string =>

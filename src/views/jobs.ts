@@ -1,7 +1,7 @@
 // Jobs, and their tasks over time.
 
 import { isFromRest } from "../analysis/evidence.ts";
-import type { TaskRecord } from "../analysis/jobs.ts";
+import type { JobRow, TaskRecord } from "../analysis/jobs.ts";
 import type { Application } from "../cluster/cluster.ts";
 import { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
 import type { Cause } from "../protocol/lineage.ts";
@@ -9,9 +9,22 @@ import type { JobSummary } from "../status/job-table.ts";
 import { getOrInsert } from "../support/maps.ts";
 import { compareNatural, count } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
-import { type Cell, left, millis, type Output, onlyIf, right, shortened, type Table, table, wide } from "./output.ts";
+import { describePlace, rddLabel } from "./names.ts";
+import {
+  type Cell,
+  type ColumnOf,
+  left,
+  millis,
+  type Output,
+  onlyIf,
+  right,
+  type Table,
+  table,
+  wide,
+  wideIf,
+} from "./output.ts";
 
-const CAUSE_TEXT: Record<Cause, string> = {
+export const CAUSE_TEXT: Record<Cause, string> = {
   retried: "a task was retried",
   refused: "did not fit",
   evicted: "evicted",
@@ -19,11 +32,6 @@ const CAUSE_TEXT: Record<Cause, string> = {
   removed: "removed",
   "not-persisted": "not persisted",
 };
-
-export function rddLabel(graph: RddGraph, id: number): string {
-  const name = graph.rdds.get(id)?.name;
-  return name ? `${id} ${shortened(name, 24)}` : String(id);
-}
 
 export const describeTaskSpill = (bytes: number | null): string[] =>
   bytes ? [`Tasks spilled ${formatSize(bytes)} for want of execution memory.`] : [];
@@ -54,18 +62,25 @@ export function showJob(summary: JobSummary, graph: RddGraph): Output[] {
   ];
 }
 
-export function jobsTable(jobs: readonly JobSummary[], app: Application): Table {
+export const jobResult = ({ place, ...job }: JobRow) => ({ ...job, where: describePlace(place) });
+
+export function jobsTable(jobs: readonly JobRow[], app: Application): Table {
   const whenEnded =
     (cell: (job: JobSummary) => Cell) =>
     (job: JobSummary): Cell =>
       job.status === "RUNNING" ? null : cell(job);
+  const hasPlaces = jobs.some(({ place }) => describePlace(place) !== null);
   const withAside = (figure: number, aside: number, what: string): Cell =>
     aside > 0 ? `${figure} (${aside} ${what})` : figure;
   return table(
     jobs,
     [
       right("Job", (it) => it.job),
-      left("RDD", (it) => rddLabel(app.driver.graph, it.rdd)),
+      ...onlyIf<ColumnOf<JobRow>>(hasPlaces, { ...left("Where", (it) => describePlace(it.place)), tight: "shorten" }),
+      wideIf(
+        hasPlaces,
+        left("RDD", (it) => rddLabel(app.driver.graph, it.rdd)),
+      ),
       left("Status", (it) => it.status),
       wide(millis("Submitted", (it) => it.submittedMs)),
       right(
@@ -85,6 +100,16 @@ export function jobsTable(jobs: readonly JobSummary[], app: Application): Table 
       : "No jobs. Define an RDD with create-rdd, then: run-job RDD",
   );
 }
+
+/** The table has room for an error only when it is wide. */
+export const describeFailedJobs = (jobs: readonly JobRow[], most = 3): string[] => {
+  const failed = jobs.filter(({ status }) => status === "FAILED");
+  const lines = failed.slice(0, most).map(({ job, place, error }) => {
+    const where = describePlace(place);
+    return `Job ${job}${where === null ? "" : ` (${where})`} failed${error === null ? "." : `: ${error}`}`;
+  });
+  return [...lines, ...onlyIf(failed.length > most, `${count(failed.length - most, "more job")} failed.`)];
+};
 
 export const showTimeline = (tasks: readonly TaskRecord[], olderTasksDropped: number, now: number): Output[] => [
   ...(tasks.length === 0 ? ["No task is on record."] : drawTimeline(tasks, now)),

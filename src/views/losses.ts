@@ -9,7 +9,8 @@ import type { Attempt, Verdict } from "../analysis/what-if.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
-import { bytes, isHint, left, millis, type Output, onlyIf, right, table } from "./output.ts";
+import { rddName } from "./names.ts";
+import { bytes, isHint, left, millis, type Output, onlyIf, right, shortened, table, wideIf } from "./output.ts";
 import { narrate } from "./story.ts";
 
 function describeLosses({ lostBlocks, lostBytes, lostMapOutputs, lostShuffleBytes }: Losses): string {
@@ -42,6 +43,7 @@ export function showLosses(report: LossReport): Output[] {
   const ofStreams = report.lostStreamBlocks ?? 0;
   const ofCheckpoints = (report.unrecoverableBlocks ?? 0) - ofStreams;
   const then = [...rdds, ...shuffles].some(describeRecovery) ? [left<Row>("If Needed", describeRecovery)] : [];
+  const areNamed = rdds.some(({ origin }) => origin);
   const apps = new Set([...rdds, ...shuffles].map(({ app }) => app));
   const whose = onlyIf(
     apps.size > 1,
@@ -52,9 +54,16 @@ export function showLosses(report: LossReport): Output[] {
     table(rdds, [
       ...whose,
       right("RDD", (it) => it.rdd),
+      ...onlyIf(
+        areNamed,
+        left<LossReport["rdds"][number]>("Name", (it) => shortened(rddName(it) ?? "", 24)),
+      ),
       right("Lost Blocks", (it) => it.lostBlocks),
       bytes("Size", (it) => it.lostBytes),
-      left("Blocks", (it) => some(it.blocks, then.length > 0 ? 1 : 3)),
+      wideIf(
+        areNamed,
+        left("Blocks", (it) => some(it.blocks, then.length > 0 ? 1 : 3)),
+      ),
       ...then,
     ]),
     table(shuffles, [

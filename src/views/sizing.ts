@@ -7,7 +7,8 @@ import { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
 import { MIN_HEAP } from "../cluster/storage/memory-pool.ts";
 import { count } from "../support/text.ts";
 import { formatSize, MiB } from "../support/units.ts";
-import { describeTaskSpill, rddLabel } from "./jobs.ts";
+import { describeTaskSpill } from "./jobs.ts";
+import { rddLabel } from "./names.ts";
 import { describeAdvice, describeCaveat } from "./notes.ts";
 import { bytes, left, type Output, onlyIf, right, table } from "./output.ts";
 

@@ -5,6 +5,7 @@ import type { BlockRow, ExecutorLoad, ExecutorRow, MapOutputRow, RddRow } from "
 import type { Application } from "../cluster/cluster.ts";
 import { describeLevel, type StorageLevel } from "../protocol/storage-level.ts";
 import { some } from "../support/text.ts";
+import { rddName, whereIs } from "./names.ts";
 import {
   bytes,
   type ColumnOf,
@@ -123,15 +124,20 @@ export const showExecutors = (rows: readonly ExecutorRow[], unlisted: readonly s
 
 const NAME_WIDTH = 16;
 
+export function rddResult(row: RddRow) {
+  const { origin: _origin, ...facts } = withLevelText(row);
+  return { ...facts, where: whereIs(row) };
+}
+
 export function rddsTable(rows: readonly RddRow[], empty?: string): Table {
-  const longestName = rows.reduce((most, { name }) => Math.max(most, name?.length ?? 0), 0);
+  const longestName = rows.reduce((most, row) => Math.max(most, rddName(row)?.length ?? 0), 0);
   return table(
     rows,
     [
       right("ID", (it) => it.rdd),
       wideIf(
         longestName === 0,
-        left("RDD Name", (it) => it.name && shortened(it.name, NAME_WIDTH)),
+        left("RDD Name", (it) => shortened(rddName(it) ?? "", NAME_WIDTH)),
       ),
       levelColumn(),
       right("Cached Partitions", (it) =>
@@ -139,7 +145,7 @@ export function rddsTable(rows: readonly RddRow[], empty?: string): Table {
       ),
       bytes("Size in Memory", (it) => it.memory),
       bytes("Size on Disk", (it) => it.disk),
-      ...onlyIf(longestName > NAME_WIDTH, wide(left<RddRow>("Full Name", (it) => it.name))),
+      ...onlyIf(longestName > NAME_WIDTH || rows.some(({ origin }) => origin), wide(left<RddRow>("Where", whereIs))),
     ],
     empty,
   );

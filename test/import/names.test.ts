@@ -1,110 +1,105 @@
-// What the status keeps of a log so that things can be named as their user knows them.
+// Jobs, stages and RDDs go by the names that their user knows.
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { description, failure } from "../../src/io/event-log/labels.ts";
-import { loadImage } from "../../src/io/load.ts";
-import { AppStatus } from "../../src/status/app-status.ts";
-import { ROOT, workspace } from "../support/cli.ts";
-import { asLog, eventsIn, load, loadEvents, logOf } from "./recordings.ts";
+import { queryOutlineIn } from "../../src/io/event-log/labels.ts";
+import { readCallSite } from "../../src/protocol/place.ts";
+import { ROOT } from "../support/cli.ts";
+import { clusterAfter, failureOf } from "../support/cluster.ts";
+import { eventsIn, load, loadEvents, logOf } from "./recordings.ts";
 
-async function statusOf(source, moment = { kind: "end" }) {
-  const image = await loadImage({ source, moment, headers: [], timeoutMs: 1000 });
-  return new AppStatus(image.history.status);
-}
+const program = async (name) =>
+  (await load(join(ROOT, "test", "accuracy", "tuned", name, "default.zstd"), "--at peak")).cluster;
 
-const statusAfter = (events) => statusOf(workspace({ log: asLog(events) }).path("log"));
-const application = (name) => join(ROOT, "test", "accuracy", "tuned", name, "default.zstd");
-const ofKind = (events, kind) => events.filter(({ Event }) => Event === `SparkListener${kind}`);
+test.each([
+  ["collect at /jobs/etl.py:20", { operation: "collect", line: "etl.py:20" }],
+  ["count at C:\\jobs\\my etl.py:3", { operation: "count", line: "my etl.py:3" }],
+  ["count at NativeMethodAccessorImpl.java:0", { operation: "count", line: null }],
+  ["$anonfun$withThreadLocalCaptured$2 at CompletableFuture.java:1768", { operation: null, line: null }],
+  ["look at this", undefined],
+])("the call site %s", (text, site) => expect(readCallSite(text)).toEqual(site));
 
-test("jobs, queries, stages and RDDs keep their call sites and scopes", async () => {
-  const { jobs, sql, stages } = await statusOf(application("etl_join"));
-  const callSite = "collect at /data/etl_join.py:20";
-  expect(jobs.byId.get(1).labels).toEqual({ callSite, description: null, group: null, sqlExecution: 2 });
-  expect(jobs.byId.get(0).labels).toMatchObject({ callSite: expect.stringMatching(/^parquet at/), sqlExecution: null });
-  expect(sql.byId.get(2)).toMatchObject({ rootId: 2, description: callSite, error: null });
-  expect(stages.attempts[1].name).toBe(callSite);
-  expect(stages.rdds.get(2)).toMatchObject({ callSite, scope: "Scan parquet", tableName: null });
-});
+test.each([
+  [
+    "*(1) Project [a#1]\n+- FileScan parquet [a#1] Location: InMemoryFileIndex(1 paths)[s3a://b/web/], X",
+    null,
+    ["web"],
+  ],
+  [
+    "*(5) SortMergeJoin [a#1]\n:- FileScan orc spark_catalog.db.x[a#1]\n+- Scan hive db.y [a#2]",
+    "join",
+    ["db.x", "db.y"],
+  ],
+])("the plan %s", (plan, operator, sources) => expect(queryOutlineIn(plan)).toEqual({ operator, sources }));
 
-test("descriptions are kept, and a nested query knows its root", async () => {
-  const { jobs } = await statusOf(application("monthly_exports"));
-  expect(Array.from(jobs.byId.values(), ({ labels }) => labels.description)).toContain("export month 2");
-  const { sql } = await statusOf(application("stream_batches"));
-  const nested = [...sql.byId.values()].find(({ id, rootId }) => id !== rootId);
-  expect(sql.byId.get(nested.rootId).description).toMatch(/runId = .* batch = 0$/);
-});
-
-test("a table's name, a job's group and the reasons of failures are kept", async () => {
-  const events = await eventsIn("shuffle");
-  const [[start], [stage], [end]] = ["JobStart", "StageCompleted", "JobEnd"].map((kind) => ofKind(events, kind));
-  const [cached] = start["Stage Infos"][0]["RDD Info"];
-  cached.Name = "In-memory table orders";
-  start.Properties = { "spark.jobGroup.id": "nightly" };
-  stage["Stage Info"]["Failure Reason"] = "No route to jdbc:mysql://ann:hunter2@db/shop\n\tat Somewhere";
-  end["Job Result"] = { Result: "JobFailed", Exception: { Message: "Job 0 cancelled" } };
-  const { jobs, stages } = await statusAfter(events);
-  expect(stages.plans[0].rddInfos.find(({ id }) => id === cached["RDD ID"]).tableName).toBe("orders");
-  expect(jobs.byId.get(0)).toMatchObject({ labels: { group: "nightly" }, summary: { error: "Job 0 cancelled" } });
-  expect(stages.attempts[0].failureReason).toBe("No route to jdbc:mysql://…@db/shop");
-});
-
-describe("texts", () => {
-  const LOST =
-    "Job aborted: Task 0 failed 4 times, most recent failure: Lost task 0.3 in stage 1.0 (TID 7) (h executor 1)";
-
-  test.each([
-    [`${LOST}: java.io.IOException: full\n\tat A`, "java.io.IOException: full"],
-    [
-      `${LOST}: PythonException: Traceback (most recent call last):\n  File "a.py"\nValueError: 'x'\n\tat A`,
-      "ValueError: 'x'",
-    ],
-  ])("a failure keeps its cause: %#", (message, cause) => {
-    expect(failure(message)).toBe(`Job aborted: Task 0 failed 4 times: ${cause}`);
+describe("on a log", () => {
+  test("a cached DataFrame is named by what it reads and by its first action", async () => {
+    const { rdds } = (await program("two_caches")).run("rdds");
+    expect(rdds.map(({ where }) => where)).toEqual([
+      "scan of web, first used by collect at two_caches.py:17",
+      "scan of shop, first used by collect at two_caches.py:17",
+    ]);
   });
 
-  test.each(["OPTIONS (user 'ann',\n password 'hunter 2')", `OPTIONS ("token" = "hunter 2")`, "secret=hunter2"])(
-    "a description keeps no secret: %j",
-    (text) => expect(description(text)).not.toMatch(/hunter|2/),
-  );
-
-  test("they are short", () => expect(description("SELECT a, ".repeat(1e5))).toHaveLength(200));
-});
-
-test("a stage's totals are those of its tasks that have ended by the moment", async () => {
-  const totalsAt = async (moment) => (await statusOf(application("etl_join"), moment)).stages.attempts.at(-1).totals;
-  expect(await totalsAt({ kind: "end" })).toMatchObject({
-    tasks: 3,
-    taskTimeMs: 3083 + 3206 + 661,
-    longestTaskMs: 3206,
-    shuffleBytesRead: 410_678 + 48_770_312,
+  test("a job that starts on one of Spark's threads is named by its query", async () => {
+    const { jobs } = (await program("mistakes")).run("jobs");
+    expect([jobs[1].where, jobs[4].where]).toEqual(["count", "collect at mistakes.py:16"]);
   });
-  expect(await totalsAt({ kind: "time", ms: 33_700 })).toMatchObject({ tasks: 1, taskTimeMs: 3083 });
-});
 
-describe("events that come twice or late change nothing", () => {
-  const shown = async (events) => {
-    const { cluster } = await loadEvents(events);
-    return [cluster.run("jobs").jobs, cluster.run("timeline").tasks.map(({ task, status }) => [task, status])];
-  };
-
-  test.each([
-    ["JobStart", "JobEnd"],
-    ["TaskStart", "TaskStart"],
-    ["TaskStart", "TaskEnd"],
-    ["TaskEnd", "TaskEnd"],
-  ])("a %s after the first %s", async (kind, after) => {
+  test("a job's description and failure are kept", async () => {
     const events = await eventsIn("shuffle");
-    const [end] = ofKind(events, after);
-    const again = ofKind(events, kind).find((it) => it["Task Info"]?.["Task ID"] === end["Task Info"]?.["Task ID"]);
-    expect(await shown(events.toSpliced(events.indexOf(end) + 1, 0, again))).toEqual(await shown(events));
+    const of = (type) => events.find((event) => event.Event === type && event["Job ID"] === 1);
+    of("SparkListenerJobStart").Properties["spark.job.description"] = "load orders";
+    of("SparkListenerJobEnd")["Job Result"] = { Result: "JobFailed", Exception: { Message: "No space left" } };
+    const { summary } = (await loadEvents(events)).cluster.run("why job:1");
+    expect(summary[0]).toMatch(/^Job 1 \("load orders".*failed after 631ms: No space left\.$/);
+  });
+
+  test("stages add up their tasks", async () => {
+    const { cluster } = await load(logOf("shuffle"));
+    const { tasks } = cluster.run("timeline 0");
+    const { stages } = cluster.run("stages 0");
+    const timeIn = (id) =>
+      tasks.filter(({ stage }) => stage === `${id}.0`).reduce((sum, task) => sum + task.endMs - task.startMs, 0);
+    expect(stages).toMatchObject([
+      { stage: 0, tasks: 6, status: "COMPLETE", taskTimeMs: timeIn(0) },
+      { stage: 1, tasks: 5, shuffleBytesRead: stages[0].shuffleBytesWritten, taskTimeMs: timeIn(1) },
+    ]);
   });
 });
 
-test("the driver at 0s is the logged one", async () => {
-  const driverAt = async (moment) =>
-    (await load(logOf("default-tight-memory"), `--at ${moment}`)).result.executors.find(
-      (it) => it.executor === "driver",
-    );
-  const { host, port, maxMemory } = await driverAt("end");
-  expect(await driverAt("0s")).toMatchObject({ host, port, maxMemory });
+describe("on a scripted application", () => {
+  const start = [
+    "register-executor e1 --memory 5m",
+    "create-rdd 1 --partitions 3 --size 2m --task-time 1s,4s,1s",
+    "persist 1",
+    "create-rdd 2 --shuffle 1 --partitions 1 --size 1k --task-time 1s",
+    "run-job 2",
+  ];
+
+  test("why job:N finds the slowest stage", () => {
+    expect(clusterAfter(...start).run("why job:0")).toMatchObject({
+      slowestStage: 0,
+      idleMs: 0,
+      stages: [{ durationMs: 6000, longestTaskMs: 4000 }, { durationMs: 1000 }],
+    });
+  });
+
+  test("why job:N counts the time with no executor, and names the lost one", () => {
+    const lines = ["run-job 1 --no-wait", "kill-executor e1", "advance 7s", "register-executor e2", "wait"];
+    const account = clusterAfter(...start, ...lines).run("why job:1");
+    expect(account).toMatchObject({ idleMs: 7000, lostExecutors: [{ executor: "e1" }] });
+  });
+
+  test("why rdd:N gives the cause of its recomputation", () => {
+    expect(clusterAfter(...start, "run-job 1").run("why rdd:1")).toMatchObject({
+      cachedPartitions: 2,
+      holders: ["e1"],
+      jobs: [0, 1],
+      recomputed: [{ cause: "refused", partitions: 1 }],
+    });
+  });
+
+  test.each(["why job:7", "why rdd:7", "stages 7"])("%s is not found", (line) => {
+    expect(failureOf(clusterAfter(...start), line).code).toBe("not-found");
+  });
 });

@@ -6,11 +6,13 @@ import type { Findings, ImportCaveat } from "../../cluster/provenance.ts";
 import { type BlockId, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import { settingsOf } from "../../protocol/environment.ts";
 import type { Rdd } from "../../protocol/lineage.ts";
+import type { RddOrigin } from "../../protocol/place.ts";
 import { readConf } from "../../protocol/settings.ts";
 import { AppStatus, type StatusState } from "../../status/app-status.ts";
 import type { Instant } from "../../status/instant.ts";
 import { sum } from "../../support/numbers.ts";
 import { plainSection } from "../../support/snapshot.ts";
+import { originsOfRdds } from "../places.ts";
 import { workloadOf } from "../workload.ts";
 import { estimateSizes } from "./estimates.ts";
 import { shufflesReadAfter } from "./later-reads.ts";
@@ -60,6 +62,7 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
     caveats: [...caveats, ...caveatsOf(inferred, blocks, unsized)],
     findings: findingsOf(inferred, pass, blocks),
   };
+  const origins = originsOfRdds(status);
   const workload = workloadOf(status, milestones, lineage, tasks);
   const outputs = outputsAfter(at.seq, tasks, conf);
   const history = {
@@ -79,7 +82,7 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
     environment,
     timeMs: at.timeMs,
     executors: blocks.executors,
-    rdds: rddsAt(at, inferred),
+    rdds: rddsAt(at, inferred, origins),
     history,
     provenance,
   };
@@ -171,7 +174,11 @@ const brief = (values: readonly number[]): readonly number[] =>
   values.every((value) => value === values[0]) ? [values[0] ?? 0] : values;
 
 /** Every RDD of the log, since a replay needs them all. Those of later jobs have no parents and no level yet. */
-function rddsAt({ seq }: Instant, { lineage, estimates, costs }: Inferred): Rdd[] {
+function rddsAt(
+  { seq }: Instant,
+  { lineage, estimates, costs }: Inferred,
+  origins: ReadonlyMap<number, RddOrigin>,
+): Rdd[] {
   const shapes = new Map(lineage.reshapes.filter((each) => each.seq <= seq).map(({ shape }) => [shape.id, shape]));
   return Array.from(lineage.rdds.values(), ({ id, name, partitions }) => {
     const { sizes = [], diskSizes = null, records = [] } = estimates.get(id) ?? {};
@@ -179,6 +186,7 @@ function rddsAt({ seq }: Instant, { lineage, estimates, costs }: Inferred): Rdd[
     return {
       ...(shapes.get(id) ?? bareShape(id)),
       name,
+      origin: origins.get(id),
       partitions,
       sizes: brief(sizes),
       diskSizes: diskSizes && brief(diskSizes),

@@ -15,6 +15,7 @@ export function stageInfoOf(graph: RddGraph, stage: Stage, numTasks: number): St
       callSite: null,
       scope: null,
       tableName: null,
+      query: null,
     }),
   );
   return {

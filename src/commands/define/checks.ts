@@ -1,6 +1,7 @@
 // Limits, and the checks of arguments that go beyond one value.
 
 import type { Unit } from "../../analysis/foresight.ts";
+import { hasHadJob } from "../../analysis/jobs.ts";
 import { obstacleToReplay } from "../../analysis/sizing.ts";
 import { unitsOf } from "../../analysis/survey.ts";
 import { type Application, Cluster } from "../../cluster/cluster.ts";
@@ -119,4 +120,8 @@ export function checkHasUnits(cluster: Cluster, apps: readonly Application[], un
   if (unit === "rack") advice = " Give executors one with --rack.";
   else if (cluster.apps.size > apps.length) advice = " Without --app, every application's are tried.";
   throw new BlockctlError("not-found", `There is no ${unit} to lose.${advice}`);
+}
+
+export function checkHadJob(app: Application, job: number): void {
+  if (!hasHadJob(app, job)) throw notFound("job", String(job), Array.from(app.driver.status.jobs.byId.keys(), String));
 }

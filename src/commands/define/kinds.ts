@@ -92,13 +92,18 @@ function* knownBlocks(cluster: Cluster, typed = ""): Iterable<string> {
 
 export const block = { placeholder: "BLOCK", parse: parseBlockId, complete: knownBlocks } satisfies Kind<unknown>;
 
-export const subject: Kind<string> = {
-  placeholder: "BLOCK|EXECUTOR|APP|WORKER",
-  parse: (text) => (/^(rdd|broadcast|shuffle)_/.test(text) ? parseBlockId(text) : parseName(text)),
+export const subject: Kind<string | { numbered: "rdd" | "job"; id: number }> = {
+  placeholder: "SUBJECT",
+  parse(text) {
+    const [, numbered, id] = /^(rdd|job)[:_](\d{1,9})$/.exec(text) ?? [];
+    if (numbered === "rdd" || numbered === "job") return { numbered, id: Number(id) };
+    return /^(rdd|broadcast|shuffle)_/.test(text) ? parseBlockId(text) : parseName(text);
+  },
   *complete(cluster, typed) {
     yield* executorIds(cluster);
     yield* cluster.apps.keys();
     yield* cluster.workers.keys();
+    yield* ["rdd:", "job:"];
     yield* knownBlocks(cluster, typed);
   },
 };

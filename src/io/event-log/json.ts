@@ -29,7 +29,7 @@ import {
   objects,
   string,
 } from "../fields.ts";
-import { callSite, description, failure, scopeName, tableNameIn } from "./labels.ts";
+import { callSite, description, failure, queryOutlineIn, scopeName, tableNameIn } from "./labels.ts";
 import { isId, readSqlEvent } from "./sql-events.ts";
 import { part, taskFigures } from "./task-metrics.ts";
 
@@ -47,6 +47,7 @@ function rddInfo(rdd: Json): RddInfo {
     callSite: callSite(rdd.Callsite),
     scope: scopeName(rdd.Scope),
     tableName: tableNameIn(itsName),
+    query: queryOutlineIn(rdd.Name),
   };
 }
 

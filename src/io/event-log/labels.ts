@@ -1,5 +1,6 @@
 // The words in a log by which a user knows a job, a stage or an RDD. Each is one short line, without credentials.
 
+import type { QueryOutline } from "../../protocol/place.ts";
 import { CONCEALED } from "../../support/secrets.ts";
 import { label } from "../fields.ts";
 
@@ -48,4 +49,26 @@ export function failure(value: unknown): string | null {
   const ofPython = first.includes("Traceback") ? rest.find((line) => /^[\w.]+(: |$)/.test(line)) : undefined;
   const parts = [summary, ofPython ?? cause.join("").replace(/^: /, "")];
   return parts.flatMap((part) => description(part) ?? []).join(": ") || null;
+}
+
+const OPERATORS = [
+  ["join", /Join\b|CartesianProduct/],
+  ["aggregation", /Aggregate\b/],
+  ["window", /\bWindow\b/],
+] as const;
+
+/** A scan names its table, or else the first of its paths. */
+const SCAN = /(?:File|Batch)?Scan \w+ ([\w.`]+) ?\[|Location: [^[\n]*\[([^\],]+)/g;
+
+/** A cached DataFrame with no table is named by its physical plan, which is cut at about a thousand characters. */
+export function queryOutlineIn(rddName: unknown): QueryOutline | null {
+  const plan = start(rddName);
+  if (!/^(?:\*\(\d+\) |\*\w|AdaptiveSparkPlan|\w.*#\d+)/.test(plan)) return null;
+  const sources = plan.split("\n").flatMap((line) => {
+    const [found] = line.matchAll(SCAN);
+    const name = found?.[1] ?? found?.[2]?.replace(/\/+$/, "").split("/").at(-1);
+    return description(name?.replace(/^spark_catalog\./, "")) ?? [];
+  });
+  const operator = OPERATORS.find(([, pattern]) => pattern.test(plan))?.[0] ?? null;
+  return { operator, sources: [...new Set(sources)].slice(0, 10) };
 }

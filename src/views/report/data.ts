@@ -25,7 +25,7 @@ import type { Damage } from "../../analysis/what-if.ts";
 import { type Application, Cluster, type Departure } from "../../cluster/cluster.ts";
 import type { ClusterEvent } from "../../cluster/happenings.ts";
 import { compareNatural } from "../../support/text.ts";
-import { rddLabel } from "../jobs.ts";
+import { rddLabel } from "../names.ts";
 
 const MOST_MAP_ROWS = 40;
 const MOST_MAP_COLUMNS = 40;
