@@ -20,12 +20,15 @@ const BETWEEN = [
   "explain GetPeers",
 ];
 
-test.each([...BETWEEN, "run fails.blk --state s"])("in a shell, it does not reach past `%s`", (line) => {
-  const space = workspace(FILES);
-  for (const each of SETUP) space.ok(`${each} --state s`);
-  space.run(`${line} --state=s`);
-  expect(space.run(`${EXPECT} --state s`).code).not.toBe(0);
-});
+test.each([...BETWEEN, "run fails.blk --state s", "run", "test --bogus", "examples a b"])(
+  "in a shell, it does not reach past `%s`",
+  (line) => {
+    const space = workspace(FILES);
+    for (const each of SETUP) space.ok(`${each} --state s`);
+    space.run(`${line} --state=s`);
+    expect(space.run(`${EXPECT} --state s`).code).not.toBe(0);
+  },
+);
 
 test("at the prompt, it reaches past none of those, and a mistyped expect loses nothing", async () => {
   const screen = await repl(workspace(FILES));

@@ -10,6 +10,14 @@ const SECRET = "hunter2";
 const KEY = "spark.hadoop.fs.s3a.secret.key";
 const FALLBACK = "spark.storage.decommission.fallbackStorage.path";
 const SETS = [`set ${KEY} ${SECRET}`, `set ${FALLBACK} s3a://id:${SECRET}@bucket/dir?token=${SECRET}`];
+const SUBMISSIONS = [
+  `set ${FALLBACK} 's3a://id:${SECRET} ${SECRET}@b/p/'`,
+  `set spark.executor.extraJavaOptions -Dpassword=${SECRET}`,
+  `submit-app a --master yarn --conf ${KEY}=${SECRET} --conf '${FALLBACK}=s3a://id:${SECRET} ${SECRET}@b/p/'`,
+  `TOKEN='${SECRET} ${SECRET}' ./bin/spark-submit --conf="${KEY}=a ${SECRET}" -c ${KEY}=a#${SECRET} a.jar --password ${SECRET}`,
+  `spark-submit --master k8s://https://id:${SECRET}@api --jars 'https://id:${SECRET} x@b/a.jar' --driver-java-options -Dp=${SECRET} a.jar`,
+  "spark-submit --properties-file a.conf a.jar",
+];
 
 /** Every file of a workspace and its home, with saved states inflated. */
 function everythingWritten(space) {
@@ -57,7 +65,32 @@ describe.each(SETS)("`%s`", (set) => {
   });
 });
 
+test.each(SUBMISSIONS)("`%s` leaves no secret", (line) => {
+  const scripts = workspace({ "a.blk": lines(line, "settings", "export"), "a.conf": `${KEY} ${SECRET}` });
+  const space = workspace();
+  const seen = space.ok(["run", scripts.path("a.blk"), "--state", "kept"]) + space.ok("export --state kept");
+  expect(seen + everythingWritten(space)).not.toContain(SECRET);
+});
+
+test("the prompt's history has no secret of a submission, a variable or a key that is not Spark's", async () => {
+  const space = workspace();
+  const screen = await repl(space);
+  const strays = [`set AWS_SECRET_ACCESS_KEY ${SECRET}`, `set TOKEN ${SECRET}.x`, `AWS_SECRET_ACCESS_KEY=${SECRET}`];
+  for (const line of [...SUBMISSIONS, ...strays, "blocks"]) await screen.enter(line);
+  expect(everythingWritten(space)).toContain("blocks\n");
+  expect(everythingWritten(space)).not.toContain(SECRET);
+});
+
 test.each([
+  `set AWS_SECRET_ACCESS_KEY ${SECRET}`,
+  `set AWS_SECRET_ACCESS_KEY:${SECRET}`,
+  `set ${FALLBACK} s3a://id:${SECRET} ${SECRET}@b/p/`,
+  `AWS_SECRET_ACCESS_KEY=${SECRET}`,
+  `spark-submit --conf ${KEY} ${SECRET} a.jar`,
+  `spark-submit --conf "${KEY}=a ${SECRET} a.jar`,
+  `spark-submit --password ${SECRET} a.jar`,
+  `spark-sumbit --conf ${KEY}=${SECRET} a.jar`,
+  `--conf ${KEY}=${SECRET}`,
   `set ${KEY}=${SECRET}`,
   `set ${KEY} "${SECRET}`,
   `set "${KEY}" a ${SECRET}`,

@@ -136,7 +136,11 @@ function checkSize(lines: readonly string[], file: string, totals: Totals): void
 /** The line that starts at `first`, and the index of its last part. */
 function joinContinued(lines: readonly string[], first: number): [line: string, last: number] {
   let [joined, index] = ["", first];
-  for (let part; index + 1 < lines.length && (part = continuedPart(lines[index] as string)) !== undefined; index++)
+  for (
+    let part;
+    index + 1 < lines.length && (part = continuedPart(lines[index] as string, joined)) !== undefined;
+    index++
+  )
     joined += part;
   return [joined + lines[index], index];
 }

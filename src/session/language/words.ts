@@ -1,5 +1,6 @@
 // Splits a line into words as bash would, so that a line means the same in a shell, at the prompt and in a script.
 import { type BlockctlError, usageError } from "../../support/errors.ts";
+import { innermostCommand } from "./traits.ts";
 
 export const MAX_LINE = 16 * 1024 * 1024;
 const MAX_WORDS = 1_000_000;
@@ -9,8 +10,12 @@ const MAX_QUOTES = 10_000;
 const PLAIN_LINE = /^[\w./:@+=,*?!<>%-]+(?: [\w./:@+=,*?!<>%-]+){0,40}$/;
 const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_./:@+=,%!-]+$/u;
 // Escapes in double quotes are bounded by MAX_QUOTES, because each takes room on the stack of the matcher.
-const PIECE = /(\s+)|((?<!\S)#[^]*)|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*){0,10000})"|\\([^])|([^\s'"\\]+)/y;
+const PIECE = /(\s+)|(#[^]*)|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*){0,10000})"|\\([^])|([^\s#'"\\]+)/y;
+const PIECE_AS_IN_BASH = /(\s+)|((?<!\S)#[^]*)|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*){0,10000})"|\\([^])|([^\s'"\\]+)/y;
 const BRACES = /\{(?:(-?\d+)\.\.(-?\d+)(?:\.\.-?(\d+))?|([a-z])\.\.([a-z])|([^{},]*(?:,[^{},]*)+))\}/i;
+
+/** A submission has words such as env.tar.gz#env, so there a comment starts only between words. */
+const hasHashesInWords = (line: string): boolean => line.includes("#") && innermostCommand(line)?.dialect !== undefined;
 
 /** The words of a line that has single spaces and nothing to unquote or expand, as nearly all in a large script do. */
 export function plainWords(line: string): string[] | undefined {
@@ -54,13 +59,15 @@ export const expandArguments = (words: readonly string[]): string[] =>
 
 /**
  * The line up to a backslash that continues it, if one does. As in bash, one in a comment or an escaped one does not.
- * Unlike bash, spaces and a comment may follow it, as they do in Spark's own manual.
+ * Unlike bash, spaces and a comment may follow it, as they do in Spark's own manual. `before` is its earlier lines.
  */
-export function continuedPart(line: string): string | undefined {
+export function continuedPart(line: string, before = ""): string | undefined {
   if (line.length > MAX_LINE || !line.includes("\\")) return undefined;
-  for (const { 0: mark, 1: end, index } of line.matchAll(/(\\(?:\s*$|\s{2,}#|\s# ))|\\.|'[^']*'|"[^"]*"|(?<!\S)#/gs)) {
+  for (const { 0: mark, 1: end, index } of line.matchAll(/(\\(?:\s*$|\s{2,}#|\s# ))|\\.|'[^']*'|"[^"]*"|#/gs)) {
     if (end !== undefined) return line.slice(0, index);
-    if (mark === "#") return undefined;
+    if (mark !== "#") continue;
+    const isInWord = /\S/.test(line.charAt(index - 1));
+    if (!isInWord || !hasHashesInWords(before + line)) return undefined;
   }
   return undefined;
 }
@@ -74,9 +81,10 @@ function patternsOf(line: string): Pattern[] {
   const patterns: Pattern[] = [];
   let current: Pattern | undefined;
   let marks = 0;
-  for (let at = 0; at < line.length; at = PIECE.lastIndex) {
-    PIECE.lastIndex = at;
-    const [piece, space, comment, single, double, escaped, bare] = PIECE.exec(line) ?? [];
+  const pieces = hasHashesInWords(line) ? PIECE_AS_IN_BASH : PIECE;
+  for (let at = 0; at < line.length; at = pieces.lastIndex) {
+    pieces.lastIndex = at;
+    const [piece, space, comment, single, double, escaped, bare] = pieces.exec(line) ?? [];
     if (piece === undefined) throw unreadable(line.slice(at));
     if (space ?? comment) {
       [current, marks] = [undefined, 0];
