@@ -40,9 +40,10 @@ export function storageState(app: Application) {
       };
     }),
     locations: locationRows(app),
-    stores: sortedBy([app.driver, ...app.executors.values()], ({ env }) => env.node).map(({ blockManager }) =>
-      storeOf(app, blockManager),
-    ),
+    stores: sortedBy(
+      [app.driver, ...app.executors.values()].filter(({ env }) => env.alive),
+      ({ env }) => env.node,
+    ).map(({ blockManager }) => storeOf(app, blockManager)),
   };
 }
 

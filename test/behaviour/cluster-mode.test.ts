@@ -45,6 +45,7 @@ test.each(["kill-host h1", "kill-worker w1"])("%s ends the application, and its 
   cluster.run("advance 1s");
   expect(drivers(cluster)).toEqual(["a ERROR"]);
   expect(cluster.run("workers").workers[1]).toMatchObject({ worker: "w2", coresUsed: 0 });
+  expect(cluster.run("state").stores).toEqual([]);
   expect(failureOf(cluster, "get-locations rdd_1_0").message).toContain("has ended");
 });
 

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { readEnvironment } from "../../src/protocol/environment.ts";
+import { readConf } from "../../src/protocol/settings.ts";
 import { workspace } from "../support/cli.ts";
 import { clusterAfter, failureOf, listed, MiB, shownBy } from "../support/cluster.ts";
 
@@ -77,6 +79,14 @@ describe("settings", () => {
   test("the old name of the executor timeout expires an executor", () => {
     const lines = ["set spark.storage.blockManagerSlaveTimeoutMs 70000", "register-executor e1 e2", "pause e1"];
     expect(listed(clusterAfter(...lines, "advance 121s"))).toEqual(["e2"]);
+  });
+
+  test("of a log are read under their older names", () => {
+    const { values } = readEnvironment([
+      ["spark.storage.blockManagerSlaveTimeoutMs", "70000"],
+      ["spark.unsafe.offHeap", "true"],
+    ]);
+    expect(readConf(values)).toMatchObject({ executorTimeoutMs: 70_000, offHeapEnabled: true });
   });
 
   test("a value that begins with a dash is no flag", () => {
@@ -238,6 +248,17 @@ describe("the decommissioning switches", () => {
     expect(listed(clusterAfter(...stuck))).toEqual(["e1", "e2"]);
     expect(shownBy(...stuck, "advance 1s", "why e1")).toContain("at 1m it was stopped by the cluster manager");
   });
+});
+
+test("a request for executors that the master refuses leaves the target as it was", () => {
+  const cluster = clusterAfter(
+    "start-master m1",
+    `submit-app a ${conf(ALLOCATION)}`,
+    "kill-master m1",
+    "start-master m1",
+  );
+  cluster.script("create-rdd 1 --partitions 8 --size 1m\nrun-job 1 --no-wait\nadvance 10s");
+  expect(cluster.run("apps").apps).toMatchObject([{ pendingTasks: 8, targetExecutors: 0 }]);
 });
 
 test("before 3.4, shuffle tracking has to be turned on", () => {
