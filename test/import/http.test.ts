@@ -1,17 +1,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { failureOf } from "../support/cluster.ts";
-import { copies, expected, fileOf, load, placeOf, trueCopies } from "./recordings.ts";
+import { copies, errorOf, expected, fileOf, load, placeOf, trueCopies } from "./recordings.ts";
 import { driver, historyServer, serve } from "./server.ts";
 
 const CRASH = "replicated-executor-crash";
-
-/** An error's message and its advice. */
-const errorOf = (source, flags = "") =>
-  load(source, flags).then(
-    () => "no error",
-    ({ message, details }) => [message, details].join("\n"),
-  );
 
 describe("a running driver", () => {
   test.each([CRASH, "memory-evictions"])("gives the exact placement of %s", async (name) => {

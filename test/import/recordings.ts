@@ -47,6 +47,13 @@ export async function load(source, flags = "") {
   return { cluster, result };
 }
 
+/** An error's message and its advice. */
+export const errorOf = (source, flags = "") =>
+  load(source, flags).then(
+    () => "no error",
+    ({ message, details }) => [message, details].join("\n"),
+  );
+
 /** Imports a file with this content. */
 export const loadContent = (content, flags = "") => load(workspace({ log: content }).path("log"), flags);
 

@@ -1,5 +1,5 @@
 // The containers of Spark's compression codecs. Neither its lz4 nor its snappy is the standard frame format.
-import { closeSync, createReadStream, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { createGunzip } from "node:zlib";
 
 const READ_BYTES = 128 * 1024;
@@ -10,13 +10,25 @@ export class CutShort extends Error {}
 
 export class Corrupt extends Error {}
 
+/** The file is sound, but beyond the decoder. */
+export class Unsupported extends Corrupt {}
+
 /** Reads a file in order, and knows how far it has got. */
 export class Input {
   offset = 0;
+  private ended = false;
   private readonly fd: number;
 
-  constructor(readonly path: string) {
+  constructor(
+    readonly path: string,
+    private readonly chunkBytes = READ_BYTES,
+  ) {
     this.fd = openSync(path, "r");
+  }
+
+  /** From now on the file seems to end here. The zstd decoder frees its memory only when its input ends. */
+  endHere(): void {
+    this.ended = true;
   }
 
   /** Up to `length` bytes; fewer only at the end. */
@@ -27,8 +39,8 @@ export class Input {
   }
 
   peek(length: number): Buffer {
-    const bytes = Buffer.allocUnsafeSlow(length);
-    return bytes.subarray(0, readSync(this.fd, bytes, 0, length, this.offset));
+    const bytes = Buffer.allocUnsafeSlow(this.ended ? 0 : length);
+    return bytes.subarray(0, readSync(this.fd, bytes, 0, bytes.length, this.offset));
   }
 
   exactly(length: number): Buffer {
@@ -43,8 +55,8 @@ export class Input {
     return this.peek(1).length === 0 ? undefined : this.exactly(length);
   }
 
-  *chunks(length = READ_BYTES): Generator<Buffer> {
-    for (let bytes; (bytes = this.read(length)).length > 0; ) yield bytes;
+  *chunks(): Generator<Buffer> {
+    for (let bytes; (bytes = this.read(this.chunkBytes)).length > 0; ) yield bytes;
   }
 
   close(): void {
@@ -57,12 +69,33 @@ type Decoder = (input: Input) => AsyncIterable<Uint8Array> | Iterable<Uint8Array
 /** In a sound file, a step gives nothing only at the end of a frame or of a read. */
 const MOST_EMPTY_STEPS = 4096;
 
+/** The decoder refuses a window above 2^27 bytes, which the first frame's sixth byte declares like this. */
+const WINDOW = { bytes: 2 ** 27, descriptor: (27 - 10) << 3, at: 5 };
+const TOO_LONG = "it is from `zstd --long` and over 128 MiB, so unpack it first with `zstd -d --long=31`";
+
+/** A frame in a single segment declares no window. It has its own length for one. */
+function longWindowOf(header: Buffer): "declared" | "whole-frame" | undefined {
+  if (header.length < 13 || header[0] !== 0x28) return undefined;
+  const flags = header.readUInt8(4);
+  if (!(flags & 0x20)) return header.readUInt8(WINDOW.at) > WINDOW.descriptor ? "declared" : undefined;
+  return flags >> 6 >= 2 && header.readUInt32LE(5) > WINDOW.bytes ? "whole-frame" : undefined;
+}
+
+/** Nothing can point further back than the start, so the largest window will do until that much has been read. */
+function* withNarrowWindow(input: Input): Generator<Buffer> {
+  yield input.read(WINDOW.at + 1).fill(WINDOW.descriptor, WINDOW.at);
+  yield* input.chunks();
+}
+
 async function* zstd(input: Input): AsyncIterable<Uint8Array> {
   const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
   await decoder.init();
-  let empty = 0;
+  const long = longWindowOf(input.peek(13));
+  if (long === "whole-frame") throw new Unsupported(TOO_LONG);
+  let [empty, total] = [0, 0];
   try {
-    for (const bytes of decoder.decodeStreaming(input.chunks())) {
+    for (const bytes of decoder.decodeStreaming(long ? withNarrowWindow(input) : input.chunks())) {
+      if (long && (total += bytes.length) > WINDOW.bytes) throw new Unsupported(TOO_LONG);
       // On corrupt input the decoder makes no progress, and says nothing.
       empty = bytes.length === 0 ? empty + 1 : 0;
       if (empty > MOST_EMPTY_STEPS) throw new Corrupt("it is not valid zstd");
@@ -74,7 +107,7 @@ async function* zstd(input: Input): AsyncIterable<Uint8Array> {
 }
 
 async function* gzip(input: Input): AsyncIterable<Uint8Array> {
-  const [file, gunzip] = [createReadStream(input.path), createGunzip({ chunkSize: READ_BYTES })];
+  const gunzip = createGunzip({ chunkSize: READ_BYTES });
   // A stream that fails forgets what it has buffered, so the bytes before a cut are collected as they come.
   const ready: Buffer[] = [];
   let failure: NodeJS.ErrnoException | undefined;
@@ -84,9 +117,8 @@ async function* gzip(input: Input): AsyncIterable<Uint8Array> {
       .on("close", resolve)
       .on("error", (error) => (failure = error)),
   );
-  for await (const bytes of file) {
+  for (const bytes of input.chunks()) {
     await Promise.race([new Promise((resolve) => gunzip.write(bytes, resolve)), ended]);
-    input.offset = gunzip.bytesWritten;
     yield* ready.splice(0);
     if (failure) break;
   }
@@ -205,13 +237,19 @@ async function* snappy(input: Input): AsyncIterable<Uint8Array> {
 /** By the first bytes and not the name, because logs get renamed. */
 const DECODERS: [magic: string, Decoder][] = [
   ["\x28\xb5\x2f\xfd", zstd],
+  // pzstd starts with a frame that is to be skipped.
+  ["\x50\x2a\x4d\x18", zstd],
   ["\x1f\x8b", gzip],
   ["LZ4Block", lz4],
   ["ZV", lzf],
   ["\x82SNAPPY", snappy],
 ];
 
-export function decoderFor(input: Input): Decoder | undefined {
-  const start = input.peek(8).toString("latin1");
-  return DECODERS.find(([magic]) => start.startsWith(magic))?.[1];
-}
+const decoderOf = (head: string): Decoder | undefined => DECODERS.find(([magic]) => head.startsWith(magic))?.[1];
+
+export const isCompressed = (head: string): boolean => decoderOf(head) !== undefined;
+
+export const decoderFor = (input: Input): Decoder | undefined => decoderOf(input.peek(8).toString("latin1"));
+
+/** A file's bytes, with one layer of compression taken off if it has any. */
+export const decoded: Decoder = (input) => decoderFor(input)?.(input) ?? input.chunks();

@@ -1,6 +1,6 @@
 import { on } from "node:events";
 import { Worker } from "node:worker_threads";
-import { Corrupt, CutShort, decoderFor, Input } from "./codecs.ts";
+import { Corrupt, CutShort, decoded, decoderFor, Input, Unsupported } from "./codecs.ts";
 
 const BATCH_BYTES = 1024 * 1024;
 
@@ -11,7 +11,7 @@ const THREAD_FROM_BYTES = 1024 * 1024;
 export type Piece = { readonly offset: number } & (
   | { readonly bytes: Uint8Array }
   | { readonly end: "whole" | "cut" }
-  | { readonly end: "corrupt"; readonly why: string }
+  | { readonly end: "corrupt" | "unsupported"; readonly why: string }
 );
 
 /** `spare` holds buffers that have been read, which are much cheaper to fill than fresh memory. */
@@ -23,7 +23,7 @@ export async function* decodeHere(path: string, spare: ArrayBuffer[] = []): Asyn
   let length = 0;
   let end: Piece;
   try {
-    for await (const bytes of decoderFor(input)?.(input) ?? input.chunks()) {
+    for await (const bytes of decoded(input)) {
       if (length + bytes.length > batch.length) {
         yield { bytes: batch.subarray(0, length), offset: input.offset };
         [batch, length] = [batchFor(bytes.length), 0];
@@ -34,10 +34,9 @@ export async function* decodeHere(path: string, spare: ArrayBuffer[] = []): Asyn
     end = { end: "whole", offset: input.offset };
   } catch (error) {
     if (!(error instanceof CutShort || error instanceof Corrupt)) throw error;
-    end =
-      error instanceof CutShort
-        ? { end: "cut", offset: input.offset }
-        : { end: "corrupt", why: error.message, offset: input.offset };
+    const { offset } = input;
+    if (error instanceof CutShort) end = { end: "cut", offset };
+    else end = { end: error instanceof Unsupported ? "unsupported" : "corrupt", why: error.message, offset };
   } finally {
     input.close();
   }

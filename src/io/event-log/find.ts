@@ -1,34 +1,19 @@
 // Finds the files of one application's event log, in order, from whatever the user points at.
-import { createWriteStream, readdirSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { crc32 } from "node:zlib";
+import { statSync } from "node:fs";
+import { basename } from "node:path";
 import type { ImportCaveat } from "../../cluster/provenance.ts";
 import { fileError } from "../../support/errors.ts";
-import { pushTo } from "../../support/maps.ts";
 import { compareNatural, some } from "../../support/text.ts";
-import { Input } from "./codecs.ts";
-
-const MAX_UNZIPPED = 256 * 1024 ** 3;
-
-export interface LogFile {
-  /** What to call it in a message. */
-  readonly name: string;
-  readonly path: string;
-  readonly size: number;
-}
+import { Unpacker } from "./archives.ts";
+import { applicationOf, type LogFile, startsWithEvent } from "./head.ts";
+import { type Found, listFolder, openAll } from "./listing.ts";
+import { lookalikeOf, noLogIn, notALog } from "./lookalikes.ts";
+import { inOrder, isCompacted, type Log, logsAmong } from "./parts.ts";
 
 export interface LogFiles {
   readonly files: readonly LogFile[];
   readonly caveats: readonly ImportCaveat[];
 }
-
-/** Status files, checksums, and what file managers leave behind. */
-const isClutter = (name: string): boolean =>
-  /(^|\/)(\.|appstatus_|__MACOSX|_SUCCESS$|Thumbs\.db$|desktop\.ini$)|\.crc$|:Zone\.Identifier$/i.test(name);
-
-const ROLLING_PART = /^events_(\d+)_/;
-const DATABRICKS_PART = /^eventlog(?:-\d{4}-\d\d-\d\d--[\d-]+)?(?:\.gz)?$/;
 
 /** `scratch` gives a private folder for what has to be unpacked. */
 export async function findLogFiles(
@@ -38,112 +23,76 @@ export async function findLogFiles(
   scratch: () => string,
 ): Promise<LogFiles> {
   const stats = statSync(path);
-  if (stats.isDirectory()) return choose(name, listFolder(path, "", 2), app);
-  if (!stats.isFile()) throw fileError(`${name} is neither a file nor a folder. Save the log to a file first.`);
-  const input = new Input(path);
-  const isZip = input.peek(2).toString("latin1") === "PK";
-  input.close();
-  return isZip
-    ? choose(name, await unzip(path, name, scratch()), app)
-    : { files: [{ name, path, size: stats.size }], caveats: [] };
+  if (!stats.isDirectory() && !stats.isFile())
+    throw fileError(`${name} is neither a file nor a folder. Save the log to a file first.`);
+  const listed = stats.isFile() ? [{ name, path, size: stats.size }] : listFolder(path, name);
+  // A History Server's folder has thousands of logs, and only the wanted one need be opened.
+  const unpacker = new Unpacker(scratch);
+  const named = listed.filter((file) => isNamedFor(app, file.name.slice(name.length)));
+  let found = await openAll(named, unpacker);
+  if (logsAmong(found).length === 0) found = await openAll(listed, unpacker);
+  const logs = withoutLeftovers(logsAmong(found));
+  if (logs.length === 0) return withoutLog(name, found);
+  const attempts = logs.length === 1 ? logs : await attemptsOfOne(name, logs, app);
+  const files = inOrder(attempts.at(-1) as Log);
+  const lookalike = files.find(({ head }) => !startsWithEvent(head) && lookalikeOf(head));
+  if (lookalike) throw notALog(lookalike.name, lookalike.head);
+  const caveats: ImportCaveat[] = [];
+  if (attempts.length > 1) caveats.push({ kind: "attempts", count: attempts.length });
+  if (files.some(isCompacted)) caveats.push({ kind: "compacted" });
+  return { files, caveats };
 }
 
-/** Here each `name` is relative to the folder or the zip. */
-function listFolder(root: string, folder: string, depth: number): LogFile[] {
-  return readdirSync(join(root, folder))
-    .filter((entry) => !isClutter(entry))
-    .flatMap((entry) => {
-      const name = folder ? `${folder}/${entry}` : entry;
-      const stats = statSync(join(root, name), { throwIfNoEntry: false });
-      if (stats?.isDirectory()) return depth > 0 ? listFolder(root, name, depth - 1) : [];
-      return stats?.isFile() ? [{ name, path: join(root, name), size: stats.size }] : [];
-    });
+/** A file of which nothing can be decoded goes on to the reader, which says where it is damaged. */
+function withoutLog(name: string, found: readonly Found[]): LogFiles {
+  const file = found.find((each) => each.name === name);
+  if (file?.head === "") return { files: [file], caveats: [] };
+  throw file ? notALog(name, file.head) : noLogIn(name, found);
 }
 
-/** Entries are written under numbers, so that no name in the zip can choose a path. */
-async function unzip(path: string, name: string, folder: string): Promise<LogFile[]> {
-  const { openPromise } = (await import("yauzl")).default;
-  const files: LogFile[] = [];
-  let total = 0;
-  try {
-    const zip = await openPromise(path);
-    for await (const entry of zip.eachEntry()) {
-      if (entry.fileName.endsWith("/") || isClutter(entry.fileName)) continue;
-      if ((total += entry.uncompressedSize) > MAX_UNZIPPED) throw new Error("it holds more than 256 GiB");
-      const file = { name: entry.fileName, path: join(folder, String(files.length)), size: entry.uncompressedSize };
-      let crc = 0;
-      const summed = async function* (chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
-        for await (const chunk of chunks) {
-          crc = crc32(chunk, crc);
-          yield chunk;
-        }
-      };
-      await pipeline(await zip.openReadStreamPromise(entry), summed, createWriteStream(file.path));
-      if (crc !== entry.crc32) throw new Error(`${file.name} in it is damaged, and fails its checksum.`);
-      files.push(file);
-    }
-  } catch (error) {
-    throw fileError(`Cannot unzip ${name}: ${(error as Error).message}`);
+/** The whole id must be in the name, since one id can begin with another. An attempt may follow it. */
+function isNamedFor(app: string | undefined, name: string): boolean {
+  const id = app?.replace(/\W/g, "\\$&");
+  return id !== undefined && new RegExp(`(^|[/_-])${id}(_\\d+)?($|[./])`).test(name);
+}
+
+/** A store that cannot rename, or a copy that is synced twice, keeps the unfinished log beside the finished one. */
+function withoutLeftovers(logs: readonly Log[]): Log[] {
+  const stem = ({ name }: Log): string => name.replace(/(\.(zstd?|lz4|lzf|snappy|gz|json|inprogress))+$/, "");
+  const isUnfinished = (log: Log): boolean => log.name.includes(".inprogress", stem(log).length);
+  const finished = new Set(logs.filter((log) => !isUnfinished(log)).map(stem));
+  return logs.filter((log) => !isUnfinished(log) || !finished.has(stem(log)));
+}
+
+/** The logs of the one application that is there or wanted, from its first attempt to its last. */
+async function attemptsOfOne(within: string, logs: readonly Log[], wanted: string | undefined): Promise<Log[]> {
+  const known = [];
+  for (const log of logs) known.push({ log, ...(await identify(log)) });
+  const matching = known.filter(({ app }) => wanted === undefined || app === wanted);
+  if (matching.length === 0) {
+    const apps = new Set(known.map(({ app, log }) => app ?? log.name));
+    throw fileError(`There is no event log of ${wanted} in ${within}.`, `It has ${some([...apps], 4)}.`);
   }
-  return files;
-}
-
-function choose(within: string, found: readonly LogFile[], app: string | undefined): LogFiles {
-  const logs = new Map<string, LogFile[]>();
-  for (const file of found) {
-    const isPart = ROLLING_PART.test(basename(file.name)) || DATABRICKS_PART.test(basename(file.name));
-    const key = isPart ? file.name.slice(0, -basename(file.name).length) : file.name;
-    pushTo(logs, key, file);
-  }
-  // Parts at the top make this folder the log itself, whatever else has been dropped into it.
-  const keys = logs.has("")
-    ? [""]
-    : [...logs.keys()]
-        .filter((key) => !/\.(json|md|txt|csv|ya?ml|pdf|png)$/i.test(key) || logs.size === 1)
-        .sort(compareNatural);
-  const matching = app === undefined || keys.length === 1 ? keys : keys.filter((key) => key.includes(app));
-  if (matching.length === 0)
-    throw fileError(`There is no event log${keys.length > 0 ? ` of ${app}` : ""} in ${within}.`);
-  const attempts = new Set(matching.map((key) => /application_\d+_\d+(?=_\d)/.exec(key)?.[0] ?? key)).size === 1;
-  if (!attempts)
+  const isOneApp = new Set(matching.map(({ app, log }) => app ?? log)).size === 1;
+  const attempts = new Set(matching.flatMap(({ attempt }) => attempt ?? []));
+  if (matching.length > 1 && !(isOneApp && attempts.size === matching.length)) {
+    const names = matching.map(({ app, log }) => (app && !log.name.includes(app) ? `${log.name} (${app})` : log.name));
     throw fileError(
-      `${within} holds several logs: ${some(matching, 4)}.`,
-      "Name one of them, or choose with --app ID.",
+      `${within} holds several logs: ${some(names, 4)}.`,
+      isOneApp
+        ? "They are of one application, so name the one to import."
+        : "Name one of them, or choose with --app ID.",
     );
-  const caveats: ImportCaveat[] = matching.length > 1 ? [{ kind: "attempts", count: matching.length }] : [];
-  const files = inOrder(within, logs.get(matching.at(-1) as string) as LogFile[], caveats);
-  return { files: files.map((file) => ({ ...file, name: `${within.replace(/\/$/, "")}/${file.name}` })), caveats };
+  }
+  return matching.sort((a, b) => compareNatural(a.attempt ?? "", b.attempt ?? "")).map(({ log }) => log);
 }
 
-function inOrder(within: string, files: readonly LogFile[], caveats: ImportCaveat[]): LogFile[] {
-  const indexOf = ({ name }: LogFile): number => Number(ROLLING_PART.exec(basename(name))?.[1]);
-  // Databricks' current file has no date, so it sorts first by name but comes last in time.
-  if (!files.every(indexOf))
-    return files.toSorted(
-      (a, b) =>
-        Number(!/-\d/.test(basename(a.name))) - Number(!/-\d/.test(basename(b.name))) || compareNatural(a.name, b.name),
-    );
-  const compacted = files
-    .filter(({ name }) => name.endsWith(".compact"))
-    .sort((a, b) => indexOf(a) - indexOf(b))
-    .at(-1);
-  const first = compacted ? indexOf(compacted) : 1;
-  const parts = files
-    .filter((file) => file === compacted || indexOf(file) >= first + Number(compacted !== undefined))
-    .sort((a, b) => indexOf(a) - indexOf(b));
-  for (const [position, part] of parts.entries()) {
-    const wanted = first + position;
-    if (indexOf(part) > wanted)
-      throw fileError(
-        `${within} lacks part ${wanted} of its log (events_${wanted}_…), so what follows cannot be trusted.`,
-      );
-    if (indexOf(part) < wanted)
-      throw fileError(
-        `${within} has part ${indexOf(part)} of its log twice: ${parts[position - 1]?.name} and ${part.name}. Remove one.`,
-      );
-    if (part.size === 0 && parts[position + 1]?.size)
-      throw fileError(`The log is damaged in ${within}: ${part.name} is empty, though other parts follow it.`);
+/** Any part may be the first, until they have been put in order. An attempt that failed early has only its name. */
+async function identify({ files }: Log): ReturnType<typeof applicationOf> {
+  const [, app, attempt] = /(application_\d+_\d+)(?:_(\d+))?/.exec(basename(files[0]?.name ?? "")) ?? [];
+  for (const file of files) {
+    const logged = await applicationOf(file);
+    if (logged.app !== undefined) return { app: logged.app, attempt: logged.attempt ?? attempt };
   }
-  if (compacted) caveats.push({ kind: "compacted" });
-  return parts;
+  return { app, attempt };
 }

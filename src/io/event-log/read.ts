@@ -1,98 +1,13 @@
 import type { ImportCaveat } from "../../cluster/provenance.ts";
 import type { ListenerEvent } from "../../protocol/listener.ts";
 import { AppStatus, emptyStatus, type StatusState } from "../../status/app-status.ts";
-import { type BlockctlError, fileError } from "../../support/errors.ts";
+import { fileError } from "../../support/errors.ts";
 import type { Progress } from "../../support/progress.ts";
-import { isObject, Malformed } from "../fields.ts";
 import { decode } from "./decode.ts";
-import type { LogFile, LogFiles } from "./find.ts";
-import { readEvent } from "./json.ts";
+import type { LogFiles } from "./find.ts";
+import type { LogFile } from "./head.ts";
+import { Lines } from "./lines.ts";
 import { LogClock } from "./log-clock.ts";
-
-const MAX_LINE_BYTES = 128 * 1024 * 1024;
-const NEWLINE = 10;
-
-/** Turns one file's bytes into events, a line at a time. */
-class Lines {
-  private number = 0;
-  private partial: Buffer[] = [];
-  private partialBytes = 0;
-
-  constructor(
-    private readonly file: LogFile,
-    private readonly clock: LogClock,
-  ) {}
-
-  push(bytes: Buffer): void {
-    let start = 0;
-    for (let end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1)
-      this.parse(
-        this.partialBytes === 0 ? bytes.toString("utf8", start, end) : this.takePartial(bytes.subarray(start, end)),
-      );
-    this.partial.push(Buffer.from(bytes.subarray(start)));
-    this.partialBytes += bytes.length - start;
-    if (this.partialBytes > MAX_LINE_BYTES)
-      throw fileError(`${this.file.name}, line ${this.number + 1}, is longer than the limit of 128 MiB.`);
-  }
-
-  /** Returns false if the last line breaks off. */
-  end(): boolean {
-    const line = this.takePartial();
-    if (!line.startsWith("{") || this.number === 0) this.parse(line);
-    else if (parseJson(line) === undefined) return false;
-    else this.parse(line);
-    return true;
-  }
-
-  get line(): number {
-    return this.number + 1;
-  }
-
-  get place(): string {
-    return `${this.file.name}, line ${this.line}`;
-  }
-
-  private takePartial(...rest: Buffer[]): string {
-    const line = Buffer.concat([...this.partial, ...rest]).toString();
-    [this.partial, this.partialBytes] = [[], 0];
-    return line;
-  }
-
-  private parse(line: string): void {
-    // Trimming also takes off a byte-order mark and a carriage return.
-    const text = line.trim();
-    const json = text === "" ? { Event: "" } : parseJson(text);
-    if (!isObject(json)) throw this.damage(text, "it is not a whole JSON event");
-    let event: ListenerEvent | undefined;
-    try {
-      event = readEvent(json, this.clock.read);
-    } catch (error) {
-      throw error instanceof Malformed ? this.damage(text, error.message) : error;
-    }
-    this.number++;
-    if (event) this.clock.pass(event);
-  }
-
-  /** It never quotes the line, which may hold secrets. */
-  private damage(text: string, why: string): BlockctlError {
-    if (this.number > 0 || text.startsWith('{"Event"'))
-      return fileError(`The log is damaged at ${this.place}: ${why}.`);
-    const advice = /\{\0"\0/.test(text.slice(0, 10))
-      ? " It is UTF-16, as PowerShell writes by default: save it as UTF-8."
-      : /^<(!doctype|html)/i.test(text)
-        ? " It is a web page, perhaps a login page."
-        : "";
-    return fileError(`${this.file.name} is not a Spark event log: its first line is not an event.${advice}`);
-  }
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Streams a log's events in order. Returns where it breaks off, if it does. Only the last file may. */
 async function readEvents(
@@ -105,12 +20,13 @@ async function readEvents(
   let lines: Lines | undefined;
   for await (const piece of decode(files)) {
     const file = files[index] as LogFile;
-    lines ??= new Lines(file, clock);
+    lines ??= new Lines(file.name, clock);
     progress?.update(done + piece.offset, total);
     if ("bytes" in piece) {
       lines.push(Buffer.from(piece.bytes.buffer, piece.bytes.byteOffset, piece.bytes.length));
       continue;
     }
+    if (piece.end === "unsupported") throw fileError(`Cannot read ${file.name}: ${piece.why}.`);
     if (piece.end === "corrupt")
       throw fileError(`The log is damaged at ${lines.place}, before byte ${piece.offset} of the file: ${piece.why}.`);
     const whole = lines.end() && piece.end === "whole";
