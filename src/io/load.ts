@@ -3,13 +3,15 @@ import { join } from "node:path";
 import { inferImage } from "../analysis/inference/infer.ts";
 import type { Moment } from "../analysis/inference/moment.ts";
 import type { ClusterImage } from "../cluster/cluster-image.ts";
+import type { ImportCaveat } from "../cluster/provenance.ts";
 import { BlockctlError, fileError } from "../support/errors.ts";
 import type { Progress } from "../support/progress.ts";
 import { findLogFiles } from "./event-log/find.ts";
 import { readLog } from "./event-log/read.ts";
 import { Malformed } from "./fields.ts";
-import { HttpStatus, SparkApi } from "./rest/client.ts";
-import { findApplication, readDriver } from "./rest/resources.ts";
+import { locate } from "./rest/applications.ts";
+import { HttpStatus } from "./rest/client.ts";
+import { readDriver } from "./rest/resources.ts";
 import { Scratch } from "./scratch.ts";
 
 export { buildCluster } from "../cluster/image.ts";
@@ -30,9 +32,9 @@ const EMPTY_ZIP_BYTES = 22;
 
 export async function loadImage({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<ClusterImage> {
   const scratch = new Scratch();
-  const imageOfLog = async (path: string, name: string): Promise<ClusterImage> => {
+  const imageOfLog = async (path: string, name: string, known: readonly ImportCaveat[] = []): Promise<ClusterImage> => {
     const { status, caveats } = await readLog(await findLogFiles(path, name, app, scratch.folder), progress);
-    return inferImage(status, moment, caveats);
+    return inferImage(status, moment, [...known, ...caveats]);
   };
   try {
     if (!/^https?:\/\//i.test(source)) {
@@ -43,8 +45,7 @@ export async function loadImage({ source, app, moment, headers, timeoutMs, progr
         throw new BlockctlError("not-found", `${source} is the log of ${image.provenance.run.app}, not of ${app}.`);
       return image;
     }
-    const api = new SparkApi(source, headers, timeoutMs);
-    const listed = await findApplication(api, app ?? /\/history\/([\w.-]+)/.exec(source)?.[1]);
+    const { api, listed } = await locate(source, app, { headers, timeoutMs });
     // A History Server's own storage pages are empty unless block updates were logged, so its log comes first.
     const zip = join(scratch.folder(), "download");
     const running = listed.attempt.completed !== true;
@@ -53,7 +54,7 @@ export async function loadImage({ source, app, moment, headers, timeoutMs, progr
       throw error;
     });
     if (!refusal && (!running || statSync(zip).size > EMPTY_ZIP_BYTES))
-      return await imageOfLog(zip, `the log of ${listed.id}`);
+      return await imageOfLog(zip, `the log of ${listed.id}`, listed.caveats);
     if (moment.kind !== "end")
       throw new BlockctlError("usage", "A driver's REST API shows only the present. For --at, import the event log.");
     const image = await readDriver(api, listed);

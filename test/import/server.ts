@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
@@ -6,15 +7,15 @@ import { folderOf } from "./recordings.ts";
 import { zipOf } from "./zip.ts";
 
 /** A server on loopback that lasts for the test, and keeps the requests that it gets. */
-export async function serve(answer) {
+export async function serve(answer, port = 0) {
   const requests = [];
   const server = createServer((request, response) => {
     requests.push(request);
     answer(request, response);
   });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  await once(server.listen(port, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, server };
 }
 
 /** Gives a recording's REST answers. Asked for its log, a real driver sends an empty zip. */

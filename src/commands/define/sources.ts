@@ -1,5 +1,6 @@
 // The arguments of `import`: where an application comes from.
 import { fileError, usageError } from "../../support/errors.ts";
+import { CONCEALED } from "../../support/secrets.ts";
 import type { Kind } from "./command.ts";
 
 /** Its errors never repeat the value. */
@@ -18,11 +19,19 @@ const schemeOf = (source: string): string | undefined => /^([a-z][a-z0-9+.-]+):\
 
 const isWeb = (scheme: string | undefined): boolean => scheme === "http" || scheme === "https";
 
+/** What Spark's own pages put in a query: which job, stage or executor, and how a table is sorted. */
+const PAGE_PARAMETER =
+  /^(id|attempt|executorId|taskId|poolname|showIncomplete|status|limit|page|\w+\.(sort|desc|page|pageSize|prevPageSize|eventTimeline\w+))=[\w%+./-]*$/;
+
+/** The prompt's history keeps a query concealed, and such a line must run again. */
+const isHarmless = (parameter: string): boolean =>
+  parameter === "" || parameter === encodeURI(CONCEALED) || PAGE_PARAMETER.test(parameter);
+
 export function checkSource(source: string): void {
   if (!isWeb(schemeOf(source))) return;
   if (!URL.canParse(source)) throw usageError("That is not a valid address. Write one like http://driver:4040.");
-  const { username, password, search } = new URL(source);
-  if (username || password || search)
+  const { username, password, search, hash } = new URL(source);
+  if (username || password || !search.slice(1).split("&").every(isHarmless) || hash.includes("="))
     throw usageError(
       'An address with credentials or a query would be saved. Leave them out, and use --header "Authorization: …".',
     );
