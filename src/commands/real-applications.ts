@@ -29,7 +29,7 @@ export const importApp = defineWithFindings({
   startsAfresh: true,
   summary: "Replace the cluster with a real application, from its event log, its driver or a History Server.",
   details:
-    "A log may be a file, a rolling or Databricks folder, or a History Server zip, in any of Spark's codecs or gzip. On a History Server, --app chooses the application.",
+    "A log may be a file, a folder, a zip or a tarball, in any of Spark's codecs or gzip. An address may be that of any page of Spark's. Where there are several applications, --app chooses one.",
   args: { source: required(kind.file, "The path of an event log, or an http(s) address") },
   flags: {
     at: defaulted(
@@ -47,8 +47,8 @@ export const importApp = defineWithFindings({
   check: ({ source }) => checkSource(source),
   async load({ source, at, nodes, header: headers = [], timeout }, { app, progress }) {
     refuseRemoteStore(source);
-    const { buildCluster, loadImage, parsePodNodes } = await import("../io/load.ts");
-    const nodeOf = nodes === undefined ? undefined : parsePodNodes(readText(nodes), nodes);
+    const { buildCluster, loadImage, nodesOf, parsePods } = await import("../io/load.ts");
+    const pods = nodes === undefined ? undefined : parsePods(readText(nodes), nodes);
     try {
       const image = await loadImage({
         source,
@@ -58,7 +58,7 @@ export const importApp = defineWithFindings({
         timeoutMs: Math.min(timeout, 2 ** 30),
         progress,
       });
-      return () => buildCluster(image, nodeOf);
+      return () => buildCluster(image, pods && nodesOf(pods, image));
     } catch (error) {
       throw error instanceof BlockctlError ? error : fileFailure("read", source, error);
     }

@@ -15,7 +15,7 @@ import { readDriver } from "./rest/resources.ts";
 import { Scratch } from "./scratch.ts";
 
 export { buildCluster } from "../cluster/image.ts";
-export { parsePodNodes } from "./pod-nodes.ts";
+export { nodesOf, parsePods } from "./pod-nodes.ts";
 
 export interface Request {
   readonly source: string;
