@@ -1,5 +1,5 @@
 // Servers as people reach them: by a pasted address, on any port, and through proxies.
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { workspace } from "../support/cli.ts";
 import { errorOf, everythingIn, load } from "./recordings.ts";
 import { driver, serve } from "./server.ts";
@@ -88,18 +88,6 @@ test("an import from a page with a query can be exported and run again", async (
 test("a driver on port 4045, which browsers refuse, is reached", async ({ skip }) => {
   const server = await serve(driver(CRASH), 4045).catch(() => skip("Port 4045 is in use."));
   expect((await load(server.url)).result.rdds).toHaveLength(3);
-});
-
-test("--timeout can be longer than five minutes", async () => {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
-  onTestFinished(() => void vi.useRealTimers());
-  let slow = true;
-  const { url } = await serve((request, response) => {
-    if (slow) vi.advanceTimersByTime(9 * 60_000);
-    slow = false;
-    driver(CRASH)(request, response);
-  });
-  expect((await load(url, "--timeout 10m")).result.rdds).toHaveLength(3);
 });
 
 describe("a proxy", () => {

@@ -12,8 +12,8 @@ export interface Found extends LogFile {
   readonly head: string;
 }
 
-/** Hidden files and checksums, status files, object stores' folder markers, and a compaction that was never finished. */
-const CLUTTER = /^(\.|appstatus_)|(\.crc|:Zone\.Identifier|_\$folder\$|\.compact\.inprogress)$/i;
+/** Hidden files and checksums, status files, and a compaction that was never finished. */
+const CLUTTER = /^(\.|appstatus_)|(\.crc|:Zone\.Identifier|\.compact\.inprogress)$/i;
 
 /** These are zips too, but never of logs. */
 const PACKAGES = /\.(jar|whl|egg|docx|xlsx|pptx)$/i;
