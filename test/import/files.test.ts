@@ -168,7 +168,11 @@ test.each([
   ["a missing first Databricks part", under("log", { [ELEVEN]: rollover(1), eventlog: rollover(2) }), /lacks part 0/],
   ["a Databricks part twice", under("log", { ...databricks, [TEN]: rollover(0) }), /part 0 of its log twice/],
   ["a rolling part twice", under("log", { ...rolling(), "events_2_app-1 (1)": thirds[1] }), /part 2 of its log twice/],
-  ["a damaged part", under("log", { ...rolling(), "events_3_app-1": "oops\n" }), /events_3_app-1, line 1/],
+  [
+    "a damaged part",
+    under("log", { ...rolling(), "events_3_app-1": "oops\n" }),
+    /events_3_app-1 is not a Spark event log/,
+  ],
   ["a later Databricks part alone", { log: rollover(2) }, /lacks part 0.*whole folder/s],
   ["two copies of one log", under("log", { a: log, b: unfinished }), /several logs.*name the one/s],
   ["a cut line with more after it", { log: `${thirds[0]}{"Event":"Spa\n\n${thirds[2]}` }, /damaged at .*line 4/],
@@ -185,6 +189,7 @@ test.each([
   ["UTF-16", { log: Buffer.from(`\ufeff${log}`, "utf16le") }, /UTF-16/],
   ["a part in UTF-16", { "log/eventlog": Buffer.from(log, "utf16le") }, /eventlog is not.*UTF-16/],
   ["indented JSON", { log: JSON.stringify(JSON.parse(lines[0]), null, 2) }, /jq -c \./],
+  ["other JSON on one line", { log: '{"jobs":[]}' }, /log is not a Spark event log/],
   ["a JSON array", { log: `[${lines.join()}]` }, /JSON array/],
 ])("refuses %s", async (_, files, message) => expect(await errorOf(pathOf(files))).toMatch(message));
 

@@ -43,10 +43,10 @@ export async function findLogFiles(
   return { files, caveats };
 }
 
-/** A file of which nothing can be decoded goes on to the reader, which says where it is damaged. */
+/** A file whose head has no whole line goes on to the reader, which sees all of that line, or where it is damaged. */
 function withoutLog(name: string, found: readonly Found[]): LogFiles {
   const file = found.find((each) => each.name === name);
-  if (file?.head === "") return { files: [file], caveats: [] };
+  if (file && !file.head.includes("\n") && !lookalikeOf(file.head)) return { files: [file], caveats: [] };
   throw file ? notALog(name, file.head) : noLogIn(name, found);
 }
 

@@ -1,8 +1,10 @@
 import type { ListenerEvent } from "../../protocol/listener.ts";
 import { type BlockctlError, fileError } from "../../support/errors.ts";
 import { isObject, Malformed } from "../fields.ts";
+import { startsWithEvent } from "./head.ts";
 import { readEvent } from "./json.ts";
 import type { LogClock } from "./log-clock.ts";
+import { notALog } from "./lookalikes.ts";
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
 const NEWLINE = 10;
@@ -75,15 +77,19 @@ export class Lines {
     // A file system can leave NULs where a crashed machine had not yet written.
     this.cut = json === undefined && (text.startsWith("{") || text.startsWith("\0"));
     if (this.cut) return;
-    if (!isObject(json)) throw this.damage(NOT_WHOLE);
+    if (!isObject(json)) throw this.refusal(text, NOT_WHOLE);
     let event: ListenerEvent | undefined;
     try {
       event = readEvent(json, this.clock.read);
     } catch (error) {
-      throw error instanceof Malformed ? this.damage(error.message) : error;
+      throw error instanceof Malformed ? this.refusal(text, error.message) : error;
     }
     this.number++;
     if (event) this.clock.pass(event);
+  }
+
+  private refusal(text: string, why: string): BlockctlError {
+    return this.number === 0 && !startsWithEvent(text) ? notALog(this.name, "") : this.damage(why);
   }
 
   /** It never quotes the line, which may hold secrets. */
