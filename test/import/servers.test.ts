@@ -85,6 +85,13 @@ test("an import from a page with a query can be exported and run again", async (
   });
 });
 
+test.each(["10.0.0.9", undefined])("an executor at %s, with no block manager yet, is left out", async (hostPort) => {
+  const starting = { id: "9", hostPort, isActive: true, maxMemory: 0, totalCores: 4 };
+  const withStarting = (text) => (text.includes("hostPort") ? JSON.stringify([...JSON.parse(text), starting]) : text);
+  const { result } = await load((await serve(driver(CRASH, undefined, withStarting))).url);
+  expect(result.executors.map(({ executor }) => executor).sort()).toEqual(["0", "2", "3", "driver"]);
+});
+
 test("a driver on port 4045, which browsers refuse, is reached", async ({ skip }) => {
   const server = await serve(driver(CRASH), 4045).catch(() => skip("Port 4045 is in use."));
   expect((await load(server.url)).result.rdds).toHaveLength(3);

@@ -14,48 +14,9 @@ import {
   withReplication,
 } from "../../protocol/storage-level.ts";
 import { versionAtStartOf } from "../../protocol/versions.ts";
-import { BlockctlError } from "../../support/errors.ts";
-import { didYouMean, some } from "../../support/text.ts";
-import { type Json, label, list, MAX_ID, Malformed, metric, name, number, object, objects, string } from "../fields.ts";
-import { HttpStatus, type SparkApi } from "./client.ts";
-
-export interface Listed {
-  readonly id: string;
-  readonly name: string;
-  /** Under applications/. A YARN application's has its attempt too. */
-  readonly path: string;
-  readonly attempt: Json;
-}
-
-export async function findApplication(api: SparkApi, wanted: string | undefined): Promise<Listed> {
-  const one =
-    wanted === undefined
-      ? undefined
-      : await api.json(`applications/${encodeURIComponent(wanted)}`).catch((error: unknown) => orNotFound(error));
-  const apps =
-    one === undefined ? objects(await api.json("applications"), "applications") : [object(one, "application")];
-  const ids = apps.map((app) => name(app.id, "id"));
-  const app = wanted === undefined ? (apps.length === 1 ? apps[0] : undefined) : apps[ids.indexOf(wanted)];
-  if (app === undefined) {
-    const problem =
-      wanted === undefined
-        ? `The server has ${apps.length} applications; choose one with --app ID.`
-        : `The server has no application ${wanted}.${didYouMean(wanted, ids)}`;
-    throw new BlockctlError(wanted === undefined && apps.length > 0 ? "usage" : "not-found", problem, {
-      details: ids.length > 0 ? [`It lists ${some(ids)}.`] : [],
-    });
-  }
-  const attempt = objects(app.attempts, "attempts")[0] ?? {};
-  const path = [app.id, attempt.attemptId]
-    .flatMap((part) => (typeof part === "string" ? encodeURIComponent(part) : []))
-    .join("/");
-  return { id: name(app.id, "id"), name: label(app.name), path: `applications/${path}`, attempt };
-}
-
-function orNotFound(error: unknown): undefined {
-  if (error instanceof HttpStatus && error.status === 404) return undefined;
-  throw error;
-}
+import { label, list, MAX_ID, Malformed, metric, name, number, object, objects, string } from "../fields.ts";
+import type { Listed } from "./applications.ts";
+import { orNotFound, type SparkApi } from "./client.ts";
 
 function parseDescription(value: unknown): StorageLevel {
   const text = string(value, "storageLevel");
@@ -76,6 +37,8 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<ClusterIma
   const executors = new Map(
     objects(listed, "executors")
       .filter(({ isActive, id }) => isActive !== false && id !== "fallback")
+      // Until its block manager registers, an executor has a host but no port, and can hold nothing.
+      .filter(({ hostPort }) => typeof hostPort === "string" && /:\d+$/.test(hostPort))
       .map((executor) => {
         const [, host, port] = /^(.*):(\d+)$/.exec(string(executor.hostPort, "hostPort")) ?? [];
         const offHeap = metric(object(executor.memoryMetrics ?? {}, "memoryMetrics").totalOffHeapStorageMemory);
@@ -103,9 +66,7 @@ export async function readDriver(api: SparkApi, app: Listed): Promise<ClusterIma
   const rdds: Rdd[] = [];
   for (const summary of objects(stored, "storage/rdd")) {
     const id = number(summary.id, "id", MAX_ID);
-    const detail = summary.partitions
-      ? summary
-      : await api.json(`${app.path}/storage/rdd/${id}`).catch((error: unknown) => orNotFound(error));
+    const detail = summary.partitions ? summary : await api.json(`${app.path}/storage/rdd/${id}`).catch(orNotFound);
     if (detail === undefined) continue;
     const { partitions, dataDistribution } = object(detail, "rdd");
     const level = parseDescription(summary.storageLevel);
