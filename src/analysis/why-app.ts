@@ -110,7 +110,13 @@ function waitingFor(obstacle: Obstacle, hasQueue: boolean, isStarved: boolean, a
     case "executor-cap":
     case "driver-cap":
       return isStarved ? "limit" : null;
-    default:
+    case "by-hand":
+    case "no-leader":
+    case "recovering":
+    case "paused":
+    case "unregistered":
+    case "forgotten":
+    case "unscheduled":
       return isStarved || asksForMore ? "master" : null;
   }
 }

@@ -88,7 +88,16 @@ function describeObstacle({ app, obstacle, awaitsDriver, executors, waitingFor }
         ...(waitingFor ? [...listed(shortage.holders, describeHolder), ...remedies(shortage, app, awaitsDriver)] : []),
       ];
     }
-    default:
+    case "core-cap":
+    case "executor-cap":
+    case "target":
+    case "driver-cap":
+    case "no-leader":
+    case "recovering":
+    case "paused":
+    case "unregistered":
+    case "forgotten":
+    case "unscheduled":
       return [describeBound(obstacle)];
   }
 }
