@@ -22,10 +22,16 @@ function open(name) {
   return { folder, result: (line) => folder.result(line, STATE) };
 }
 
-/** This file has no snapshot, so its jobs run again by today's rules, under which reducers prefer their input's hosts. */
+/** Where this release rightly says something else of the same state. The recorded answers stay as they were written. */
 function underTodaysRules(name, answers) {
-  const tasks = name === "format-2-script" ? answers.find(({ command }) => command === "timeline").result.tasks : [];
-  for (const task of tasks) if (task.stage === "2.0") task.locality = "NODE_LOCAL";
+  const resultOf = (wanted) => answers.find(({ command }) => command === wanted).result;
+  if (name === "format-2-script") {
+    // It has no snapshot, so its jobs run again: reducers prefer their input's hosts, and a running task holds 1 MiB to unroll.
+    for (const task of resultOf("timeline").tasks) if (task.stage === "2.0") task.locality = "NODE_LOCAL";
+    for (const store of resultOf("state").stores) if (store.executor !== "driver") store.onHeapUsed += 2 ** 20;
+  }
+  // Their logs are of applications that had ended.
+  if (name === "format-2-import" || name === "format-2-inferred") resultOf("apps").apps[0].state = "FINISHED";
   return answers;
 }
 
@@ -44,7 +50,7 @@ describe.each(NAMES)("%s", (name) => {
 
   test("runs on for an hour and a job without losing a block", () => {
     const { result } = open(name);
-    const apps = result("apps").apps.flatMap(({ app, state }) => (state === "RUNNING" ? `--app ${app}` : []));
+    const apps = result("apps").apps.flatMap(({ app, executors }) => (executors.length > 0 ? `--app ${app}` : []));
     const cached = () =>
       apps.flatMap((app) => result(`blocks rdd_* ${app}`).blocks.map(({ block }) => `${block} ${app}`));
     const before = cached();

@@ -1,6 +1,6 @@
 // One loss and its price.
 
-import { Cluster } from "../cluster/cluster.ts";
+import type { Application, Cluster } from "../cluster/cluster.ts";
 import { Changes, readableSize, type Touched } from "../cluster/placement.ts";
 import { isUnsized } from "../cluster/provenance.ts";
 import { Alarm } from "../cluster/rpc/alarm.ts";
@@ -30,6 +30,8 @@ export interface Recovery {
 }
 
 export interface LossReport extends Losses, Recovery {
+  /** The applications that it has ended. Their blocks are unrecoverable. */
+  readonly ended: readonly string[];
   /** They count among the lost and the unrecoverable blocks. */
   readonly lostStreamBlocks: Figure;
   /** Lost map outputs that no later job of the log, and no lost block, needs. */
@@ -61,6 +63,7 @@ export const UNKNOWN_LOSSES: LossReport = {
   recomputeMs: null,
   lostStreamBlocks: null,
   unneededMapOutputs: null,
+  ended: [],
   rdds: [],
   shuffles: [],
 };
@@ -68,6 +71,7 @@ export const UNKNOWN_LOSSES: LossReport = {
 /** Runs `work`, lets its consequences settle, and reports what can no longer be read. */
 export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | void): Procedure<LossReport> {
   const changes = new Changes(cluster);
+  const running = runningApps(cluster);
   try {
     const waiting = work();
     if (waiting) yield* waiting;
@@ -75,7 +79,7 @@ export function* watchLosses(cluster: Cluster, work: () => Procedure<void> | voi
   } finally {
     changes.stop();
   }
-  return reportLosses(cluster, changes.lost());
+  return reportLosses(cluster, changes.lost(), readableIn(cluster), endedAmong(running));
 }
 
 /** For processes whose death costs blocks only once others have heard of it. */
@@ -98,13 +102,24 @@ export function watchKnockOnLosses(cluster: Cluster, work: () => Procedure<void>
   });
 }
 
+export const runningApps = ({ apps }: Cluster): Application[] =>
+  [...apps.values()].filter(({ driver }) => driver.env.alive);
+
+export const endedAmong = (apps: readonly Application[]): string[] =>
+  apps.flatMap(({ name, driver }) => (driver.env.alive ? [] : name));
+
 export const readableIn =
   (cluster: Cluster): Readable =>
   (app, block) =>
     readableSize(cluster, app, block) !== undefined;
 
 /** `isReadable` says what is left after the loss, if the cluster has not really suffered it. */
-export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReadable = readableIn(cluster)): LossReport {
+export function reportLosses(
+  cluster: Cluster,
+  lost: readonly Touched[],
+  isReadable = readableIn(cluster),
+  ended: readonly string[] = [],
+): LossReport {
   const costs = recomputeCosts(lost, isReadable);
   const fromRest = isFromRest(cluster.latestApp);
   const recovery = (touched: readonly Touched[]): Recovery => {
@@ -128,6 +143,7 @@ export function reportLosses(cluster: Cluster, lost: readonly Touched[], isReada
     lostMapOutputs: fromRest ? null : outputs.length,
     lostShuffleBytes: fromRest ? null : bytesOf(outputs),
     ...recovery(lost),
+    ended,
     lostStreamBlocks: blocks.filter(({ block }) => isStream(block)).length,
     unneededMapOutputs: fromRest ? null : outputs.filter(isUnneeded).length,
     rdds: byOwner(blocks.filter(({ block }) => isRdd(block))).map(({ app, id: rdd, touched }) => ({

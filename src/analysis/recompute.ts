@@ -68,7 +68,7 @@ class Recomputation {
   }
 
   private costOf(block: BlockId): Cost {
-    if (isStream(block)) return "fatal";
+    if (isStream(block) || !this.app.driver.env.alive) return "fatal";
     const { graph } = this.app.driver;
     const partition = partitionOf(block);
     const shuffle = isRdd(block) ? undefined : graph.state.shuffles.read.get(ownerOf(block));

@@ -10,6 +10,8 @@ import type { Damage } from "./what-if.ts";
 
 export interface Figures extends Losses, Recovery {
   luckyBlocks: number;
+  /** How many applications it ends. */
+  endedApps: number;
 }
 
 /** Each of its own figures is the worst that any one case reaches. */
@@ -34,7 +36,12 @@ export function unitsOf(cluster: Cluster, apps: readonly Application[], unit: Un
   return apps.slice(-1).flatMap((app) => named(app, units));
 }
 
-const hostsOf = ({ executors }: Application): string[] => Array.from(executors.values(), ({ env }) => env.host);
+/** A driver in cluster deploy mode takes its whole application with it. */
+function hostsOf({ driver, executors }: Application): string[] {
+  const processes =
+    driver.state.diesWithHost && driver.env.alive ? [driver, ...executors.values()] : executors.values();
+  return Array.from(processes, ({ env }) => env.host);
+}
 
 /** `loseOnCopy` kills one unit on a copy of the cluster. It is slow, and used only where the loss cannot be foreseen. */
 export function survey(
@@ -50,8 +57,13 @@ export function survey(
     const { app, name } = casualty;
     const foresee = getOrInsert(seers, app, () => foresight(cluster, app, unit));
     const { losses, lucky } = foresee(name) ?? loseOnCopy(casualty);
-    const { rdds: _rdds, shuffles: _shuffles, ...figures } = losses;
-    return { lost: isAmbiguous ? `${app.name}/${name}` : name, ...figures, luckyBlocks: lucky.length };
+    const { rdds: _rdds, shuffles: _shuffles, ended, ...figures } = losses;
+    return {
+      lost: isAmbiguous ? `${app.name}/${name}` : name,
+      ...figures,
+      luckyBlocks: lucky.length,
+      endedApps: ended.length,
+    };
   });
   const most = (name: keyof Figures): Figure => {
     const figures = cases.map((each) => each[name]);
@@ -67,19 +79,25 @@ export function survey(
     unrecoverableBlocks: most("unrecoverableBlocks"),
     recomputeMs: most("recomputeMs"),
     luckyBlocks: most("luckyBlocks") ?? 0,
-    worst: worst?.lostBlocks || worst?.lostMapOutputs ? worst.lost : null,
+    endedApps: most("endedApps") ?? 0,
+    worst: worst?.endedApps || worst?.lostBlocks || worst?.lostMapOutputs ? worst.lost : null,
     cases,
   };
 }
 
-/** A failed job is worse than any delay, and a delay matters more than bytes. Times count only if all are known. */
+/** An ended application or a failed job is worse than any delay, and a delay matters more than bytes. Times count only if all are known. */
 const worstFirst =
   (byTime: boolean) =>
   (a: Figures, b: Figures): number => {
     const more = (name: keyof Figures): number => (b[name] ?? 0) - (a[name] ?? 0);
     const slower = byTime ? more("recomputeMs") : 0;
     return (
-      more("unrecoverableBlocks") || slower || weight(b) - weight(a) || more("lostBlocks") || more("lostMapOutputs")
+      more("endedApps") ||
+      more("unrecoverableBlocks") ||
+      slower ||
+      weight(b) - weight(a) ||
+      more("lostBlocks") ||
+      more("lostMapOutputs")
     );
   };
 

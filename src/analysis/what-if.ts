@@ -9,7 +9,7 @@ import type { Conf } from "../protocol/settings.ts";
 import { groupBy } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
 import type { Unmoved } from "./drain.ts";
-import { type LossReport, readableIn, reportLosses, UNKNOWN_LOSSES } from "./losses.ts";
+import { endedAmong, type LossReport, readableIn, reportLosses, runningApps, UNKNOWN_LOSSES } from "./losses.ts";
 import { isRestless, lostToJobs, pendingIn, playOut, runUntil } from "./play-out.ts";
 import type { Readable } from "./recompute.ts";
 
@@ -59,6 +59,7 @@ export function tryOn(copy: Cluster, trial: Trial): Attempt {
   const { network, journal } = copy;
   const executors = [...copy.apps.values()].flatMap((app) => [...app.executors.values()]);
   const before = { events: journal.total, now: network.now, faults: new Set(network.faults) };
+  const running = runningApps(copy);
   const earlier = pendingIn(copy);
   const restless = isRestless(copy);
   const changes = new Changes(copy);
@@ -78,10 +79,11 @@ export function tryOn(copy: Cluster, trial: Trial): Attempt {
 
   // A fault counts down its `skip` with each message that it matches.
   const hasStruck = faults.some(({ skip }) => skip < 0) || network.stuck.length > 0;
-  const untried = trial.latent && lost.length === 0 && !hasStruck;
-  const losses = verdict.lossesUnknown || untried ? UNKNOWN_LOSSES : reportLosses(copy, lost, isReadable);
+  const untried = trial.latent && lost.length === 0 && endedAmong(running).length === 0 && !hasStruck;
+  const losses =
+    verdict.lossesUnknown || untried ? UNKNOWN_LOSSES : reportLosses(copy, lost, isReadable, endedAmong(running));
   const dead = executors.filter(({ env }) => !env.alive);
-  const hasChanged = later.length > anyway.size || lost.length !== atOnce.size;
+  const hasChanged = later.length > anyway.size || lost.length !== atOnce.size || losses.ended.length > 0;
   return {
     // The command's own count was taken before the consequences.
     result: hasChanged && "lostBlocks" in result ? { ...result, ...losses } : result,

@@ -38,6 +38,13 @@ function describeRecovery({ recomputeMs, unrecoverableBlocks, needed }: Row): st
 }
 
 export function showLosses(report: LossReport): Output[] {
+  const { ended, lostBlocks, lostMapOutputs } = report;
+  if (ended.length === 0) return showLostData(report);
+  const headline = `${some(ended)} ${ended.length === 1 ? "has" : "have"} ended, and must be submitted again.`;
+  return [headline, ...onlyIf(Boolean(lostBlocks || lostMapOutputs), describeLosses(report))];
+}
+
+function showLostData(report: LossReport): Output[] {
   const { rdds, shuffles } = report;
   const unneeded = report.unneededMapOutputs ?? 0;
   const ofStreams = report.lostStreamBlocks ?? 0;
@@ -180,5 +187,6 @@ function describeWorst({ cases, worst }: Survey, unit: Unit): string {
     return `No single ${unit} loses ${cases[0]?.lostMapOutputs === null ? "a cached block" : "anything"}.`;
   // A number alone would read as a count.
   const name = /^\d+$/.test(worstCase.lost) ? `${unit} ${worstCase.lost}` : worstCase.lost;
+  if (worstCase.endedApps > 0) return `The worst is ${name}, which ends ${count(worstCase.endedApps, "application")}.`;
   return `The worst is ${name}. ${describePrice(worstCase)}`;
 }

@@ -126,3 +126,11 @@ test("a lineage as deep as a long iterative program's has a price", () => {
   run("put-block rdd_19999_0 --size 1m");
   expect(run("kill-executor e1")).toMatchObject({ recomputableBlocks: 1, recomputeMs: 20_000_000 });
 });
+
+test("the host of a driver in cluster mode is tried, and its loss ends the application", () => {
+  const start = ["submit-app a --master yarn --deploy-mode cluster", "advance 1m", "put-block rdd_1_{0..1} --size 1m"];
+  const cluster = clusterAfter(...start);
+  expect(cluster.run("what-if --each host")).toMatchObject({ worst: "driver", endedApps: 1 });
+  expect(cluster.run("kill-host driver")).toMatchObject({ ended: ["a"], unrecoverableBlocks: 2 });
+  expect(shownBy(...start, "kill-host driver")).toContain("a has ended");
+});
