@@ -10,6 +10,7 @@ import * as standalone from "./standalone.ts";
 import * as submitting from "./submitting.ts";
 import * as understanding from "./understanding.ts";
 import * as views from "./views.ts";
+import { why } from "./why.ts";
 
 export const TOPICS = [
   {
@@ -87,6 +88,7 @@ export const TOPICS = [
       views.workers,
       views.apps,
       views.jobs,
+      views.stages,
       views.timeline,
       views.events,
       views.state,
@@ -115,13 +117,7 @@ export const TOPICS = [
   { title: "Real applications", commands: [real.importApp, real.replay, real.fit, real.report] },
   {
     title: "Understanding",
-    commands: [
-      understanding.why,
-      understanding.whatIf,
-      understanding.check,
-      understanding.diagram,
-      understanding.explain,
-    ],
+    commands: [why, understanding.whatIf, understanding.check, understanding.diagram, understanding.explain],
   },
   {
     title: "Scripts and state",
@@ -145,8 +141,10 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map(
   TOPICS.flatMap(({ commands }): readonly Command[] => commands).map((command) => [command.name, command]),
 );
 
-/** A command that is also a program may be pasted with its path, as in ./bin/spark-submit. */
+/** A command that is also a program may be pasted with its path, as in ./bin/spark-submit, or as a vendor's spark3-submit. */
 export function findCommand(word: string): Command | undefined {
-  const program = COMMANDS.get(word.slice(word.lastIndexOf("/") + 1));
-  return program?.dialect?.hasArguments ? program : COMMANDS.get(word);
+  const exact = COMMANDS.get(word);
+  if (exact) return exact;
+  const program = COMMANDS.get(word.slice(word.lastIndexOf("/") + 1).replace(/(?<=^spark)\d|\.(?:cmd|sh)$/g, ""));
+  return program?.dialect?.hasArguments ? program : undefined;
 }

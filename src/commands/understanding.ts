@@ -5,42 +5,18 @@ import { findProblems } from "../analysis/check.ts";
 import type { Unit } from "../analysis/foresight.ts";
 import { type Caveat, lossCaveats, timeCaveats } from "../analysis/imported.ts";
 import { type Survey, survey } from "../analysis/survey.ts";
-import { whyBlock, whyExecutor } from "../analysis/why.ts";
-import { isBlockId } from "../protocol/block-id.ts";
-import { DRIVER } from "../protocol/block-manager-id.ts";
 import { catalogue } from "../protocol/catalogue.ts";
-import { BlockctlError, usageError } from "../support/errors.ts";
+import { usageError } from "../support/errors.ts";
 import { describeEntry, listComponents, showEntries } from "../views/catalogue.ts";
 import { diagramOf, showDiagram } from "../views/diagram.ts";
-import { blockHistoryResult, executorHistoryResult, showWhy } from "../views/history.ts";
 import { headSwitchedOn, showAttempt, showSurvey, storyOfAttempt, type Tried, triedResult } from "../views/losses.ts";
 import { describeCaveat } from "../views/notes.ts";
 import { problemRow, showProblems } from "../views/tables.ts";
 import { checkHasUnits } from "./define/checks.ts";
-import { defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
+import { defineCommand, defineWithFindings, optional, toggle } from "./define/command.ts";
 import { type Copied, killerOf, ownOutputs, tryCall } from "./define/copies.ts";
 
 import * as kind from "./define/kinds.ts";
-
-export const why = defineCommand({
-  name: "why",
-  summary: "Tell the history of a block or an executor, with the cause of each event.",
-  args: { subject: required(kind.blockOrExecutor, "A block id or an executor id") },
-  examples: ["why rdd_1_0", "why e1"],
-  effect: "view",
-  run({ subject: id }, context) {
-    const { cluster, app } = context;
-    if (cluster.workers.has(id) || cluster.masters.has(id))
-      throw new BlockctlError("not-found", `why takes a block or an executor. For ${id}, see: events --all`, {
-        word: id,
-      });
-    const historyCut = cluster.journal.forgotten > 0;
-    if (isBlockId(id)) return { ...blockHistoryResult(whyBlock(cluster, app, id)), historyCut };
-    if (id !== DRIVER && !app.departed.has(id)) context.executor(id);
-    return { ...executorHistoryResult(whyExecutor(cluster, app, id)), historyCut };
-  },
-  show: showWhy,
-});
 
 type WhatIf = { caveats: Caveat[] } & (
   | { unit: Unit; survey: Survey }

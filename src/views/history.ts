@@ -36,9 +36,10 @@ export const showEvents = ({
 
 export function showWhy(told: {
   summary: readonly string[];
-  history: readonly EventRow[];
+  history?: readonly EventRow[];
   historyCut: boolean;
 }): string[] {
+  if (told.history === undefined) return [...told.summary];
   const shown = told.history.slice(-SHOWN_EVENTS);
   const earlier = told.history.length - shown.length;
   const lines = [...told.summary, ""];
@@ -128,9 +129,7 @@ function describeTenure(tenure: Tenure): string[] {
     case "static":
       return ["Dynamic allocation is off, so it stays for as long as its application."];
     case "kill-requested":
-      return [
-        `The driver has asked for it to be killed${tenure.underMaster ? "" : "; with no master, nobody acts on that"}.`,
-      ];
+      return ["The driver has asked for it to be killed."];
     case "leased":
       return describeLease(tenure);
   }
