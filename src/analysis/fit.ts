@@ -1,11 +1,8 @@
-import type { Application } from "../cluster/cluster.ts";
-import { GiB, KiB, MiB } from "../support/units.ts";
-import { type Outcome, Replay, type Variant } from "./replay.ts";
-import { fleetOf, stepsOf } from "./workload.ts";
+// Searches for the least memory at which a replay suffers nothing.
 
-/** With several executors, Spark's own counts vary from run to run with where tasks land. Small applications get this many runs. */
-const MOST_RUNS = 5;
-const TASKS_FOR_REPEATS = 20_000;
+import { GiB, KiB, MiB } from "../support/units.ts";
+import type { Outcome, Variant } from "./replay.ts";
+import type { Measured, Replayer, Trial } from "./replayer.ts";
 
 const CURVE_POINTS = 12;
 const TASKS_FOR_CURVE = 180_000;
@@ -13,17 +10,10 @@ const TASKS_FOR_CURVE = 180_000;
 /** The search stops when its bounds are this close, as a share of the answer. */
 const PRECISION = 0.005;
 
-const UNLIMITED = 1024 * 1024 * GiB;
+/** More memory can do worse: a task that no longer spills holds more, and pages double. So these multiples must fit too. */
+const CHECKED_ABOVE = [1.03, 1.06, 1.12, 1.25, 1.5];
 
-export interface Measured {
-  /** Means over the runs, rounded up, so that 0 means none in any run. */
-  readonly recomputedPartitions: number;
-  readonly spilledBlocks: number;
-  readonly taskSpillBytes: number;
-  readonly range: [number, number];
-  readonly runs: number;
-  readonly first: Outcome;
-}
+const UNLIMITED = 1024 * 1024 * GiB;
 
 export interface CurvePoint {
   readonly memory: number;
@@ -31,81 +21,73 @@ export interface CurvePoint {
   readonly spilledBlocks: number;
 }
 
-/** Replays one application under any number of variants. */
-export class Replayer {
-  readonly fleet: ReturnType<typeof fleetOf>;
-  private tasks: number | undefined;
+type Harm = Pick<Outcome, "recomputedPartitions" | "spilledBlocks" | "taskSpillBytes">;
+
+export const inWholeKiB = (memory: number): number => Math.ceil(memory / KiB) * KiB;
+
+export class FitSearch {
+  /** With all the memory in the world. */
+  readonly best: Measured;
 
   constructor(
-    private readonly settings: ReadonlyMap<string, string>,
-    private readonly seed: number,
-    private readonly app: Application,
+    private readonly replayer: Replayer,
+    private readonly variant: Variant,
+    private readonly trial: Trial,
   ) {
-    this.fleet = fleetOf(stepsOf(app));
+    this.best = this.at(UNLIMITED);
   }
 
-  measure(variant: Variant, enough?: (outcome: Outcome) => boolean): Measured {
-    const run = (n: number): Outcome => new Replay(this.settings, this.app, variant, this.seed + n).run(enough);
-    const first = run(0);
-    // Only a whole run tells how large the application is.
-    this.tasks ??= enough ? undefined : first.tasks;
-    const varies = (variant.executors ?? this.fleet.size) > 1;
-    const runs = varies
-      ? Math.max(1, Math.min(MOST_RUNS, Math.floor(TASKS_FOR_REPEATS / Math.max(1, this.tasks ?? 0))))
-      : 1;
-    const outcomes = [first];
-    while (outcomes.length < runs && !enough?.(outcomes.at(-1) as Outcome)) outcomes.push(run(outcomes.length));
-    const mean = (figure: "recomputedPartitions" | "spilledBlocks" | "taskSpillBytes"): number =>
-      Math.ceil(outcomes.reduce((sum, each) => sum + each[figure], 0) / outcomes.length);
-    const counts = outcomes.map(({ recomputedPartitions }) => recomputedPartitions);
-    return {
-      recomputedPartitions: mean("recomputedPartitions"),
-      spilledBlocks: mean("spilledBlocks"),
-      taskSpillBytes: mean("taskSpillBytes"),
-      range: [Math.min(...counts), Math.max(...counts)],
-      runs,
-      first,
-    };
-  }
-
-  /** The least memory at which nothing is recomputed or spilled that would not be with all the memory in the world. */
-  fit(variant: Omit<Variant, "memory" | "losses">): { memory: number; curve: CurvePoint[]; unavoidable: CurvePoint } {
-    const at = (memory: number, enough?: (outcome: Outcome) => boolean): Measured =>
-      this.measure({ ...variant, losses: false, memory }, enough);
-    const point = (memory: number, { recomputedPartitions, spilledBlocks }: Measured): CurvePoint => ({
-      memory,
-      recomputedPartitions,
-      spilledBlocks,
-    });
-    const best = at(UNLIMITED);
-    const suffers = ({ recomputedPartitions, spilledBlocks }: Outcome | Measured): boolean =>
-      recomputedPartitions > best.range[1] || spilledBlocks > best.spilledBlocks;
-    const fits = (memory: number): boolean => !suffers(at(memory, suffers));
-    const rounded = (memory: number): number => Math.ceil(memory / KiB) * KiB;
-
+  /** The least at which no cached block is recomputed or spilled that would not be anyway. */
+  leastForCache(): number {
     // What was in use at the peak is nearly always close, so the search widens from there.
-    let [low, high] = [0, rounded(Math.max(MiB, best.first.peakMemory * 1.05))];
-    while (!fits(high) && high < UNLIMITED) [low, high] = [high, rounded(high * 1.3)];
-    // A run that suffers stops early, so guessing low is cheaper than halving.
-    for (
-      let guess = rounded(high * 0.9);
-      high - low > Math.max(2 * KiB, high * PRECISION);
-      guess = rounded(low + (high - low) / 3)
-    ) {
-      if (guess <= low) continue;
-      if (fits(guess)) high = guess;
-      else low = guess;
+    const memory = this.least((harm) => this.cacheSuffers(harm), 0, Math.max(MiB, this.best.first.peakMemory * 1.05));
+    return memory <= 4 * KiB ? 0 : memory;
+  }
+
+  /** The least, from `memory` up, at which tasks do not spill either. */
+  leastWithoutSpill(memory: number): number {
+    const suffers = (harm: Harm): boolean => this.cacheSuffers(harm) || harm.taskSpillBytes > this.best.taskSpillBytes;
+    const start = Math.max(memory, 4 * KiB);
+    return suffers(this.at(start, suffers)) ? this.least(suffers, start, Math.max(MiB, start * 1.3)) : memory;
+  }
+
+  curveUpTo(memory: number): CurvePoint[] {
+    const affordable = Math.floor(TASKS_FOR_CURVE / Math.max(1, this.best.first.tasks));
+    const points = memory === 0 ? 1 : Math.max(3, Math.min(CURVE_POINTS, affordable));
+    return Array.from({ length: points }, (_, n) => {
+      const each = n === points - 1 ? memory : inWholeKiB((memory * (n + 1)) / points);
+      const { recomputedPartitions, spilledBlocks } = each === memory ? this.best : this.at(each);
+      return { memory: each, recomputedPartitions, spilledBlocks };
+    });
+  }
+
+  private at(memory: number, enough?: (outcome: Outcome) => boolean): Measured {
+    return this.replayer.measure({ ...this.variant, memory }, { ...this.trial, enough });
+  }
+
+  private cacheSuffers({ recomputedPartitions, spilledBlocks }: Harm): boolean {
+    return recomputedPartitions > this.best.range[1] || spilledBlocks > this.best.spilledBlocks;
+  }
+
+  /** `low` is too little, and `guess` may be enough. */
+  private least(suffers: (harm: Harm) => boolean, from: number, guess: number): number {
+    const fits = (memory: number): boolean => !suffers(this.at(memory, suffers));
+    const factors = this.replayer.isSmall ? CHECKED_ABOVE : [];
+    for (let [low, high] = [from, inWholeKiB(guess)]; ; high = inWholeKiB(low * 1.1)) {
+      while (!fits(high) && high < UNLIMITED) [low, high] = [high, inWholeKiB(high * 1.3)];
+      // A run that suffers stops early, so guessing low is cheaper than halving.
+      for (
+        let next = inWholeKiB(high * 0.9);
+        high - low > Math.max(2 * KiB, high * PRECISION);
+        next = inWholeKiB(low + (high - low) / 3)
+      ) {
+        if (next <= low || next >= high) continue;
+        if (fits(next)) high = next;
+        else low = next;
+      }
+      const worse = factors.map((factor) => inWholeKiB(high * factor)).findLast((memory) => !fits(memory));
+      if (worse === undefined || high >= UNLIMITED) return high;
+      low = worse;
     }
-    const memory = low === 0 && high <= 4 * KiB ? 0 : high;
-    const points =
-      memory === 0
-        ? 0
-        : Math.max(3, Math.min(CURVE_POINTS, Math.floor(TASKS_FOR_CURVE / Math.max(1, best.first.tasks))));
-    const below = Array.from({ length: Math.max(0, points - 1) }, (_, n) => rounded((memory * (n + 1)) / points));
-    return {
-      memory,
-      curve: [...below.map((each) => point(each, at(each))), point(memory, best)],
-      unavoidable: point(UNLIMITED, best),
-    };
   }
 }

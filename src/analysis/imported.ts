@@ -1,8 +1,9 @@
 // What an import adds to an answer: its own facts, and the limits of what its source shows.
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
+import type { Conditions } from "../cluster/conditions.ts";
 import type { Findings, ImportCaveat, Provenance, StorageSample } from "../cluster/provenance.ts";
-import { isImport, total } from "./evidence.ts";
+import { type Figure, isImport, total } from "./evidence.ts";
 import { jobCount } from "./jobs.ts";
 import { executorRows, rddRows } from "./storage.ts";
 
@@ -10,10 +11,11 @@ import { executorRows, rddRows } from "./storage.ts";
 export type Caveat =
   | ImportCaveat
   | { kind: "inferred-blocks" | "no-map-outputs" | "hosts-are-pods" | "no-allocation" }
-  | { kind: "below-peak"; cachedBytes: number; peakBytes: number; peakMs: number }
+  | { kind: "below-peak"; cachedBytes: Figure; peakBytes: Figure; peakMs: number }
   | { kind: "jobs-only" | "inferred-sizes" | "unfinished" | "logged-execution-memory" | "no-execution-memory" }
-  | { kind: "unsized"; unsized: number; cached: number; neverFitted: boolean }
-  | { kind: "local-mode" | "losses-ignored" }
+  | { kind: "unsized"; unsized: number; unfounded: number; cached: number; neverFitted: boolean }
+  | { kind: "sized-on-disk"; count: number }
+  | { kind: "local-mode" | "losses-ignored" | "assumed-records" }
   | { kind: "unavoidable"; recomputedPartitions: number; spilledBlocks: number }
   | { kind: "inferred-history" | "unsized-history" | "no-losses-shown" | "no-refusals-shown" | "no-evictions-shown" };
 
@@ -35,7 +37,7 @@ export function importSummary(cluster: Cluster) {
     ...run,
     blockUpdatesLogged,
     executionMemoryLogged: findings?.executionMemoryLogged ?? false,
-    peak: findings?.peak ?? null,
+    peak: knowsSizes(imported) ? (findings?.peak ?? null) : null,
     tasks: findings?.tasks ?? null,
     cachedBytes: total(rdds.flatMap(({ memory, disk }) => [memory, disk])),
     recomputedPartitions: findings?.recomputedPartitions ?? null,
@@ -76,13 +78,22 @@ export function loggedRun({ imported }: Application) {
   return { recomputedPartitions, tasks, heap, memoryRatio, unsizedPartitions, cachedPartitions, executionMemoryLogged };
 }
 
+/** Undefined unless the application is from a log that this release has read. */
+export const conditionsOf = ({ imported }: Application): Conditions | undefined => imported?.findings?.conditions?.read;
+
+/** With block updates, a block that has no size was never stored. */
+const knowsSizes = ({ blockUpdatesLogged, findings }: Provenance): boolean =>
+  blockUpdatesLogged || !findings?.unsizedPartitions;
+
 const pods = ({ hostsArePods }: Provenance): Caveat[] => (hostsArePods ? [{ kind: "hosts-are-pods" }] : []);
 
 /** A question about a cache that has since shrunk may not be the one that was meant. */
-function belowPeak({ findings }: Provenance): Caveat[] {
+function belowPeak(imported: Provenance): Caveat[] {
+  const { findings } = imported;
   if (!findings?.peak || findings.cachedBytes >= findings.peak.bytes) return [];
   const { cachedBytes, peak } = findings;
-  return [{ kind: "below-peak", cachedBytes, peakBytes: peak.bytes, peakMs: peak.timeMs }];
+  const known = (bytes: number): Figure => (knowsSizes(imported) ? bytes : null);
+  return [{ kind: "below-peak", cachedBytes: known(cachedBytes), peakBytes: known(peak.bytes), peakMs: peak.timeMs }];
 }
 
 /** For any loss. */
@@ -105,9 +116,20 @@ export function replayCaveats({ imported }: Application): Caveat[] {
   if (!imported?.findings) return [{ kind: "jobs-only" }];
   const { blockUpdatesLogged, findings } = imported;
   const { unsizedPartitions: unsized, cachedPartitions: cached } = findings;
-  const caveats: Caveat[] = [];
-  if (unsized > 0) caveats.push({ kind: "unsized", unsized, cached, neverFitted: blockUpdatesLogged });
+  const { unfounded = unsized, byDisk = 0 } = findings.conditions?.read.guesses ?? {};
+  const caveats: Caveat[] = imported.caveats.filter(({ kind }) =>
+    ["compacted", "missing-tasks", "unclear-tasks"].includes(kind),
+  );
+  if (Math.max(unsized, unfounded) > 0)
+    caveats.push({
+      kind: "unsized",
+      unsized: Math.max(unsized, unfounded),
+      unfounded,
+      cached,
+      neverFitted: blockUpdatesLogged,
+    });
   else if (!blockUpdatesLogged && cached > 0) caveats.push({ kind: "inferred-sizes" });
+  if (byDisk > 0) caveats.push({ kind: "sized-on-disk", count: byDisk });
   if (!imported.run.finished) caveats.push({ kind: "unfinished" });
   caveats.push({ kind: findings.executionMemoryLogged ? "logged-execution-memory" : "no-execution-memory" });
   return caveats;

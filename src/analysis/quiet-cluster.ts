@@ -2,7 +2,7 @@ import { type Application, Cluster } from "../cluster/cluster.ts";
 import type { Executor } from "../cluster/executor.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 
-const NEVER = "3650d";
+export const NEVER = "3650d";
 
 const PINNED = [
   [SETTINGS.heartbeatMs, NEVER],

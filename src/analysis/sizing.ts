@@ -1,38 +1,57 @@
 // Would the application's jobs have gone better with other memory, executors or storage level?
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
-import { heapFor, MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
+import { isDeparture, startsJob } from "../cluster/workload.ts";
+import { useMemory } from "../protocol/storage-level.ts";
 import { isBefore } from "../protocol/versions.ts";
-import { MiB } from "../support/units.ts";
+import {
+  changedAllocation,
+  changedSettings,
+  currentSettings,
+  heapToSet,
+  idleCachingChanges,
+  isLocal,
+  memoryOfHeap,
+  shapeFromSettings,
+} from "./changes.ts";
 import { type Figure, isFromRest, isImport } from "./evidence.ts";
-import { type CurvePoint, Replayer } from "./fit.ts";
-import { type Caveat, loggedRun, replayCaveats } from "./imported.ts";
-import type { Variant } from "./replay.ts";
-import { fleetOf, LOCAL, stepsOf } from "./workload.ts";
+import { type CurvePoint, FitSearch, inWholeKiB } from "./fit.ts";
+import { unevenHomes } from "./homes.ts";
+import { type Caveat, conditionsOf, loggedRun, replayCaveats } from "./imported.ts";
+import { checkAgainstLog, type LogCheck, type Suffering } from "./log-check.ts";
+import { lacksRecords, type Variant } from "./replay.ts";
+import { type Measured, Replayer } from "./replayer.ts";
+import { fleetOf, stepsOf } from "./workload.ts";
 
 /** With more of the cache than this of unknown size, a figure would be a guess. */
 const MOST_UNSIZED = 0.25;
 
+/** A log shows neither the task binaries and settings that Spark broadcasts, nor how its tasks will line up next time. */
+const MARGIN_SHARE = 0.05;
+
 /** Why an application's jobs cannot be run again. */
 export type Obstacle =
-  { kind: "no-lineage" | "no-jobs" | "no-executors" } | { kind: "no-unified-memory"; sparkVersion: string };
+  | { kind: "no-lineage" | "no-jobs" | "no-executors" | "no-tasks" | "legacy-mode" }
+  | { kind: "no-unified-memory"; sparkVersion: string }
+  | { kind: "changed-allocation"; keys: string[] }
+  | { kind: "changed-caching"; rdds: number[] };
 
 export function obstacleToReplay(app: Application): Obstacle | undefined {
   const { sparkVersion } = app.conf;
   if (isFromRest(app)) return { kind: "no-lineage" };
   if (isImport(app) && isBefore(sparkVersion, "1.6")) return { kind: "no-unified-memory", sparkVersion };
-  if (!app.workload.read.some(({ step }) => step === "job")) return { kind: "no-jobs" };
+  if (conditionsOf(app)?.legacyMode) return { kind: "legacy-mode" };
+  if (lacksTasks(app) && loggedRun(app)?.tasks === 0) return { kind: "no-tasks" };
+  if (!app.workload.read.some(startsJob)) return { kind: "no-jobs" };
+  const [keys, rdds] = [changedAllocation(app), idleCachingChanges(app)];
+  if (keys.length > 0) return { kind: "changed-allocation", keys };
+  if (rdds.length > 0) return { kind: "changed-caching", rdds };
   return fleetOf(stepsOf(app)).typical === undefined ? { kind: "no-executors" } : undefined;
 }
 
-export interface ReplayQuestion extends Variant {
+export interface ReplayQuestion extends Pick<Variant, "memory" | "executors" | "level" | "losses"> {
   /** A heap, in place of `memory`. */
   readonly executorMemory?: number;
-}
-
-interface Suffering {
-  recomputedPartitions: number;
-  spilledBlocks: number;
 }
 
 export interface Replayed {
@@ -42,7 +61,7 @@ export interface Replayed {
   /** Null also if the log has no execution memory. */
   taskSpillBytes: Figure;
   atLeast: Suffering | undefined;
-  range: [number, number];
+  range: [number, number] | null;
   runs: number;
   memory: number;
   executorMemory: number;
@@ -51,33 +70,51 @@ export interface Replayed {
   failedJobs: number;
   rdds: { rdd: number; recomputedPartitions: number }[];
   /** For an import, the model's answer under the logged settings beside the log's own. */
-  fidelity: { logged: number; replayed: number; loggedTasks: number; replayedTasks: number } | null;
+  fidelity: { logged: Figure; replayed: number; loggedTasks: number; replayedTasks: number } | null;
   caveats: Caveat[];
 }
 
+/** A flag goes before a setting. */
+function variantOf(app: Application, question: ReplayQuestion): Variant {
+  const shape = shapeFromSettings(app);
+  const { executorMemory, executors = shape.executors, level, losses } = question;
+  const memory = executorMemory === undefined ? (question.memory ?? shape.memory) : memoryOfHeap(app, executorMemory);
+  return { ...shape, memory, executors, level, losses };
+}
+
+/** Whether it asks about the logged run itself, but for its memory and its losses. */
+const isAsLogged = (app: Application, { executors, level }: Variant): boolean =>
+  executors === undefined && level === undefined && changedSettings(app).length === 0;
+
 export function replayUnder(cluster: Cluster, app: Application, question: ReplayQuestion): Replayed {
-  const { executorMemory, executors, level, losses } = question;
-  const replayer = replayerOf(cluster, app);
-  const logged = loggedRun(app);
-  const memory = executorMemory === undefined ? question.memory : memoryOfHeap(app, executorMemory);
-  const asLogged = replayer.measure({ losses: true });
-  const differs = memory !== undefined || executors !== undefined || level !== undefined || !losses;
-  const { recomputedPartitions, spilledBlocks, taskSpillBytes, range, runs, first } = differs
-    ? replayer.measure({ memory, executors, level, losses })
-    : asLogged;
-  const used = memory ?? replayer.fleet.typical?.onHeap ?? 0;
-  const loggedHeap = memory === undefined ? logged?.heap : undefined;
+  const variant = variantOf(app, question);
+  const settings = currentSettings(cluster, app);
+  const replayer = new Replayer(settings, app);
+  // The logged times would have the same executor fall behind in every run.
+  const measure = (each: Replayer, under: Variant): Measured =>
+    each.measure(under, { alsoInStep: isImport(app) && (under.executors ?? each.fleet.size) > 1 });
+  const measured = measure(replayer, variant);
+  const { recomputedPartitions, spilledBlocks, taskSpillBytes, range, runs, first } = measured;
+  const [logged, conditions] = [loggedRun(app), conditionsOf(app)];
+  const hasLaterSteps = app.workload.read.length > (conditions?.steps ?? Infinity);
+  const isCheck = isAsLogged(app, variant) && variant.memory === undefined && variant.losses && !hasLaterSteps;
+  const check =
+    logged && !isCheck
+      ? measure(new Replayer(conditions?.settings ?? settings, app, conditions?.steps), { losses: true })
+      : measured;
+  const memory = variant.memory ?? replayer.fleet.typical?.onHeap ?? 0;
+  const loggedHeap = variant.memory === undefined ? logged?.heap : undefined;
   const guesswork = isGuesswork(app);
   return {
     recomputedPartitions: guesswork ? null : recomputedPartitions,
     spilledBlocks: guesswork ? null : spilledBlocks,
     taskSpillBytes: guesswork || logged?.executionMemoryLogged === false ? null : taskSpillBytes,
     atLeast: guesswork ? { recomputedPartitions, spilledBlocks } : undefined,
-    range,
+    range: guesswork ? null : range,
     runs,
-    memory: used,
-    executorMemory: executorMemory ?? loggedHeap ?? heapToSet(app, used),
-    executors: executors ?? replayer.fleet.size,
+    memory,
+    executorMemory: question.executorMemory ?? loggedHeap ?? heapToSet(app, memory),
+    executors: variant.executors ?? replayer.fleet.size,
     tasks: first.tasks,
     failedJobs: first.failedJobs,
     rdds: Array.from(first.byRdd, ([rdd, partitions]) => ({ rdd, recomputedPartitions: partitions })).sort(
@@ -85,18 +122,27 @@ export function replayUnder(cluster: Cluster, app: Application, question: Replay
     ),
     fidelity: logged && {
       logged: logged.recomputedPartitions,
-      replayed: asLogged.recomputedPartitions,
+      replayed: check.recomputedPartitions,
       loggedTasks: logged.tasks,
-      replayedTasks: asLogged.first.tasks,
+      replayedTasks: check.first.tasks,
     },
     caveats: replayCaveats(app),
   };
 }
 
 export interface Fit {
-  /** The least that fits. With `guesswork`, too many sizes are unknown, and this is what the known ones need. */
+  /** A size that fits, margin included. With `guesswork` there is no telling, and this is only the least that could. */
   memory: number;
+  margin: number;
+  /** At which tasks do not spill either. Null if the log has no execution memory. */
+  memoryWithoutSpill: Figure;
   guesswork: boolean;
+  /** False if the check against the log, or a caveat, leaves a doubt that the margin does not cover. */
+  confident: boolean;
+  /** Whether the executors have too little, as far as can be told. */
+  needsMore: boolean;
+  /** Null for a scripted application. */
+  check: LogCheck | null;
   curve: CurvePoint[];
   heap: number;
   /** In local mode the heap is the driver's. */
@@ -106,45 +152,79 @@ export interface Fit {
   caveats: Caveat[];
 }
 
-export function findFit(cluster: Cluster, app: Application, variant: Pick<Variant, "executors" | "level">): Fit {
-  const replayer = replayerOf(cluster, app);
-  const { typical, size } = replayer.fleet;
-  const { memory, curve, unavoidable } = replayer.fit(variant);
-  const { recomputedPartitions, spilledBlocks } = unavoidable;
-  const local =
-    (isImport(app) || app.driver.localExecutor !== undefined) &&
-    typical?.id === LOCAL &&
-    variant.executors === undefined;
-  const caveats: Caveat[] = [];
-  if (local) caveats.push({ kind: "local-mode" });
-  if (recomputedPartitions + spilledBlocks > 0)
-    caveats.push({ kind: "unavoidable", recomputedPartitions, spilledBlocks });
-  if (app.workload.read.some(({ step }) => step === "lose")) caveats.push({ kind: "losses-ignored" });
+export function findFit(cluster: Cluster, app: Application, question: Pick<Variant, "executors" | "level">): Fit {
+  const variant = { ...variantOf(app, { ...question, losses: false }), assumesRecords: true };
+  const conditions = conditionsOf(app);
+  const replayer = new Replayer(currentSettings(cluster, app), app);
+  const { fleet } = replayer;
+  const check = conditions ? checkAgainstLog(app, conditions) : null;
+  const homes = conditions && unevenHomes(app, conditions, fleet, variant);
+  const search = new FitSearch(replayer, variant, { homes, alsoInStep: isImport(app) });
+  const least = search.leastForCache();
+  const loggedMemory = fleet.typical?.onHeap ?? 0;
+  const asLogged = isAsLogged(app, variant);
+  // Whatever the model says, a size at which Spark has failed is too little.
+  const floor = asLogged && check?.fitted === false ? loggedMemory : 0;
+  const marginOn = (memory: number): number =>
+    isImport(app) && memory > 0
+      ? inWholeKiB(memory * MARGIN_SHARE + Math.max(app.conf.unrollThreshold, check?.unexplainedBytes ?? 0))
+      : 0;
+  const isUnexplained = check?.verdict === "kinder" && (!asLogged || least + marginOn(least) < loggedMemory);
+  const guesswork = isGuesswork(app) || (asLogged && isUnexplained);
+  const need = Math.max(least, floor);
+  const margin = guesswork ? 0 : marginOn(need);
+  const memory = need + margin;
+  const hasSpills = !guesswork && loggedRun(app)?.executionMemoryLogged !== false;
+  const withoutSpill = hasSpills ? search.leastWithoutSpill(need) : null;
+  const currentMemory = variant.memory ?? loggedMemory;
+  const local = isLocal(app) && variant.executors === undefined;
+  const caveats = [...fitCaveats(app, search, local), ...replayCaveats(app)];
   return {
     memory,
-    guesswork: isGuesswork(app),
-    curve,
+    margin,
+    memoryWithoutSpill: withoutSpill === null ? null : withoutSpill + marginOn(withoutSpill),
+    guesswork,
+    confident: !guesswork && !isUnexplained && check?.verdict !== "differs" && !caveats.some(leavesDoubt),
+    needsMore: memory > currentMemory && !(asLogged && check?.fitted),
+    check,
+    curve: search.curveUpTo(guesswork ? least : memory),
     heap: heapToSet(app, memory),
     local,
-    currentMemory: typical?.onHeap ?? 0,
-    executors: variant.executors ?? size,
-    caveats: [...caveats, ...replayCaveats(app)],
+    currentMemory,
+    executors: variant.executors ?? fleet.size,
+    caveats,
   };
 }
 
-const replayerOf = (cluster: Cluster, app: Application): Replayer =>
-  new Replayer(cluster.settingsWith(app.driver.state.settings), app.conf.seed, app);
+const leavesDoubt = (caveat: Caveat): boolean =>
+  ["sized-on-disk", "compacted", "missing-tasks", "unclear-tasks"].includes(caveat.kind) ||
+  (caveat.kind === "unsized" && caveat.unfounded > 0);
+
+function* fitCaveats(app: Application, { best }: FitSearch, local: boolean): Iterable<Caveat> {
+  const { recomputedPartitions, spilledBlocks } = best;
+  const steps = app.workload.read;
+  if (local) yield { kind: "local-mode" };
+  if (recomputedPartitions + spilledBlocks > 0) yield { kind: "unavoidable", recomputedPartitions, spilledBlocks };
+  if (steps.some(isDeparture)) yield { kind: "losses-ignored" };
+  const isUncounted = steps
+    .slice(isImport(app) ? (conditionsOf(app)?.steps ?? Infinity) : 0)
+    .some(
+      (step) =>
+        step.step === "shape" &&
+        step.shape.level !== null &&
+        useMemory(step.shape.level) &&
+        lacksRecords(app.driver.graph.rdd(step.shape.id)),
+    );
+  if (isUncounted) yield { kind: "assumed-records" };
+}
+
+const lacksTasks = ({ imported }: Application): boolean =>
+  imported?.caveats.some(({ kind }) => kind === "missing-tasks") === true;
 
 function isGuesswork(app: Application): boolean {
   const logged = loggedRun(app);
-  return logged !== null && logged.unsizedPartitions > logged.cachedPartitions * MOST_UNSIZED;
+  if (logged === null) return false;
+  const unfounded = conditionsOf(app)?.guesses.unfounded ?? logged.unsizedPartitions;
+  const hasHoles = lacksTasks(app) && logged.recomputedPartitions === null;
+  return hasHoles || unfounded > logged.cachedPartitions * MOST_UNSIZED;
 }
-
-const memoryRatio = (app: Application): number => loggedRun(app)?.memoryRatio ?? 1;
-
-const memoryOfHeap = (app: Application, heap: number): number =>
-  Math.round(unifiedMemory(heap, app.conf.memoryFraction) * memoryRatio(app));
-
-/** The heap that gives this much unified memory, in whole MiB. */
-const heapToSet = (app: Application, memory: number): number =>
-  Math.ceil(Math.max(MIN_HEAP, heapFor(memory / memoryRatio(app), app.conf.memoryFraction)) / MiB) * MiB;

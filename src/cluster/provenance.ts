@@ -2,6 +2,7 @@
 
 import type { BlockId } from "../protocol/block-id.ts";
 import { Section } from "../support/snapshot.ts";
+import type { Conditions } from "./conditions.ts";
 
 /** `unsized` is an inferred block of which not even the size is known. */
 export type Evidence = "observed" | "inferred" | "unsized";
@@ -9,7 +10,10 @@ export type Evidence = "observed" | "inferred" | "unsized";
 /** Something to bear in mind about an import. */
 export type ImportCaveat =
   | { readonly kind: "compacted" | "no-end" | "inferred" | "migrated-outputs" | "rest" | "rest-disk" }
-  | { readonly kind: "attempts" | "unsized-blocks" | "evictions"; readonly count: number }
+  | {
+      readonly kind: "attempts" | "unsized-blocks" | "evictions" | "missing-tasks" | "unclear-tasks";
+      readonly count: number;
+    }
   | { readonly kind: "breaks-off"; readonly file: string; readonly line: number }
   | { readonly kind: "unmapped-hosts" | "unusable-settings"; readonly names: readonly string[] }
   /** From a file of format 2, which kept only the words. */
@@ -35,7 +39,7 @@ export interface StorageSample {
 export interface Findings {
   readonly tasks: number;
   readonly executionMemoryLogged: boolean;
-  /** The most that was ever cached, in memory and on disk; null if that is unknown. */
+  /** The most that was ever cached, in memory and on disk. A block of unknown size counts as its estimate. */
   readonly peak: { readonly bytes: number; readonly timeMs: number } | null;
   /** What was cached at the moment of the import. */
   readonly cachedBytes: number;
@@ -44,7 +48,10 @@ export interface Findings {
   readonly cachedPartitions: number;
   readonly unsizedPartitions: number;
   readonly recomputation: readonly Recomputation[];
-  readonly recomputedPartitions: number;
+  /** Null if the log lacks tasks, or shows none and has some that could hide one. */
+  readonly recomputedPartitions: number | null;
+  /** Null in a file of format 2. */
+  readonly conditions: Section<Conditions> | null;
   readonly cachedNeverRead: readonly { readonly rdd: number; readonly name: string; readonly size: number | null }[];
   readonly computedRepeatedly: readonly {
     readonly rdd: number;

@@ -13,11 +13,35 @@ export interface ExecutorPlan {
   readonly offHeap: number;
 }
 
+/** Null partitions are all of them. With `writes`, it only runs the map stage of that shuffle. */
+export interface JobStep {
+  readonly rdd: number;
+  readonly partitions: readonly number[] | null;
+  readonly writes: number | null;
+}
+
 /** `afterTasks` places an executor's coming or going within the job before it; null is after that job. */
+export type FleetStep = { readonly afterTasks: number | null } & (
+  | { readonly step: "add"; readonly executor: ExecutorPlan }
+  | { readonly step: "lose"; readonly id: string; readonly graceful: boolean }
+  /** The driver let it go for being idle. Only with `withBlocks` may it take cached blocks with it. */
+  | { readonly step: "release"; readonly id: string; readonly withBlocks: boolean }
+);
+
 export type WorkloadStep =
+  | FleetStep
   | { readonly step: "shape"; readonly shape: RddShape }
   | { readonly step: "unpersist"; readonly rdd: number }
   | { readonly step: "remove-broadcast"; readonly id: number; readonly fromDriver: boolean }
-  | { readonly step: "job"; readonly rdd: number; partitions: number[] | null; writes: number | null }
-  | { readonly step: "add"; readonly executor: ExecutorPlan; readonly afterTasks: number | null }
-  | { readonly step: "lose"; readonly id: string; readonly afterTasks: number | null; graceful: boolean };
+  /** A table that Spark SQL broadcast for a join. */
+  | { readonly step: "broadcast-table"; readonly size: number }
+  | ({ readonly step: "job" } & JobStep)
+  /** A job that others run beside, until the step that awaits it. */
+  | ({ readonly step: "start-job"; readonly id: number } & JobStep)
+  | { readonly step: "await-job"; readonly id: number };
+
+export const isFleetStep = (step: WorkloadStep): step is FleetStep => "afterTasks" in step;
+
+export const isDeparture = ({ step }: WorkloadStep): boolean => step === "lose" || step === "release";
+
+export const startsJob = ({ step }: WorkloadStep): boolean => step === "job" || step === "start-job";

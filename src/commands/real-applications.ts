@@ -82,7 +82,7 @@ export const replay = defineWithFindings({
   name: "replay",
   summary: "Run the application's jobs again on a copy, under other settings, and count what is recomputed.",
   details:
-    "With several executors the count varies with where tasks land, in Spark too, so a small application is run five times for a mean and a range.",
+    "With several executors the count varies with where tasks land, in Spark too, so a small application is run five times for a median and a range.",
   flags: {
     memory: optional(kind.size, "Each executor's unified memory"),
     executorMemory: optional(kind.size, "Each executor's heap; on an import it is scaled by the log's own ratio"),
@@ -105,7 +105,8 @@ export const replay = defineWithFindings({
 
 export const fit = defineWithFindings({
   name: "fit",
-  summary: "Find the least memory at which no cached block is recomputed or spilled.",
+  summary: "Find how much memory it takes for no cached block to be recomputed or spilled.",
+  details: "On a log it first checks its model against the logged run, allows for uneven placement, and adds a margin.",
   flags: variantFlags,
   examples: ["fit", "fit --executors 4"],
   effect: "view",

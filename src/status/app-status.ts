@@ -65,7 +65,7 @@ export class AppStatus {
   readonly clues = new Map<number, TaskClues | null>();
 
   constructor(readonly state: StatusState) {
-    this.executors = new ExecutorTable(state.executors);
+    this.executors = new ExecutorTable(state.executors, state.retained === null);
     this.jobs = new JobTable(state.jobs);
     this.stages = new StageTable(state.stages);
     this.tasks = new TaskTable(state.tasks);
@@ -92,7 +92,7 @@ export class AppStatus {
         state.ended ??= at;
         break;
       case "ExecutorAdded":
-        executors.executorAdded(event);
+        executors.executorAdded(event, at);
         break;
       case "BlockManagerAdded":
         executors.blockManagerAdded(event, at);

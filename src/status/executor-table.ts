@@ -28,7 +28,16 @@ export const emptyExecutorTable = (): Section<ExecutorTableState> =>
   plainSection({ current: new Map(), former: [], cores: new Map() });
 
 export class ExecutorTable {
-  constructor(private readonly section: Section<ExecutorTableState>) {}
+  /** Ids that an ExecutorAdded has announced since they were last removed. */
+  private readonly announced = new Set<string>();
+  /** Block managers that registered after their executor had been removed. No task can run there. */
+  private readonly ghosts = new Map<string, ListenerEvent<"BlockManagerAdded">>();
+
+  constructor(
+    private readonly section: Section<ExecutorTableState>,
+    /** A log says no more of a registration than its address, so that is how a process is known again. */
+    private readonly isLog: boolean,
+  ) {}
 
   /** In order of arrival. */
   all(): ExecutorSummary[] {
@@ -36,16 +45,19 @@ export class ExecutorTable {
     return [...former, ...current.values()].sort((a, b) => a.added.seq - b.added.seq);
   }
 
-  executorAdded({ executorId, totalCores }: ListenerEvent<"ExecutorAdded">): void {
+  executorAdded({ executorId, totalCores }: ListenerEvent<"ExecutorAdded">, at: Instant): void {
     const { current, cores } = this.section.write;
     cores.set(executorId, Math.max(1, totalCores));
+    if (this.isLog) this.announced.add(executorId);
+    const early = this.ghosts.get(executorId);
+    if (early && this.ghosts.delete(executorId)) this.blockManagerAdded(early, at);
     const executor = current.get(executorId);
     if (executor) executor.cores = Math.max(1, totalCores);
   }
 
   blockManagerAdded(event: ListenerEvent<"BlockManagerAdded">, added: Instant): void {
     const { executorId: id, host, port, maxOnHeapMem: onHeap, maxOffHeapMem: offHeap } = event;
-    if (id === FALLBACK_ID.executorId) return;
+    if (id === FALLBACK_ID.executorId || (this.isLog && this.registeredAgain(event))) return;
     const { current, cores } = this.section.write;
     if (current.has(id)) this.removed(id, null, added);
     current.set(id, {
@@ -64,6 +76,7 @@ export class ExecutorTable {
   /** Spark posts the loss of the executor, with its reason, and that of its block manager, in either order. */
   removed(id: string, reason: string | null, at: Instant): void {
     const { current, former } = this.section.write;
+    if (reason !== null) this.announced.delete(id);
     const running = current.get(id);
     if (running) {
       running.removed = at;
@@ -87,5 +100,21 @@ export class ExecutorTable {
     for (const executor of known)
       if (!knownBy(seq, executor.removed))
         state.current.set(executor.id, { ...executor, removed: null, removeReason: null });
+  }
+
+  /** A block manager that the driver has forgotten registers again with all its blocks, and its life goes on. */
+  private registeredAgain(event: ListenerEvent<"BlockManagerAdded">): boolean {
+    const { executorId: id, host, port } = event;
+    const { current, former } = this.section.write;
+    const known = current.get(id) ?? former.findLast((each) => each.id === id);
+    if (known?.host !== host || known.port !== port) return false;
+    if (known.removeReason !== null) {
+      if (this.announced.has(id)) return false;
+      this.ghosts.set(id, event);
+    } else if (known.removed) {
+      former.splice(former.lastIndexOf(known), 1);
+      current.set(id, Object.assign(known, { removed: null }));
+    }
+    return true;
   }
 }

@@ -33,7 +33,7 @@ export function showImport(summary: ImportSummary): Output[] {
     { ...rddsTable(rdds), limit: SHOWN_ROWS },
     ...summary.caveats.map(describeCaveat),
     ...describeAdvice(summary),
-    ...showRecomputation(summary.recomputation),
+    ...showRecomputation(summary),
   ];
 }
 
@@ -42,9 +42,14 @@ function describeMoment({ now, durationMs, finished }: ImportSummary): string {
   return `${finished ? "just before it ended" : "as last seen"}, after ${formatDuration(now)}`;
 }
 
-function showRecomputation(rows: readonly Recomputation[] | null): Output[] {
+function showRecomputation({ recomputation: rows, recomputedPartitions }: ImportSummary): Output[] {
   if (rows === null) return [];
-  if (rows.length === 0) return ["The log shows no recomputation."];
+  if (rows.length === 0)
+    return [
+      recomputedPartitions === null
+        ? "The log cannot show whether anything was computed again."
+        : "The log shows no recomputation.",
+    ];
   return ["Computed more than once, over the whole log:", { ...recomputationTable(rows), limit: SHOWN_ROWS }];
 }
 

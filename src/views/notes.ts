@@ -11,7 +11,7 @@ export function describeCaveat(caveat: Caveat): string {
     case "attempts":
       return `The application has ${caveat.count} attempts; this is the last.`;
     case "compacted":
-      return "The History Server has compacted this log, which drops finished jobs, so their blocks and map outputs may be missing.";
+      return "The History Server has compacted this log, which drops finished jobs and unpersists. Blocks and map outputs may be missing, and those shown may have gone.";
     case "breaks-off":
       return `The log breaks off at ${caveat.file}, line ${caveat.line}; it is loaded up to there.`;
     case "no-end":
@@ -22,6 +22,10 @@ export function describeCaveat(caveat: Caveat): string {
       return `The size of ${count(caveat.count, "block")} is unknown, because a size shows only when a task reads that block alone.`;
     case "evictions":
       return `Up to here, the log shows ${count(caveat.count, "eviction")} of cached blocks from memory.`;
+    case "missing-tasks":
+      return `The log lacks ${count(caveat.count, "task")} of stages that finished, so it cannot show what they cached or computed again. A busy driver drops events, and so does spark.eventLog.excludedPatterns.`;
+    case "unclear-tasks":
+      return `What ${count(caveat.count, "task")} read fits no known block, so more may have been computed again than is counted. ${RECORD_SIZES}`;
     case "migrated-outputs":
       return "Only block updates show where a decommissioned executor's map outputs went, so they are left out.";
     case "rest":
@@ -42,24 +46,38 @@ export function describeCaveat(caveat: Caveat): string {
       return "On Kubernetes the hosts are pods, so losing a host here loses one executor. To lose whole nodes, import with --nodes FILE.";
     case "no-allocation":
       return "Dynamic allocation does not run on an import, so executors that Spark would release stay here.";
-    case "below-peak":
-      return `The cache is below its peak here: ${formatSize(caveat.cachedBytes)}, against ${formatSize(caveat.peakBytes)} at ${formatDuration(caveat.peakMs)}. To look at that moment, import with --at peak.`;
+    case "below-peak": {
+      const { cachedBytes, peakBytes, peakMs } = caveat;
+      const figures =
+        cachedBytes === null || peakBytes === null
+          ? "it held more"
+          : `${formatSize(cachedBytes)}, against ${formatSize(peakBytes)}`;
+      return `The cache is below its peak here: ${figures} at ${formatDuration(peakMs)}. To look at that moment, import with --at peak.`;
+    }
     case "jobs-only":
       return "It runs the jobs and their broadcasts only: faults, and blocks or memory taken by hand, are left out.";
     case "unsized": {
       const remedy = caveat.neverFitted
         ? "They never fitted, so only a run with more memory can show them."
         : RECORD_SIZES;
-      return `The sizes of ${caveat.unsized} of its ${count(caveat.cached, "cached partition")} are unknown; each counts as its RDD's mean, or as empty. ${remedy}`;
+      const standIn =
+        caveat.unfounded > 0
+          ? "each counts as its size on disk, its RDD's mean, or as empty"
+          : "each is taken to be in proportion to the rest of its RDD";
+      return `The sizes in memory of ${caveat.unsized} of its ${count(caveat.cached, "cached partition")} are unknown; ${standIn}. ${remedy}`;
     }
+    case "sized-on-disk":
+      return `${count(caveat.count, "cached partition")} went straight to disk, and ${caveat.count === 1 ? "counts" : "count"} at the size there. A table that compresses well takes more in memory; the log of a run with more memory would show how much.`;
+    case "assumed-records":
+      return "An RDD without --records is taken to have many, so that its blocks reserve up to 1.5 times their size as they unroll. `replay` takes each as one piece.";
     case "inferred-sizes":
       return `Sizes are inferred from what tasks read. ${RECORD_SIZES}`;
     case "unfinished":
       return "The log has no end, so later jobs are left out.";
     case "logged-execution-memory":
-      return "It leaves out broadcasts and memory outside Spark's own pools, and has each task hold its logged execution memory from start to end.";
+      return "It leaves out the program's own broadcast variables, and memory outside Spark's pools.";
     case "no-execution-memory":
-      return "It leaves out broadcasts, and tasks' execution memory, which this log does not have.";
+      return "It leaves out the program's own broadcast variables, and tasks' execution memory, which this log does not have.";
     case "local-mode":
       return "In local mode the driver runs the tasks. On a cluster, the setting is spark.executor.memory.";
     case "unavoidable":

@@ -2,10 +2,11 @@
 
 import type { CurvePoint } from "../analysis/fit.ts";
 import type { CachingAdvice } from "../analysis/imported.ts";
+import type { LogCheck, Suffering } from "../analysis/log-check.ts";
 import type { Fit, Obstacle, Replayed } from "../analysis/sizing.ts";
 import { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
 import { MIN_HEAP } from "../cluster/storage/memory-pool.ts";
-import { count } from "../support/text.ts";
+import { count, some } from "../support/text.ts";
 import { formatSize, MiB } from "../support/units.ts";
 import { describeTaskSpill } from "./jobs.ts";
 import { rddLabel } from "./names.ts";
@@ -18,6 +19,14 @@ export function describeObstacle(obstacle: Obstacle): string {
       return "The REST API does not show the application's lineage, so its jobs cannot be run again. Set spark.eventLog.enabled to true, and import the log.";
     case "no-unified-memory":
       return `Spark ${obstacle.sparkVersion} had no unified memory, and blockctl does not emulate the older rules, so it declines to replay this application.`;
+    case "legacy-mode":
+      return "The application ran with spark.memory.useLegacyMode, and blockctl does not emulate those rules, so it declines to replay it.";
+    case "no-tasks":
+      return "The log has no task events, so it shows neither what was cached nor how large that was.";
+    case "changed-allocation":
+      return `A replay has executors come and go as they did in the log, so it cannot honour ${some(obstacle.keys)}. Undo that change; --executors tries a fixed number.`;
+    case "changed-caching":
+      return `persist and unpersist act on later jobs, and no job has run since you changed RDD ${some(obstacle.rdds.map(String))}. Run one, or undo that change. To try the logged jobs at another level, give --level.`;
     case "no-jobs":
       return "There is no job to run again. Import an event log, or use run-job first.";
     case "no-executors":
@@ -30,7 +39,7 @@ export function showReplay(replayed: Replayed, graph: RddGraph): Output[] {
   const heap = `${executorMemory === MIN_HEAP ? "within Spark's least heap," : "a heap of"} ${formatSize(executorMemory)}`;
   const check =
     fidelity &&
-    `As a check, under the logged settings it recomputes ${fidelity.replayed} in ${count(fidelity.replayedTasks, "task")}; the log shows ${fidelity.logged} in ${fidelity.loggedTasks}.`;
+    `As a check, under the logged settings it recomputes ${fidelity.replayed} in ${count(fidelity.replayedTasks, "task")}; the log shows ${fidelity.logged ?? "an unknown number"} in ${fidelity.loggedTasks}.`;
   return [
     `On ${count(executors, "executor")} with ${formatSize(memory)} of unified memory (${heap}):`,
     `  ${describeCounts(replayed)}.`,
@@ -49,20 +58,25 @@ function describeCounts(replayed: Replayed): string {
   const { recomputedPartitions, spilledBlocks } = replayed.atLeast ?? replayed;
   const counts = `${count(recomputedPartitions ?? 0, "cached partition")} recomputed, ${spilledBlocks} spilled to disk`;
   if (replayed.atLeast) return `unknown, because the log lacks too many sizes; with the known ones alone, ${counts}`;
-  const [low, high] = replayed.range;
-  return low < high ? `${counts} (the mean of ${replayed.runs} runs, which recomputed ${low} to ${high})` : counts;
+  const [low, high] = replayed.range ?? [0, 0];
+  return low < high ? `${counts} (the median of ${replayed.runs} runs, which recomputed ${low} to ${high})` : counts;
 }
 
 export interface FitResult {
-  /** Null if too many sizes are unknown; `atLeast` then has what the known ones need. */
+  /** Null if there is no telling; `atLeast` then has the least that could be enough. */
   memory: number | null;
+  /** The part of `memory` that is for what a log does not show. */
+  margin: number | null;
+  memoryWithoutSpill: number | null;
+  confident: boolean;
   curve: CurvePoint[];
   executorMemory: number | null;
-  /** The line for spark-defaults.conf. */
+  /** The line for spark-defaults.conf, if more memory is needed. */
   setting: string | null;
   atLeast?: number;
   currentMemory: number;
   executors: number;
+  check: LogCheck | null;
   notes: string[];
 }
 
@@ -70,27 +84,58 @@ const settingOf = ({ local, heap }: Fit): string =>
   `${local ? "spark.driver.memory" : "spark.executor.memory"} ${heap / MiB}m`;
 
 export function fitResult(fit: Fit): FitResult {
-  const { memory, curve, currentMemory, executors } = fit;
-  const common = { curve, currentMemory, executors, notes: fit.caveats.map(describeCaveat) };
-  if (fit.guesswork) return { memory: null, ...common, executorMemory: null, setting: null, atLeast: memory };
-  return { memory, ...common, executorMemory: fit.heap, setting: settingOf(fit) };
+  const { memory, margin, memoryWithoutSpill, confident, curve, currentMemory, executors, check } = fit;
+  const notes = [...describeCheck(fit), ...fit.caveats.map(describeCaveat)];
+  const common = { memoryWithoutSpill, confident, curve, currentMemory, executors, check, notes };
+  if (fit.guesswork)
+    return { memory: null, margin: null, ...common, executorMemory: null, setting: null, atLeast: memory };
+  return { memory, margin, ...common, executorMemory: fit.heap, setting: fit.needsMore ? settingOf(fit) : null };
+}
+
+const describeHarm = ({ recomputedPartitions, spilledBlocks }: Suffering): string =>
+  `${recomputedPartitions} recomputed and ${spilledBlocks} spilled`;
+
+function describeCheck({ check }: Fit): string[] {
+  if (check === null || check.verdict === "agrees") return [];
+  const { logged, replayed } = check;
+  return [
+    `Under the logged settings the model has ${describeHarm(replayed)}, but the log shows ${describeHarm(logged)}.`,
+  ];
+}
+
+function describeNeed(fit: Fit): string {
+  const { memory, margin, executors, confident } = fit;
+  const where = executors === 1 ? "its one executor, which has" : `each of ${executors} executors, which have`;
+  const verdict = `The cache ${confident ? "fits" : "may fit"} from ${formatSize(memory)} of unified memory on ${where} ${formatSize(fit.currentMemory)}.`;
+  return margin > 0
+    ? `${verdict} That includes a margin of ${formatSize(margin)} for what a log does not show.`
+    : verdict;
+}
+
+function describeRemedy(fit: Fit): string {
+  const { memory, currentMemory, needsMore, heap, confident } = fit;
+  if (needsMore) return `Set: ${settingOf(fit)}${heap === MIN_HEAP ? " (the least that Spark accepts)" : ""}`;
+  if (memory > currentMemory)
+    return "The logged run fitted all the same, so it needs no more, but has nothing to spare.";
+  const spare = `That ${confident ? "leaves" : "would leave"} ${formatSize(currentMemory - memory)} to spare.`;
+  return `${spare} Your own code may be using that part of the heap, so this is no reason to shrink it untried.`;
 }
 
 export function describeFit(fit: Fit): string[] {
-  const { memory, executors } = fit;
-  const notes = fit.caveats.map(describeCaveat);
+  const { memory, memoryWithoutSpill } = fit;
+  const notes = [...describeCheck(fit), ...fit.caveats.map(describeCaveat)];
   if (fit.guesswork)
     return [
-      `The memory that it needs is unknown, because the log lacks too many sizes. The known ones alone need ${formatSize(memory)}.`,
+      `The log does not show enough to tell how much memory it needs${memory > 0 ? `, only that it is more than ${formatSize(memory)}` : ""}.`,
       ...notes,
     ];
-  if (memory === 0) return ["No cached block is read twice or can spill, so the cache needs no memory.", ...notes];
-  const where = executors === 1 ? "its one executor, which has" : `each of ${executors} executors, which have`;
-  return [
-    `The cache fits from ${formatSize(memory)} of unified memory on ${where} ${formatSize(fit.currentMemory)}.`,
-    `Set: ${settingOf(fit)}${fit.heap === MIN_HEAP ? " (the least that Spark accepts)" : ""}`,
-    ...notes,
-  ];
+  const spills =
+    memoryWithoutSpill !== null && memoryWithoutSpill > memory
+      ? [`Tasks stop spilling from ${formatSize(memoryWithoutSpill)}.`]
+      : [];
+  if (memory === 0)
+    return ["No cached block is read twice or can spill, so the cache needs no memory.", ...spills, ...notes];
+  return [describeNeed(fit), describeRemedy(fit), ...spills, ...notes];
 }
 
 export function showFit(fit: Fit, advice: CachingAdvice): Output[] {

@@ -7,17 +7,19 @@ const EXECUTOR = "register-executor e1 --cores 1 --memory 100m";
 
 /** The search may stop up to half a percent above the least memory that is enough. */
 function expectFit(cluster, mebibytes) {
-  const { memory } = cluster.run("fit");
-  expect(memory).toBeGreaterThanOrEqual(mebibytes * MiB);
-  expect(memory).toBeLessThanOrEqual(mebibytes * MiB * 1.005);
+  const { memory, margin } = cluster.run("fit");
+  expect(memory - margin).toBeGreaterThanOrEqual(mebibytes * MiB);
+  expect(memory - margin).toBeLessThanOrEqual(mebibytes * MiB * 1.005);
 }
 
 describe("spills", () => {
   const spilling = () =>
     clusterAfter(
+      // So that a block reserves no more than its size.
+      "set spark.storage.unrollMemoryGrowthFactor 1",
       EXECUTOR,
       "create-rdd 1 --partitions 4 --size 10m --task-time 1s",
-      "persist 1 --level MEMORY_AND_DISK",
+      "persist 1 --level MEMORY_AND_DISK_SER",
       "run-job 1",
       "run-job 1",
     );

@@ -12,14 +12,17 @@ describe.each(NAMES.filter((name) => expected(name).whatIf))("%s", (name) => {
     expect(recomputedPartitions).toBeLessThanOrEqual(high + Math.max(2, high / 10));
   });
 
-  test("replay is clean at fit's answer, and not a little below", async () => {
+  test("replay is clean at fit's answer, which is above every size at which Spark recomputed", async () => {
     const { cluster } = await load(logOf(name));
-    const { memory, executorMemory, setting, curve } = cluster.run("fit");
+    const { memory, margin, executorMemory, setting, curve, executors } = cluster.run("fit");
     const clean = { recomputedPartitions: 0, spilledBlocks: 0 };
     expect(cluster.run(`replay --memory ${memory}`)).toMatchObject(clean);
     expect(cluster.run(`replay --executor-memory ${executorMemory}`)).toMatchObject(clean);
-    expect(cluster.run(`replay --memory ${Math.floor(memory * 0.98)}`).recomputedPartitions).toBeGreaterThan(0);
-    expect(setting).toBe(`spark.executor.memory ${executorMemory / 2 ** 20}m`);
+    for (const run of expected(name).whatIf) expect(memory).toBeGreaterThan(run.storageMemory);
+    // On several executors it also allows for a placement that these runs need not have.
+    const tooLittle = Math.floor((memory - margin) * (executors === 1 ? 0.98 : 0.85));
+    expect(cluster.run(`replay --memory ${tooLittle}`).recomputedPartitions).toBeGreaterThan(0);
+    expect(setting).toBeNull();
     expect(curve.at(-1)).toEqual({ memory, ...clean });
   });
 });
@@ -80,6 +83,7 @@ test("in local mode, fit names the driver's memory", async () => {
   const events = await eventsIn("whatif-regression");
   const local = JSON.stringify(events).replaceAll('"Executor ID":"0"', '"Executor ID":"driver"');
   const { cluster } = await loadEvents(JSON.parse(local));
+  cluster.run("set spark.memory.fraction 0.01");
   expect(cluster.run("fit").setting).toMatch(/^spark.driver.memory \d+m$/);
   expect(cluster.run("fit --executors 2").setting).toMatch(/^spark.executor.memory \d+m$/);
 });

@@ -5,16 +5,17 @@ import type { ClusterImage } from "../../cluster/cluster-image.ts";
 import type { Findings, ImportCaveat } from "../../cluster/provenance.ts";
 import { type BlockId, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import { settingsOf } from "../../protocol/environment.ts";
-import type { Rdd } from "../../protocol/lineage.ts";
+import { brief, type Rdd } from "../../protocol/lineage.ts";
 import type { RddOrigin } from "../../protocol/place.ts";
-import { readConf } from "../../protocol/settings.ts";
+import { type Conf, readConf } from "../../protocol/settings.ts";
 import { AppStatus, type StatusState } from "../../status/app-status.ts";
 import type { Instant } from "../../status/instant.ts";
 import { sum } from "../../support/numbers.ts";
 import { plainSection } from "../../support/snapshot.ts";
 import { originsOfRdds } from "../places.ts";
-import { workloadOf } from "../workload.ts";
+import { conditionsOf } from "./conditions.ts";
 import { estimateSizes } from "./estimates.ts";
+import { ExecutionMemory } from "./execution-memory.ts";
 import { shufflesReadAfter } from "./later-reads.ts";
 import { bareShape, inferLineage, type Lineage, type LoggedRdd } from "./lineage.ts";
 import { leftGracefully, milestonesOf } from "./milestones.ts";
@@ -22,15 +23,16 @@ import { instantOf, type Moment } from "./moment.ts";
 import { type Blocks, type PlacementInput, PlacementPass } from "./placement.ts";
 import { computedAfter, traceReads } from "./reads.ts";
 import { findRecomputation } from "./recomputation.ts";
+import { workloadOf } from "./steps.ts";
 import { TaskCosts } from "./task-costs.ts";
-import { outputsAfter, type TaskTrace, traceTasks } from "./tasks.ts";
+import { missingTasks, outputsAfter, traceTasks } from "./tasks.ts";
 
 const MOST_ADVICE = 20;
 
 /** What the passes have found, each from those before it. */
-interface Inferred extends PlacementInput {
+export interface Inferred extends PlacementInput {
+  readonly conf: Conf;
   readonly lineage: Lineage;
-  readonly tasks: TaskTrace;
   readonly costs: TaskCosts;
 }
 
@@ -44,8 +46,10 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
   const tasks = traceTasks(status, milestones, lineage, conf);
   const reads = traceReads(status, milestones, lineage, tasks, conf);
   const estimates = estimateSizes(lineage, reads);
-  const costs = new TaskCosts(tasks, reads);
-  const inferred = { status, settings, milestones, lineage, tasks, reads, estimates, costs };
+  const memory = new ExecutionMemory(status, tasks.works, conf);
+  const costs = new TaskCosts(tasks, reads, memory);
+  const inferred = { status, settings, conf, milestones, lineage, tasks, reads, estimates, memory, costs };
+  const workload = workloadOf(inferred);
 
   const { at, blocks, pass } = placeBlocks(inferred, moment);
   const unsized = unsizedAmong(blocks, inferred);
@@ -60,10 +64,9 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
     },
     blockUpdatesLogged: status.blocks.hasUpdates,
     caveats: [...caveats, ...caveatsOf(inferred, blocks, unsized)],
-    findings: findingsOf(inferred, pass, blocks),
+    findings: findingsOf(inferred, pass, blocks, workload.length),
   };
   const origins = originsOfRdds(status);
-  const workload = workloadOf(status, milestones, lineage, tasks);
   const outputs = outputsAfter(at.seq, tasks, conf);
   const history = {
     shufflesReadLater: shufflesReadAfter(at, status, lineage, { executors: blocks.executors, outputs }),
@@ -109,23 +112,28 @@ function unsizedAmong({ executors }: Blocks, { status, lineage, reads }: Inferre
 }
 
 function* caveatsOf(
-  { status, reads, tasks }: Inferred,
+  { status, lineage, reads, tasks }: Inferred,
   { evictionCount }: Blocks,
   unsized: ReadonlySet<BlockId>,
 ): Iterable<ImportCaveat> {
   const { hasUpdates } = status.blocks;
   if (!hasUpdates && reads.cached.size > 0) yield { kind: "inferred" };
   if (unsized.size > 0) yield { kind: "unsized-blocks", count: unsized.size };
+  const missing = sum([...missingTasks(status, lineage).values()]);
+  if (missing > 0) yield { kind: "missing-tasks", count: missing };
+  if (reads.unclearTasks > 0) yield { kind: "unclear-tasks", count: reads.unclearTasks };
   if (evictionCount > 0) yield { kind: "evictions", count: evictionCount };
   if (!hasUpdates && tasks.outputs.length > 0 && status.executors.all().some(leftGracefully))
     yield { kind: "migrated-outputs" };
 }
 
 function findingsOf(
-  { status, milestones, lineage, tasks, reads, costs }: Inferred,
+  inferred: Inferred,
   { peak, history }: PlacementPass,
   { cachedBytes }: Blocks,
+  steps: number,
 ): Findings {
+  const { status, milestones, lineage, tasks, reads, costs } = inferred;
   const cached = Array.from(reads.cached.values(), (rdd) => ({
     id: rdd.id,
     sizes: costs.computedPartitions(rdd.id).map((partition) => reads.book.size({ rdd, partition })),
@@ -133,19 +141,22 @@ function findingsOf(
   const allSizes = cached.flatMap(({ sizes }) => sizes);
   const unsizedPartitions = allSizes.filter(Number.isNaN).length;
   const isPeakKnown = status.blocks.hasUpdates || unsizedPartitions === 0 || peak.bytes > 0;
-  const { causes, neverCached } = findRecomputation(milestones, lineage, tasks, reads);
+  const { causes, neverCached } = findRecomputation(status, milestones, lineage, tasks, reads);
   const nameOf = (id: number): string => (lineage.rdds.get(id) as LoggedRdd).name;
-  const { endSeq, peakExecutionMemory } = status.tasks.columns;
+  const recomputed = sum(Array.from(reads.uses.values(), ({ computedBefore }) => computedBefore.length));
+  const lacksTasks = [...missingTasks(status, lineage).keys()].some(({ top }) => top.caches);
+  const isComplete = !lacksTasks && (recomputed > 0 || reads.unclearTasks === 0);
   return {
-    tasks: endSeq.filter((seq) => seq !== null).length,
-    executionMemoryLogged: peakExecutionMemory.some((bytes) => bytes !== null),
+    tasks: status.tasks.columns.endSeq.filter((seq) => seq !== null).length,
+    executionMemoryLogged: tasks.works.some(({ peakExecutionMemory }) => peakExecutionMemory !== null),
     peak: isPeakKnown ? { bytes: peak.bytes, timeMs: peak.timeMs } : null,
     cachedBytes,
     storage: plainSection(history.samples),
     cachedPartitions: allSizes.length,
     unsizedPartitions,
     recomputation: causes,
-    recomputedPartitions: sum(Array.from(reads.uses.values(), ({ computedBefore }) => computedBefore.length)),
+    recomputedPartitions: isComplete ? recomputed : null,
+    conditions: plainSection(conditionsOf(inferred, steps, isComplete)),
     cachedNeverRead: cached
       .filter(({ id }) => !reads.read.has(id))
       .slice(0, MOST_ADVICE)
@@ -168,10 +179,6 @@ function statusAt(at: Instant, { status, tasks, reads }: Inferred): StatusState 
     if (seq <= at.seq) status.jobs.addRecomputed(stage.data.jobId, computedBefore.length);
   return status.cutAfter(at);
 }
-
-/** One value stands for a list of equal ones. */
-const brief = (values: readonly number[]): readonly number[] =>
-  values.every((value) => value === values[0]) ? [values[0] ?? 0] : values;
 
 /** Every RDD of the log, since a replay needs them all. Those of later jobs have no parents and no level yet. */
 function rddsAt(

@@ -15,7 +15,7 @@ import { decommissionNow, quietCluster } from "../quiet-cluster.ts";
 import type { Estimates } from "./estimates.ts";
 import type { Placement } from "./placement.ts";
 import type { CacheUse } from "./reads.ts";
-import type { Slice } from "./walk.ts";
+import { keyOf, type Slice } from "./walk.ts";
 
 const INFERRED: BlockOrigin = { how: "inferred" };
 
@@ -25,6 +25,7 @@ interface GuessedBlock {
   readonly size: number;
   readonly diskSize: number;
   readonly records: number;
+  readonly wentToDisk: boolean;
 }
 
 /** The driver has its own block manager, so in local mode its tasks' blocks go to an executor that stands in for it. */
@@ -42,6 +43,7 @@ export class InferredPlacement implements Placement {
     settings: ReadonlyMap<string, string>,
     private readonly isLocal: boolean,
     private readonly estimates: ReadonlyMap<number, Estimates>,
+    private readonly straightToDisk: ReadonlySet<number>,
   ) {
     this.cluster = quietCluster(settings);
     this.app = this.cluster.currentApp();
@@ -91,16 +93,19 @@ export class InferredPlacement implements Placement {
     this.cluster.network.settle();
   }
 
-  task(executorId: string, timeMs: number, { reads, computes }: CacheUse): void {
+  /** `executionBytes` is what it held, with the tasks that ran beside it. */
+  task(executorId: string, timeMs: number, use: CacheUse | undefined, executionBytes: number): void {
     const { network } = this.cluster;
     const executor = this.app.executors.get(standIn(executorId));
     if (executor === undefined) return;
+    const { env, blockManager } = executor;
+    const { reads = [], computes = [], isDuplicate = false } = use ?? {};
     network.advanceTo(timeMs);
     // The task found no copy of these, so any that we believe in had gone.
-    this.drop(computes);
-    executor.env.spawn(
+    if (!isDuplicate) this.drop(computes);
+    env.spawn(
       "playing a logged task",
-      this.play(executor.blockManager, reads.map(this.guess), computes.map(this.guess)),
+      this.play(blockManager, reads.map(this.guess), computes.map(this.guess), executionBytes),
     );
     network.settle();
   }
@@ -123,6 +128,7 @@ export class InferredPlacement implements Placement {
       size,
       diskSize: diskSizes?.[partition] ?? size,
       records: records?.[partition] ?? 0,
+      wentToDisk: this.straightToDisk.has(keyOf({ rdd, partition })),
     };
   };
 
@@ -130,6 +136,7 @@ export class InferredPlacement implements Placement {
     manager: BlockManager,
     reads: readonly GuessedBlock[],
     computes: readonly GuessedBlock[],
+    executionBytes: number,
   ): Procedure<void> {
     const open: LocalRead[] = [];
     const read = function* (block: BlockId): Procedure<void> {
@@ -145,8 +152,14 @@ export class InferredPlacement implements Placement {
         yield* this.restore(manager, each);
       yield* read(each.block);
     }
-    for (const { block, level, size, diskSize, records } of computes) {
-      if (!(yield* manager.put(new BlockInfo(block, level, size, diskSize, records, INFERRED))).stored) continue;
+    if (executionBytes > 0) yield* manager.memory.acquireExecution(executionBytes);
+    // The log does not say that it still held this while it stored a block, and the task's reads will show a miss.
+    manager.memory.releaseExecution();
+    for (const { block, level, size, diskSize, records, wentToDisk } of computes) {
+      const info = new BlockInfo(block, level, size, diskSize, records, INFERRED);
+      if (!(yield* manager.put(info)).stored) continue;
+      if (wentToDisk && info.inMemory && (yield* manager.locks.lockForWriting(block)))
+        yield* manager.dropFromMemory(info, null, 0);
       closeAll();
       yield* read(block);
     }

@@ -44,6 +44,8 @@ export interface Reshape {
 export interface Lineage {
   readonly rdds: ReadonlyMap<number, LoggedRdd>;
   readonly shuffles: readonly LoggedShuffle[];
+  /** The RDDs that hold Spark SQL's cached tables. */
+  readonly tables: ReadonlySet<number>;
   /** Each time that an RDD is first seen with parents, or is persisted, unpersisted or checkpointed. */
   readonly reshapes: readonly Reshape[];
   readonly stages: ReadonlyMap<StageData, LoggedStage>;
@@ -83,9 +85,12 @@ function dependencyOf({ name, partitions }: LoggedRdd, parents: readonly LoggedR
 /** These can read one parent through a shuffle while the same stage also has it as a narrow ancestor. */
 const READS_SHUFFLES = /^(Shuffled|CoGrouped|Subtracted)/;
 
+const READS_TABLE = /^(InMemoryTableScan|Scan In-memory table)/;
+
 class Graph implements Lineage {
   readonly rdds = new Map<number, RddInfo>();
   readonly shuffles: LoggedShuffle[] = [];
+  readonly tables = new Set<number>();
   readonly reshapes: Reshape[] = [];
   readonly stages = new Map<StageData, LoggedStage>();
   readonly mapStageJobs = new Map<number, number>();
@@ -102,6 +107,7 @@ class Graph implements Lineage {
       const known = this.rdds.get(info.id);
       if (known === undefined && info.parentIds.length === 0 && info.name !== "ParallelCollectionRDD")
         this.sources.add(info.id);
+      if (READS_TABLE.test(info.scope ?? "")) for (const parent of info.parentIds) this.tables.add(parent);
       this.rdds.set(info.id, { ...info, partitions: known?.partitions ?? info.partitions });
     }
     const byId = new Map(stages.map((stage) => [stage.stageId, stage]));

@@ -8,14 +8,17 @@ import { AppStatus } from "../../status/app-status.ts";
 import type { BlockChange } from "../../status/block-history.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import type { Instant } from "../../status/instant.ts";
+import { getOrInsert } from "../../support/maps.ts";
+import { sum } from "../../support/numbers.ts";
 import { planOf } from "../workload.ts";
 import type { Estimates } from "./estimates.ts";
+import type { ExecutionMemory } from "./execution-memory.ts";
 import { InferredPlacement } from "./inferred-placement.ts";
 import { interleave, isGoneBy, leftGracefully, type Milestone } from "./milestones.ts";
 import { ObservedPlacement } from "./observed-placement.ts";
-import type { CacheUse, ReadTrace } from "./reads.ts";
+import type { ReadTrace } from "./reads.ts";
 import { StorageHistory } from "./storage-history.ts";
-import type { Work } from "./tasks.ts";
+import { overlaps, type TaskTrace, type Work } from "./tasks.ts";
 
 export interface Placement {
   add(executor: ExecutorPlan, timeMs: number): void;
@@ -32,7 +35,9 @@ export interface Placement {
 export interface PlacementInput {
   readonly status: AppStatus;
   readonly milestones: readonly Milestone[];
+  readonly tasks: TaskTrace;
   readonly reads: ReadTrace;
+  readonly memory: ExecutionMemory;
   readonly estimates: ReadonlyMap<number, Estimates>;
   readonly settings: ReadonlyMap<string, string>;
 }
@@ -55,16 +60,18 @@ export class PlacementPass {
   private now: Instant = { seq: 0, timeMs: 0 };
   private readonly placement: ObservedPlacement | InferredPlacement;
   private readonly executors = new Map<string, ExecutorSummary>();
+  /** By executor, the last tasks to have ended: one for each core. */
+  private readonly latestTasks = new Map<ExecutorSummary, Work[]>();
   private readonly steps: Iterator<Step>;
   private next: IteratorResult<Step>;
 
   constructor(private readonly input: PlacementInput) {
-    const { status, milestones, reads, estimates, settings } = input;
+    const { status, milestones, tasks, reads, estimates, settings } = input;
     const isInferred = !status.blocks.hasUpdates && reads.cached.size > 0;
     this.placement = isInferred
-      ? new InferredPlacement(settings, status.environment.manager === "local", estimates)
+      ? new InferredPlacement(settings, status.environment.manager === "local", estimates, reads.book.straightToDisk)
       : new ObservedPlacement(readConf(settings).storageDecommission === true);
-    this.steps = interleave<Step, Step>(milestones, isInferred ? reads.uses.keys() : status.blocks.updates())[
+    this.steps = interleave<Step, Step>(milestones, isInferred ? tasks.works : status.blocks.updates())[
       Symbol.iterator
     ]();
     this.next = this.steps.next();
@@ -105,8 +112,7 @@ export class PlacementPass {
         if (placement instanceof ObservedPlacement) this.blockUpdated(placement, step);
         break;
       case "work":
-        if (placement instanceof InferredPlacement)
-          placement.task(step.executor.id, this.now.timeMs, input.reads.uses.get(step) as CacheUse);
+        if (placement instanceof InferredPlacement) this.taskEnded(placement, step);
         break;
       case "stage-submitted":
         // What this stage will find missing is taken to be gone already, so that it keeps no other block out.
@@ -135,6 +141,17 @@ export class PlacementPass {
       case "job-ended":
         break;
     }
+  }
+
+  private taskEnded(placement: InferredPlacement, work: Work): void {
+    const { reads, memory } = this.input;
+    const { executor } = work;
+    const use = reads.uses.get(work);
+    if (use === undefined && !work.peakExecutionMemory) return;
+    const latest = getOrInsert(this.latestTasks, executor, () => []);
+    if (latest.push(work) > executor.cores) latest.shift();
+    const together = latest.filter((other) => other === work || overlaps(work, other));
+    placement.task(executor.id, this.now.timeMs, use, sum(together.map((each) => memory.peakOf(each))));
   }
 
   private blockUpdated(placement: ObservedPlacement, change: BlockChange): void {

@@ -2,16 +2,17 @@
 
 import { isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import type { Conf } from "../../protocol/settings.ts";
-import { LEVELS, replicationOf, useDisk, useMemory } from "../../protocol/storage-level.ts";
+import { replicationOf, useDisk, useMemory } from "../../protocol/storage-level.ts";
 import { AppStatus } from "../../status/app-status.ts";
 import type { BlockChange } from "../../status/block-history.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import { getOrInsert, pushTo } from "../../support/maps.ts";
+import { type Explanation, explain, explainAsWaiter } from "./explain.ts";
 import type { Lineage, RddNode } from "./lineage.ts";
 import { interleave, isGoneBy, leftGracefully, type Milestone } from "./milestones.ts";
-import { SizeBook } from "./sizes.ts";
-import type { TaskTrace, Work } from "./tasks.ts";
-import type { Slice, Whereabouts } from "./walk.ts";
+import { levelOf, SizeBook } from "./sizes.ts";
+import { overlaps, type TaskTrace, type Work } from "./tasks.ts";
+import { keyOf, type Place, type Slice } from "./walk.ts";
 
 export interface CacheUse {
   readonly reads: readonly Slice[];
@@ -19,6 +20,8 @@ export interface CacheUse {
   readonly computes: readonly Slice[];
   /** For each of those that had been computed before, the executor that did so. */
   readonly computedBefore: readonly ExecutorSummary[];
+  /** Whether another executor was computing them at the same time. Both then keep their copies. */
+  readonly isDuplicate: boolean;
 }
 
 export interface ReadTrace {
@@ -30,6 +33,8 @@ export interface ReadTrace {
   /** The persisted RDDs that were computed, as they last were, and the ids of those that were read back. */
   readonly cached: ReadonlyMap<number, RddNode>;
   readonly read: ReadonlySet<number>;
+  /** The tasks that no reading explains, and that may have found a block gone for want of memory. */
+  readonly unclearTasks: number;
 }
 
 /** Without block updates it takes two rounds: a size that shows late in the log explains tasks that came before. */
@@ -40,21 +45,28 @@ export function traceReads(
   { works }: TaskTrace,
   conf: Conf,
 ): ReadTrace {
-  const book = new SizeBook();
   const { hasUpdates } = status.blocks;
-  const round = (): ReadTrace => {
-    const tracer = new Tracer(book, hasUpdates, conf);
+  const round = (book: SizeBook, races: Races, isLast: boolean): Tracer => {
+    const tracer = new Tracer(book, conf, races, isLast);
     for (const each of interleave(status.blocks.updates(), interleave(milestones, works))) {
-      if (each.type === "work") tracer.explain(each);
+      if (each.type === "work") tracer.take(each);
       else if (each.type === "block") noteSize(book, lineage, each);
-      else if (each.type === "unpersist") tracer.computedOn.delete(each.rddId);
+      else if (each.type === "unpersist") tracer.unpersisted(each.rddId);
     }
     book.solveSums();
     return tracer;
   };
-  if (!hasUpdates) round();
-  return round();
+  const first = round(new SizeBook(hasUpdates, lineage.tables), new Map(), hasUpdates);
+  const races = first.racesFound;
+  if (races.size === 0) return hasUpdates ? first : round(first.book, races, true);
+  // What it learned from a race may be the wrong way round, so it starts afresh and leaves those tasks till last.
+  return round(round(new SizeBook(hasUpdates, lineage.tables), races, false).book, races, true);
 }
+
+/** For tasks that ran at once and needed the same new blocks: the blocks that each may have left to one on its executor. */
+type Races = Map<Work, Set<number>>;
+
+const AWAITED: Place = { isLocal: true, isSure: true };
 
 function noteSize(book: SizeBook, { rdds }: Lineage, { block, storageLevel, memSize, diskSize }: BlockChange): void {
   const rdd = isRdd(block) ? rdds.get(ownerOf(block)) : undefined;
@@ -69,58 +81,97 @@ class Tracer implements ReadTrace {
   readonly misses = new Map<number, Slice[]>();
   readonly cached = new Map<number, RddNode>();
   readonly read = new Set<number>();
-  /** For each persisted RDD, the executor that last computed each partition. */
-  readonly computedOn = new Map<number, (ExecutorSummary | undefined)[]>();
+  readonly racesFound: Races = new Map();
+  unclearTasks = 0;
+  /** For each persisted RDD, the task that last computed each partition. */
+  private readonly computedBy = new Map<number, (Work | undefined)[]>();
   /** Roughly, the bytes that tasks have cached on each executor. */
   private readonly cachedBytes = new Map<ExecutorSummary, number>();
 
   constructor(
     readonly book: SizeBook,
-    private readonly sizesLogged: boolean,
     private readonly conf: Conf,
+    private readonly races: Races,
+    private readonly isLast: boolean,
   ) {}
 
-  explain(work: Work): void {
+  take(work: Work): void {
     const { book } = this;
-    const { stage, partition, executor } = work;
+    const { stage, executor } = work;
     if (!stage.top.caches) return;
-    const isRoomy = (this.cachedBytes.get(executor) ?? 0) + work.bytesRead < executor.onHeap / 2;
-    const reading = book.explain(
-      { rdd: stage.top, partition },
-      work,
-      (slice) => this.whereabouts(slice, work),
-      isRoomy,
-    );
-    book.learn(reading, work, this.sizesLogged);
-    for (const { rdd } of reading.reads) this.read.add(rdd.id);
+    const hasRoom = (this.cachedBytes.get(executor) ?? 0) + work.bytesRead < executor.onHeap / 2;
+    const isRoomy = hasRoom && !book.underPressure;
+    const { reading, fit } = this.asWaiter(work) ?? explain(book, work, (slice) => this.placeOf(slice, work), isRoomy);
+    if (this.isLast || !this.races.has(work)) book.learn(reading, work);
+    if (fit === "no" && !isRoomy && reading.reads.some(({ isSafe }) => !isSafe)) this.unclearTasks++;
+    for (const read of reading.reads) {
+      this.read.add(read.rdd.id);
+      this.noteRace(read, work);
+    }
+    const isDuplicate = reading.computes.filter((slice) => this.noteRace(slice, work)).length > 0;
     const computedBefore = reading.computes.flatMap((slice) => this.computed(slice, work) ?? []);
     // A list that was pushed to has room for many more, and there is one for each task.
-    this.uses.set(work, { reads: reading.reads.slice(), computes: reading.computes.slice(), computedBefore });
+    this.uses.set(work, {
+      reads: reading.reads.slice(),
+      computes: reading.computes.slice(),
+      computedBefore,
+      isDuplicate,
+    });
+  }
+
+  unpersisted(rddId: number): void {
+    this.computedBy.delete(rddId);
+  }
+
+  private makerOf({ rdd, partition }: Slice): Work | undefined {
+    return this.computedBy.get(rdd.id)?.[partition];
+  }
+
+  /** Of two tasks on one executor, one computes a block while the other waits for its lock, and either may end first. */
+  private asWaiter(work: Work): Explanation | undefined {
+    const awaited = this.races.get(work);
+    if (!this.isLast || !awaited?.size) return undefined;
+    return explainAsWaiter(this.book, work, (slice) =>
+      awaited.has(keyOf(slice)) ? AWAITED : this.placeOf(slice, work),
+    );
+  }
+
+  /** Returns whether the task that computed the block was still running when this one began. */
+  private noteRace(slice: Slice, work: Work): boolean {
+    const maker = this.makerOf(slice);
+    if (maker === undefined || !overlaps(work, maker)) return false;
+    getOrInsert(this.racesFound, work, () => new Set());
+    const awaited = getOrInsert(this.racesFound, maker, () => new Set());
+    if (maker.executor === work.executor) awaited.add(keyOf(slice));
+    return true;
   }
 
   /** A block of an executor that has gone may still be there as a replica, or have migrated. */
-  private whereabouts(slice: Slice, { executor, seq }: Work): ReturnType<Whereabouts> {
-    const holder = this.computedOn.get(slice.rdd.id)?.[slice.partition];
-    if (holder === undefined || (this.sizesLogged && Number.isNaN(this.book.size(slice)))) return undefined;
-    if (holder === executor) return "here";
-    const level = slice.rdd.level ?? LEVELS.NONE;
+  private placeOf(slice: Slice, work: Work): Place | undefined {
+    const maker = this.makerOf(slice);
+    if (maker === undefined || (this.book.sizesLogged && Number.isNaN(this.book.size(slice)))) return undefined;
+    const holder = maker.executor;
+    if (holder === work.executor) return { isLocal: true, isSure: true };
+    if (!isGoneBy(work.seq, holder)) return { isLocal: false, isSure: !overlaps(work, maker) };
+    const level = levelOf(slice);
     const outlivesHolder = replicationOf(level) > 1 || (this.conf.shuffleService && useDisk(level));
-    return !isGoneBy(seq, holder) || outlivesHolder || leftGracefully(holder) ? "elsewhere" : undefined;
+    return outlivesHolder || leftGracefully(holder) ? { isLocal: false, isSure: false } : undefined;
   }
 
-  /** Returns who computed it before, if anyone has. */
-  private computed(slice: Slice, { executor, stage, seq }: Work): ExecutorSummary | undefined {
+  /** Returns who computed it before, if anyone had when this task began. */
+  private computed(slice: Slice, work: Work): ExecutorSummary | undefined {
     const { rdd, partition } = slice;
-    const holders = getOrInsert(this.computedOn, rdd.id, () => []);
-    const before = holders[partition];
-    holders[partition] = executor;
+    const { executor, stage, seq } = work;
+    const maker = this.makerOf(slice);
+    getOrInsert(this.computedBy, rdd.id, () => [])[partition] = work;
     this.cached.set(rdd.id, rdd);
     this.cachedBytes.set(executor, (this.cachedBytes.get(executor) ?? 0) + (this.book.size(slice) || 0));
-    if (before && !isGoneBy(seq, before)) {
+    if (maker === undefined || (maker.executor !== executor && overlaps(work, maker))) return undefined;
+    if (!isGoneBy(seq, maker.executor)) {
       this.book.underPressure = true;
       pushTo(this.misses, stage.data.stageId, slice);
     }
-    return before;
+    return maker.executor;
   }
 }
 

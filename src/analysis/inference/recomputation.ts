@@ -1,6 +1,7 @@
 // What was computed more than once, and why.
 
 import type { Recomputation } from "../../cluster/provenance.ts";
+import type { AppStatus } from "../../status/app-status.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import type { Lineage, LoggedRdd, LoggedStage, RddNode } from "./lineage.ts";
@@ -22,12 +23,13 @@ export interface Recomputed {
 }
 
 export function findRecomputation(
+  status: AppStatus,
   milestones: readonly Milestone[],
   lineage: Lineage,
   { works, fetchFailures }: TaskTrace,
   { uses }: ReadTrace,
 ): Recomputed {
-  const tally = new Tally();
+  const tally = new Tally(status);
   for (const each of interleave(milestones, interleave(fetchFailures, works))) {
     if (each.type === "work") tally.add(each, uses.get(each));
     else if (each.type === "fetch-failure") tally.fetchFailed(each.stage);
@@ -50,8 +52,21 @@ interface StageProgress {
   readonly unpersisted: readonly RddNode[];
   /** The last of those that an earlier stage has computed too. */
   readonly repeated: RddNode | undefined;
+  /** The most that caching it could still save here: computing it cannot take more than a whole stage that did. */
+  savableMs: number;
   succeeded: number;
+  taskTimeMs: number;
 }
+
+/** An RDD of which a stage has computed every partition. */
+interface Whole {
+  /** The root of the query that last did so, if it was one. */
+  readonly query: number | undefined;
+  readonly leastMs: number;
+}
+
+/** These sample their input in a job of their own before they sort it, as a query does within its execution. */
+const SAMPLES = /^(sortByKey|sortBy|RangePartitioner) at /;
 
 type Blame = ExecutorSummary | Exclude<Recomputation["cause"], "executor-lost">;
 
@@ -61,9 +76,11 @@ class Tally {
   /** The RDDs with a block in the cache. */
   readonly cached = new Set<number>();
   private readonly stages = new Map<LoggedStage, StageProgress>();
-  private readonly computedWhole = new Set<number>();
+  private readonly computedWhole = new Map<number, Whole>();
   private readonly writtenShuffles = new Set<number>();
   private readonly failedShuffles = new Set<number>();
+
+  constructor(private readonly status: AppStatus) {}
 
   begin(stage: LoggedStage): void {
     const { top, writes, data } = stage;
@@ -72,14 +89,37 @@ class Tally {
       if (level === null || !this.cached.has(id)) for (const parent of parents) reached.add(parent);
     const unpersisted = [...reached].filter(({ level }) => level === null);
     const isRerun = data.attempt > 0 || (writes !== undefined && this.writtenShuffles.has(writes));
-    const isRepeated = ({ id, name }: RddNode): boolean =>
-      this.computedWhole.has(id) && name !== "ParallelCollectionRDD";
-    this.stages.set(stage, { unpersisted, repeated: isRerun ? undefined : unpersisted.find(isRepeated), succeeded: 0 });
+    const query = this.queryOf(stage);
+    const isRepeated = ({ id, name }: RddNode): boolean => {
+      const whole = this.computedWhole.get(id);
+      return whole !== undefined && name !== "ParallelCollectionRDD" && (query === undefined || query !== whole.query);
+    };
+    const isSample = writes === undefined && SAMPLES.test(data.name ?? "");
+    const repeated = isRerun || isSample ? undefined : unpersisted.find(isRepeated);
+    const savableMs = (repeated && this.computedWhole.get(repeated.id)?.leastMs) ?? 0;
+    this.stages.set(stage, {
+      unpersisted: isSample ? [] : unpersisted,
+      repeated,
+      savableMs,
+      succeeded: 0,
+      taskTimeMs: 0,
+    });
   }
 
   end(stage: LoggedStage): void {
-    const { succeeded, unpersisted } = this.stages.get(stage) as StageProgress;
-    if (succeeded >= stage.top.partitions) for (const { id } of unpersisted) this.computedWhole.add(id);
+    const { succeeded, unpersisted, taskTimeMs } = this.stages.get(stage) as StageProgress;
+    if (succeeded < stage.top.partitions) return;
+    const query = this.queryOf(stage);
+    for (const { id } of unpersisted)
+      this.computedWhole.set(id, {
+        query,
+        leastMs: Math.min(taskTimeMs, this.computedWhole.get(id)?.leastMs ?? Infinity),
+      });
+  }
+
+  private queryOf({ data }: LoggedStage): number | undefined {
+    const execution = this.status.jobs.byId.get(data.jobId)?.labels.sqlExecution ?? null;
+    return execution === null ? undefined : (this.status.sql.byId.get(execution)?.rootId ?? execution);
   }
 
   /** It could have been any of the shuffles that the stage reads. */
@@ -95,10 +135,12 @@ class Tally {
   add(work: Work, use: CacheUse | undefined): void {
     const progress = this.stages.get(work.stage) as StageProgress;
     progress.succeeded++;
+    progress.taskTimeMs += work.durationMs;
     for (const { rdd } of use?.computes ?? []) this.cached.add(rdd.id);
     const ofBlocks = this.countBlocks(work, use);
-    const cause = this.countOutput(work) ?? ofBlocks ?? this.countRepeat(work, progress.repeated);
+    const cause = this.countOutput(work) ?? ofBlocks;
     if (cause) cause.taskTimeMs += work.durationMs;
+    else this.countRepeat(work, progress);
   }
 
   private countBlocks({ seq }: Work, use: CacheUse | undefined): Recomputation | undefined {
@@ -120,14 +162,17 @@ class Tally {
     return cause;
   }
 
-  private countRepeat({ durationMs }: Work, rdd: RddNode | undefined): Recomputation | undefined {
-    if (rdd === undefined) return undefined;
+  private countRepeat({ durationMs }: Work, progress: StageProgress): void {
+    const { repeated: rdd } = progress;
+    if (rdd === undefined) return;
+    const savedMs = Math.min(durationMs, progress.savableMs);
+    progress.savableMs -= savedMs;
     const repeats = getOrInsert(this.repeats, rdd.id, () => ({ rdd, tasks: 0, taskTimeMs: 0 }));
     repeats.tasks++;
-    repeats.taskTimeMs += durationMs;
+    repeats.taskTimeMs += savedMs;
     const cause = this.cause("never-cached");
     cause.partitions++;
-    return cause;
+    cause.taskTimeMs += savedMs;
   }
 
   private cause(blame: Blame): Recomputation {

@@ -1,41 +1,69 @@
-// What is known of block sizes, and which reading of a task fits them. The one clue is a task's Bytes Read: the sum
-// of the sizes of the blocks that it found in the cache, and of what it read from files.
-import { LEVELS, useDisk, useMemory } from "../../protocol/storage-level.ts";
+// What tasks have shown of the sizes of blocks and of their inputs. The main clue is a task's Bytes Read: the sum of the
+// sizes of the blocks that it found in the cache, and of what it read from files.
+import { isDeserialized, LEVELS, type StorageLevel, useDisk, useMemory } from "../../protocol/storage-level.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { sum } from "../../support/numbers.ts";
 import type { LoggedRdd } from "./lineage.ts";
 import type { Work } from "./tasks.ts";
-import { keyOf, type Read, type Reading, type Slice, type Whereabouts, walk } from "./walk.ts";
+import { keyOf, type Read, type Reading, type Slice } from "./walk.ts";
 
-const MOST_HYPOTHESES = 40;
-
-/** Two scans of the same file can differ a little in what they count. */
-const FILE_TOLERANCE = 0.02;
+/** The JVM aligns every object to this, so only by chance is a serialized size a multiple of it too. */
+export const OBJECT_ALIGNMENT = 8;
 
 /** What is known of a persisted RDD, by partition. NaN stands for not known. */
 export interface Partitions {
   readonly sizes: Float64Array;
   readonly diskSizes: Float64Array;
   readonly records: Float64Array;
+  /** How much went into it, in a unit that is the same for its siblings. */
+  readonly inputs: Float64Array;
+  /** Its even share of a sum that no task has split. */
+  readonly shares: Float64Array;
+}
+
+export interface FileInput {
+  readonly bytes: number;
+  readonly records: number;
 }
 
 export const unknownFor = (partitions: number): Float64Array => new Float64Array(partitions).fill(Number.NaN);
 
-type TaskInput = Pick<Work, "bytesRead" | "recordsRead">;
+export const levelOf = ({ rdd }: Slice): StorageLevel => rdd.level ?? LEVELS.NONE;
+
+const keysOf = (slices: readonly Slice[]): number | string =>
+  slices.length === 1 ? keyOf(slices[0] as Slice) : slices.map(keyOf).join();
+
+/** Whether its own executor reads it at one size from memory, and at another if it went straight to disk. */
+function hasTwoForms(read: Read): boolean {
+  const level = levelOf(read);
+  return !read.serialized && isDeserialized(level) && useMemory(level) && useDisk(level);
+}
 
 export class SizeBook {
   /** Whether some block is known to have been dropped or refused. */
   underPressure = false;
+  /** The blocks that their own executors read at their size on disk. */
+  readonly straightToDisk = new Set<number>();
   private readonly byRdd = new Map<number, Partitions>();
-  private readonly fileBytes = new Map<number, number>();
+  private readonly files = new Map<number | string, FileInput>();
+  private readonly fileSizes = new Set<number>();
+  private readonly fetchedRecords = new Map<number | string, number>();
   /** Sums of several sizes that were all unknown at the time. */
-  private readonly sums = new Map<string, { slices: Read[]; bytes: number }>();
+  private readonly sums = new Map<number | string, { slices: Read[]; bytes: number }>();
+
+  constructor(
+    /** Whether block updates give the sizes. */
+    readonly sizesLogged: boolean,
+    readonly tables: ReadonlySet<number>,
+  ) {}
 
   of({ id, partitions }: LoggedRdd): Partitions {
     return getOrInsert(this.byRdd, id, () => ({
       sizes: unknownFor(partitions),
       diskSizes: unknownFor(partitions),
       records: unknownFor(partitions),
+      inputs: unknownFor(partitions),
+      shares: unknownFor(partitions),
     }));
   }
 
@@ -49,56 +77,50 @@ export class SizeBook {
     return (Number.isNaN(sizes[partition]) ? diskSizes[partition] : sizes[partition]) ?? Number.NaN;
   }
 
-  /**
-   * Every way in which some of the cached blocks could be missing is a hypothesis,
-   * and the one with the fewest misses that explains the bytes wins.
-   */
-  explain(top: Slice, task: TaskInput, whereabouts: Whereabouts, roomy: boolean): Reading {
-    if (task.bytesRead === 0) return walk(top, () => undefined, []);
-    const first = walk(top, whereabouts, []);
-    if (first.rereads) return first;
-    const fit = this.fit(first, task.bytesRead);
-    // With memory to spare a miss is far-fetched, even if an ancestor happens to have the very same size.
-    if (fit === "exact" || (fit === "possible" && roomy && !this.underPressure)) return first;
-    const hypotheses = [first];
-    let possible = fit === "possible" ? first : undefined;
-    for (const { reads, missed } of hypotheses) {
-      for (const read of reads.slice(0, Math.max(0, MOST_HYPOTHESES - hypotheses.length))) {
-        const next = walk(top, whereabouts, [...missed, keyOf(read)]);
-        const nextFit = this.fit(next, task.bytesRead);
-        if (nextFit === "exact") return next;
-        if (nextFit === "possible" && !this.isOtherForm(first, task)) possible ??= next;
-        hypotheses.push(next);
-      }
-    }
-    return possible ?? first;
+  /** What a read of it adds to Bytes Read. */
+  bytesOf(read: Read): number {
+    const { sizes, diskSizes } = this.of(read.rdd);
+    const isOnDisk = !useMemory(levelOf(read)) || this.straightToDisk.has(keyOf(read));
+    const isSerialized = read.serialized || (isOnDisk && Number.isNaN(sizes[read.partition]));
+    return (isSerialized ? diskSizes : sizes)[read.partition] ?? Number.NaN;
   }
 
-  /** Takes from a task what it shows of sizes and records. `sizesLogged` says that block updates have given the sizes. */
-  learn(reading: Reading, task: TaskInput, sizesLogged: boolean): void {
+  /** What a task reads from these files. Undefined until one has read them and nothing else. */
+  inputOf(files: readonly Slice[]): FileInput | undefined {
+    const together = this.files.get(keysOf(files));
+    if (together) return together;
+    const each = files.map((file) => this.files.get(keyOf(file)));
+    if (!each.every((input) => input !== undefined)) return undefined;
+    return { bytes: sum(each.map(({ bytes }) => bytes)), records: sum(each.map(({ records }) => records)) };
+  }
+
+  isSizeOfFiles(bytes: number): boolean {
+    return this.fileSizes.has(bytes);
+  }
+
+  recordsFetchedBy({ fetches }: Reading): number | undefined {
+    return fetches.length === 0 ? 0 : this.fetchedRecords.get(keysOf(fetches));
+  }
+
+  /** Takes from a task what it shows of sizes and records. */
+  learn(reading: Reading, task: Work): void {
     const { reads, files, rereads } = reading;
     if (rereads) return;
+    this.learnInputs(reading, task);
     const [only] = reads;
-    if (only && reads.length === 1 && files.length === 0) this.of(only.rdd).records[only.partition] = task.recordsRead;
-    if (reads.length === 0 && files.length === 1) this.fileBytes.set(keyOf(files[0] as Slice), task.bytesRead);
-    if (reads.length === 0 || (sizesLogged && !reads.some(({ serialized }) => serialized))) return;
-    const bytes = task.bytesRead - sum(files.map((file) => this.fileBytes.get(keyOf(file)) ?? Number.NaN));
-    if (Number.isNaN(bytes)) return;
-    if (this.solve(reads, bytes) > 1) this.sums.set(reads.map(keyOf).join(), { slices: reads, bytes });
-    else if (
-      only &&
-      reads.length === 1 &&
-      bytes > 0 &&
-      files.length === 0 &&
-      this.fit(reading, bytes) === "no" &&
-      !only.serialized
-    ) {
-      // A block that went straight to disk is read at its size there. Otherwise the earlier figure was an ancestor's.
-      const { sizes, diskSizes } = this.of(only.rdd);
-      const twoForms = useDisk(only.rdd.level ?? LEVELS.NONE);
-      if (twoForms) diskSizes[only.partition] = Math.min(bytes, this.size(only));
-      sizes[only.partition] = twoForms ? Math.max(bytes, this.size(only)) : bytes;
-    }
+    const isAlone = only !== undefined && reads.length === 1 && files.length === 0;
+    if (isAlone) this.of(only.rdd).records[only.partition] = task.recordsRead;
+    if (reads.length === 0 || (this.sizesLogged && !reads.some(({ serialized }) => serialized))) return;
+    const bytes = task.bytesRead - (this.inputOf(files)?.bytes ?? Number.NaN);
+    if (task.bytesRead === 0) for (const read of reads) this.note(read, 0);
+    else if (Number.isNaN(bytes)) return;
+    else if (this.solve(reads, bytes) > 1) this.sums.set(keysOf(reads), { slices: reads, bytes });
+    // It is the block's other form, or else the earlier figure was an ancestor's.
+    else if (isAlone && !only.serialized && !this.isSizeOf(only, bytes)) this.note(only, bytes);
+  }
+
+  isSizeOf(read: Read, bytes: number): boolean {
+    return bytes === this.size(read) || bytes === this.of(read.rdd).diskSizes[read.partition];
   }
 
   /** Splits each sum of which all but one part has since become known. */
@@ -107,58 +129,46 @@ export class SizeBook {
       before = this.sums.size;
       for (const [key, { slices, bytes }] of this.sums) if (this.solve(slices, bytes) <= 1) this.sums.delete(key);
     }
+    for (const { slices, bytes } of this.sums.values()) {
+      const { unknown, rest } = this.unsolved(slices, bytes);
+      if (rest > 0) for (const { rdd, partition } of unknown) this.of(rdd).shares[partition] = rest / unknown.length;
+    }
+  }
+
+  private learnInputs({ reads, computes, files, fetches }: Reading, { bytesRead, recordsRead, clues }: Work): void {
+    const fetched = clues?.shuffleRecordsRead ?? null;
+    if (fetches.length > 0 && fetched !== null) this.fetchedRecords.set(keysOf(fetches), fetched);
+    if (reads.length === 0 && files.length > 0) {
+      this.files.set(keysOf(files), { bytes: bytesRead, records: recordsRead });
+      this.fileSizes.add(bytesRead);
+    }
+    // A cached table counts batches as its records, which are too few to measure by.
+    const input = fetched || (reads.length > 0 ? bytesRead : recordsRead || bytesRead);
+    // A task that only fills the cache stops reading as soon as its block is refused.
+    for (const { rdd, partition } of computes) {
+      const { inputs } = this.of(rdd);
+      inputs[partition] = Math.max(inputs[partition] || 0, input) || Number.NaN;
+    }
   }
 
   /** Returns how many different blocks have no known size. If that is one, it has now. */
   private solve(reads: readonly Read[], bytes: number): number {
-    const unknown = reads.filter((read) => Number.isNaN(this.bytesOf(read)));
+    const { unknown, rest } = this.unsolved(reads, bytes);
     const distinct = new Set(unknown.map(keyOf)).size;
-    const rest = bytes - sum(reads.map((read) => this.bytesOf(read) || 0));
     const [read] = unknown;
-    if (distinct === 1 && read && rest > 0)
-      this.of(read.rdd)[read.serialized ? "diskSizes" : "sizes"][read.partition] = Math.round(rest / unknown.length);
+    if (distinct === 1 && read && rest > 0) this.note(read, Math.round(rest / unknown.length));
     return distinct;
   }
 
-  private bytesOf({ rdd, partition, serialized }: Read): number {
-    const { sizes, diskSizes } = this.of(rdd);
-    const onlyOnDisk = !useMemory(rdd.level ?? LEVELS.NONE);
-    return (
-      (serialized || (onlyOnDisk && Number.isNaN(sizes[partition])) ? diskSizes[partition] : sizes[partition]) ??
-      Number.NaN
-    );
+  private unsolved(reads: readonly Read[], bytes: number): { unknown: Read[]; rest: number } {
+    const unknown = reads.filter((read) => Number.isNaN(this.bytesOf(read)));
+    return { unknown, rest: bytes - sum(reads.map((read) => this.bytesOf(read) || 0)) };
   }
 
-  private fit({ reads, files }: Reading, bytes: number): "exact" | "possible" | "no" {
-    let [cached, filed, unknown] = [0, 0, false];
-    for (const read of reads) {
-      const size = this.bytesOf(read);
-      if (
-        reads.length === 1 &&
-        files.length === 0 &&
-        [this.size(read), this.of(read.rdd).diskSizes[read.partition]].includes(bytes)
-      )
-        return "exact";
-      if (Number.isNaN(size)) unknown = true;
-      else cached += size;
-    }
-    for (const file of files) {
-      const size = this.fileBytes.get(keyOf(file));
-      if (size === undefined) unknown = true;
-      else filed += size;
-    }
-    if (unknown) return bytes > cached + filed ? "possible" : "no";
-    return Math.abs(bytes - cached - filed) <= filed * FILE_TOLERANCE ? "exact" : "no";
-  }
-
-  /** The same records in another number of bytes: one block, read once from memory and once from disk. */
-  private isOtherForm({ reads: [read, ...others] }: Reading, task: TaskInput): boolean {
-    return (
-      read !== undefined &&
-      others.length === 0 &&
-      read.rdd.level !== null &&
-      useDisk(read.rdd.level) &&
-      this.of(read.rdd).records[read.partition] === task.recordsRead
-    );
+  private note(read: Read, bytes: number): void {
+    const { sizes, diskSizes } = this.of(read.rdd);
+    const isFromDisk = hasTwoForms(read) && bytes % OBJECT_ALIGNMENT !== 0;
+    if (isFromDisk) this.straightToDisk.add(keyOf(read));
+    (read.serialized || isFromDisk ? diskSizes : sizes)[read.partition] = bytes;
   }
 }

@@ -1,8 +1,11 @@
 // What it takes to compute each partition and to write each map output.
 
-import type { Rdd, Shuffle } from "../../protocol/lineage.ts";
+import type { Conditions, Paging } from "../../cluster/conditions.ts";
+import type { PagedNeed } from "../../cluster/storage/memory-pages.ts";
+import { brief, type Rdd, type Shuffle } from "../../protocol/lineage.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { meanOf } from "./estimates.ts";
+import type { ExecutionMemory } from "./execution-memory.ts";
 import type { ReadTrace } from "./reads.ts";
 import { unknownFor } from "./sizes.ts";
 import type { TaskTrace, Work } from "./tasks.ts";
@@ -16,18 +19,27 @@ interface PlainTasks {
 
 /** By partition, the most execution memory that a task needed. */
 class ExecutionNeeds {
-  private readonly byId = new Map<number, Float64Array>();
+  private readonly byId = new Map<number, Record<keyof PagedNeed, Float64Array>>();
 
-  add(id: number, { stage, partition, executionBytes }: Work): void {
-    const needs = getOrInsert(this.byId, id, () => unknownFor(stage.top.partitions));
-    needs[partition] = Math.max(needs[partition] || 0, executionBytes);
+  add(id: number, { stage, partition }: Work, need: PagedNeed): void {
+    const unknown = (): Float64Array => unknownFor(stage.top.partitions);
+    const needs = getOrInsert(this.byId, id, () => ({ bytes: unknown(), pages: unknown(), dataBytes: unknown() }));
+    for (const figure of ["bytes", "pages", "dataBytes"] as const)
+      needs[figure][partition] = Math.max(needs[figure][partition] || 0, need[figure]);
   }
 
   /** A partition that no task finished takes the mean. */
-  of(id: number): number[] {
-    const needs = this.byId.get(id) ?? [0];
+  of(id: number, figure: keyof PagedNeed = "bytes"): number[] {
+    const needs = this.byId.get(id)?.[figure] ?? [0];
     const mean = Math.round(meanOf(needs) ?? 0);
     return Array.from(needs, (bytes) => (Number.isNaN(bytes) ? mean : bytes));
+  }
+
+  get paging(): Map<number, Paging> {
+    const paged = [...this.byId].filter(([, { pages }]) => pages.some((count) => count > 0));
+    return new Map(
+      paged.map(([id]) => [id, { pages: brief(this.of(id, "pages")), dataBytes: brief(this.of(id, "dataBytes")) }]),
+    );
   }
 }
 
@@ -38,8 +50,16 @@ export class TaskCosts {
   private readonly shuffleNeeds = new ExecutionNeeds();
   private readonly outputs = new Map<number, { sizes: number[]; timesMs: number[] }>();
 
-  constructor({ works }: TaskTrace, { uses }: ReadTrace) {
+  constructor(
+    { works }: TaskTrace,
+    { uses }: ReadTrace,
+    private readonly memory: ExecutionMemory,
+  ) {
     for (const work of works) this.add(work, uses.get(work)?.computes ?? []);
+  }
+
+  get paging(): Conditions["paging"] {
+    return { pageBytes: this.memory.pageBytes, rdds: this.rddNeeds.paging, shuffles: this.shuffleNeeds.paging };
   }
 
   /** The partitions of a persisted RDD that some task computed. */
@@ -69,8 +89,8 @@ export class TaskCosts {
     const { stage, partition, durationMs, shuffleBytes } = work;
     const { top, writes } = stage;
     // A log does not say which operator took the memory, so it goes to the last, which every such task runs.
-    if (writes === undefined) this.rddNeeds.add(top.id, work);
-    else this.shuffleNeeds.add(writes, work);
+    const needs = writes === undefined ? this.rddNeeds : this.shuffleNeeds;
+    needs.add(writes ?? top.id, work, this.memory.needOf(work));
     const made = computes.length + Number(writes !== undefined);
     // Nor does it say how a task's time divides, so each thing that it made gets an equal share.
     const shareMs = durationMs / Math.max(1, made);

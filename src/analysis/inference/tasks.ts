@@ -4,6 +4,7 @@ import type { OutputImage } from "../../cluster/cluster-image.ts";
 import { isIndexFile } from "../../cluster/storage/shuffle-files.ts";
 import { isShuffle, partitionOf } from "../../protocol/block-id.ts";
 import { FALLBACK_ID } from "../../protocol/block-manager-id.ts";
+import type { TaskClues } from "../../protocol/listener.ts";
 import type { Conf } from "../../protocol/settings.ts";
 import { AppStatus } from "../../status/app-status.ts";
 import type { BlockChange } from "../../status/block-history.ts";
@@ -11,7 +12,7 @@ import type { ExecutorSummary } from "../../status/executor-table.ts";
 import { type Instant, knownBy } from "../../status/instant.ts";
 import type { TaskData } from "../../status/task-table.ts";
 import { getOrInsert, pushTo } from "../../support/maps.ts";
-import type { Lineage, LoggedStage } from "./lineage.ts";
+import type { Lineage, LoggedStage, RddNode } from "./lineage.ts";
 import { interleave, isGoneBy, type Milestone } from "./milestones.ts";
 
 /** A task that succeeded. */
@@ -25,8 +26,10 @@ export interface Work extends Instant {
   readonly bytesRead: number;
   readonly recordsRead: number;
   readonly shuffleBytes: number;
-  /** The execution memory that it would have taken if there had been enough. */
-  readonly executionBytes: number;
+  /** Null if the log does not have it. */
+  readonly peakExecutionMemory: number | null;
+  readonly spilledBytes: number;
+  readonly clues: TaskClues | null;
   /** Who had the map output that it wrote again. */
   readonly replaces: ExecutorSummary | undefined;
 }
@@ -91,9 +94,28 @@ export function outputsAfter(seq: number, { outputs }: TaskTrace, conf: Conf): O
   return [...latest.values()].flat().filter((output) => isAvailable(output, seq, conf));
 }
 
-/** A task that spilled shows only the peak that it was left with. One that held nothing on the heap spilled off it. */
-const executionNeed = ({ peakExecutionMemory: peak, memoryBytesSpilled: spilled }: TaskData): number =>
-  peak ? peak + (spilled ?? 0) : 0;
+/** Whether a task was running when another ended. */
+export const overlaps = (task: Work, earlier: Work): boolean => task.timeMs - task.durationMs < earlier.timeMs;
+
+/** The tasks of stages that succeeded whose ends the log lacks, by stage. */
+export function missingTasks({ jobs }: AppStatus, { stages }: Lineage): Map<LoggedStage, number> {
+  const missing = new Map<LoggedStage, number>();
+  for (const stage of stages.values()) {
+    const { attempt, jobId, numTasks, totals, completed, failureReason } = stage.data;
+    // A later attempt is spared the partitions that the stragglers of an earlier one finish.
+    const wasRun = attempt === 0 && completed !== null && failureReason === null;
+    if (wasRun && totals.tasks < numTasks && jobs.byId.get(jobId)?.summary.status !== "FAILED")
+      missing.set(stage, numTasks - totals.tasks);
+  }
+  return missing;
+}
+
+/** The nearest persisted RDD that has the same partitions, or else the RDD itself. */
+function cacheBehind(top: RddNode): number {
+  let rdd: RddNode | undefined = top;
+  while (rdd?.level === null) rdd = rdd.dependency === "one-to-one" ? rdd.parents[0] : undefined;
+  return (rdd ?? top).id;
+}
 
 const FALLBACK: ExecutorSummary = {
   id: FALLBACK_ID.executorId,
@@ -126,6 +148,9 @@ class Tracer implements TaskTrace {
   private readonly outputsByTask = new Map<number, OutputChange>();
   /** By RDD, how many partitions the scans of a `take` have covered. */
   private readonly scanned = new Map<number, number>();
+  /** By RDD, what the last task of each partition read, and the partition of the last job that had one task. */
+  private readonly bytesRead = new Map<number, number[]>();
+  private readonly lastAlone = new Map<number, number>();
 
   constructor(
     private readonly status: AppStatus,
@@ -141,7 +166,7 @@ class Tracer implements TaskTrace {
     const attempt = this.attempts.get(task.stageId)?.findLast(({ stage }) => stage.data.attempt === task.stageAttempt);
     if (attempt === undefined) return;
     const { stage } = attempt;
-    const partition = task.partition ?? attempt.partitions?.[task.index] ?? task.index;
+    const partition = task.partition ?? this.guessPartition(task, attempt);
     if (task.partition === null) this.partitions.set(row, partition);
     if (task.reason === "FetchFailed") this.fetchFailures.push({ type: "fetch-failure", seq, stage });
     const executor = this.executors.get(task.executorId);
@@ -160,7 +185,9 @@ class Tracer implements TaskTrace {
       bytesRead: task.bytesRead ?? 0,
       recordsRead: task.recordsRead ?? 0,
       shuffleBytes: size,
-      executionBytes: executionNeed(task),
+      peakExecutionMemory: task.peakExecutionMemory,
+      spilledBytes: task.memoryBytesSpilled ?? 0,
+      clues: this.status.clues.get(task.taskId) ?? null,
       replaces: shuffleId === undefined ? undefined : this.outputsOf(shuffleId)[partition]?.executor,
     });
     if (shuffleId !== undefined) this.place(task.taskId, { seq, shuffleId, mapId: partition, executor, size });
@@ -176,6 +203,24 @@ class Tracer implements TaskTrace {
     const executor = this.executors.get(executorId);
     if (output && executor && this.outputsOf(output.shuffleId)[output.mapId] === output)
       this.place(taskId, { ...output, seq, executor });
+  }
+
+  /** A job of one task is a `first`, or one step of a `toLocalIterator` or a `lookup`. What it read tells which. */
+  private guessPartition({ index, bytesRead }: TaskData, { stage, partitions }: Attempt): number {
+    const { data, top, writes } = stage;
+    const cache = cacheBehind(top);
+    const seen = getOrInsert(this.bytesRead, cache, () => []);
+    if (data.numTasks > 1 || data.attempt > 0 || writes !== undefined) {
+      const partition = partitions?.[index] ?? index;
+      if (partition < top.partitions) seen[partition] = bytesRead ?? 0;
+      return partition;
+    }
+    const next = ((this.lastAlone.get(top.id) ?? -1) + 1) % Math.max(1, top.partitions);
+    const likeliest = data.name?.startsWith("toLocalIterator") ? next : 0;
+    const readsAsMuch = (partition: number): boolean => Boolean(bytesRead) && seen[partition] === bytesRead;
+    const partition = [likeliest, next, seen.indexOf(bytesRead ?? 0)].find(readsAsMuch) ?? likeliest;
+    this.lastAlone.set(top.id, partition);
+    return partition;
   }
 
   private place(taskId: number, output: OutputChange): void {

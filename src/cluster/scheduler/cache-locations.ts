@@ -14,6 +14,8 @@ const ANYWHERE: Preference = [];
 
 /** The DAGScheduler's cacheLocs: its copy of the block table, which it fetches an RDD at a time and can be stale. */
 export class CacheLocations {
+  /** By RDD, the executor that is to compute each partition for the first time. Only a replay has any. */
+  readonly wishes = new Map<number, readonly (string | null)[]>();
   private readonly byRdd = new Map<number, readonly Locations[]>();
 
   constructor(private readonly driver: Driver) {}
@@ -57,6 +59,10 @@ export class CacheLocations {
     const { backend, graph } = this.driver;
     const cached = this.byRdd.get(rdd.id)?.[partition];
     if (cached?.length) return cached.map(({ executorId, host }) => ({ executorId, host, rack: backend.rackOf(host) }));
+    const executorId = this.wishes.get(rdd.id)?.[partition];
+    const host =
+      executorId && !graph.wasComputed(rdd.id, partition) ? backend.executors.get(executorId)?.host : undefined;
+    if (executorId && host !== undefined) return [{ executorId, host, rack: backend.rackOf(host) }];
     if (rdd.parents.length === 0) return getOrInsert(byReducer, rdd.id, () => this.reducersPreference(rdd));
     const parents = rdd.parents.map((id) => graph.rdd(id));
     const inputs = parentPartitions(rdd, parents, partition);

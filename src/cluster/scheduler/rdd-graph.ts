@@ -129,6 +129,10 @@ export class RddGraph {
     fates[partitionOf(block)] = ((fates[partitionOf(block)] ?? 0) & COMPUTED) | CAUSES.indexOf(cause);
   }
 
+  wasComputed(id: number, partition: number): boolean {
+    return ((this.state.fates.get(id)?.read[partition] ?? 0) & COMPUTED) !== 0;
+  }
+
   fatesOf(id: number): Uint8Array {
     return getOrInsert(this.state.fates, id, () => fateTable(new Uint8Array(this.rdd(id).partitions))).write;
   }

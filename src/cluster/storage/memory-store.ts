@@ -32,6 +32,8 @@ export interface Refusal {
 /** Spark's MemoryStore and UnifiedMemoryManager: who gets memory, and which blocks make way. */
 export class MemoryStore {
   readonly execution: ExecutionPool;
+  /** The most storage memory on the heap that this process has had in use since it was started or loaded. */
+  peakStorageBytes = 0;
   /** Spark holds the memory manager's lock through an eviction, including its reports to the driver. */
   private evicting = false;
   private readonly monitor: Monitor;
@@ -103,7 +105,9 @@ export class MemoryStore {
   }
 
   take(info: BlockInfo, bytes: number): boolean {
-    return !this.evicting && takeStorage(this.poolOf(info.level), bytes);
+    if (this.evicting || !takeStorage(this.poolOf(info.level), bytes)) return false;
+    this.peakStorageBytes = Math.max(this.peakStorageBytes, this.manager.state.onHeap.storageUsed);
+    return true;
   }
 
   *evictAndTake(info: BlockInfo, bytes: number): Procedure<boolean> {

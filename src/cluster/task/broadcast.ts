@@ -53,3 +53,9 @@ export function* readBroadcast(
   yield* manager.write(value, false);
   manager.locks.unlockWrite(value);
 }
+
+/** Stores what an executor has once it has read a broadcast, with no driver to fetch it from. */
+export function* holdBroadcast(manager: BlockManager, id: number, size: number, piecesSize: number): Procedure<void> {
+  yield* putPiece(manager, broadcastPieceId(id, 0), piecesSize, { how: "broadcast" });
+  yield* manager.put(valueOf(id, size));
+}

@@ -134,7 +134,7 @@ export function provenanceOf(old: OldImport): object {
     run: { app, name, sparkVersion, durationMs, finished },
     blockUpdatesLogged,
     caveats: notes.map((text) => ({ kind: "note", text })),
-    findings: source === "log" ? findings : null,
+    findings: source === "log" ? { ...findings, conditions: null } : null,
     blocks,
     heap,
     memoryRatio,

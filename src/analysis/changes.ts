@@ -1,0 +1,69 @@
+// What the user has changed since an import. A replay honours it or declines, and never passes over it.
+
+import type { Application, Cluster } from "../cluster/cluster.ts";
+import { heapFor, MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
+import { startsJob } from "../cluster/workload.ts";
+import { type Conf, readConf, SETTINGS, type SettingValues } from "../protocol/settings.ts";
+import { MiB } from "../support/units.ts";
+import { isImport } from "./evidence.ts";
+import { conditionsOf } from "./imported.ts";
+import type { Variant } from "./replay.ts";
+import { fleetOf, LOCAL, stepsOf } from "./workload.ts";
+
+const ALLOCATION = "spark.dynamicAllocation.";
+
+export const currentSettings = (cluster: Cluster, app: Application): SettingValues =>
+  cluster.settingsWith(app.driver.state.settings);
+
+/** Where the driver runs the tasks, and so its heap is the one that counts. */
+export const isLocal = (app: Application): boolean =>
+  (isImport(app) || app.driver.localExecutor !== undefined) && fleetOf(stepsOf(app)).typical?.id === LOCAL;
+
+/** The settings whose values are no longer the log's. */
+export function changedSettings(app: Application): (keyof Conf)[] {
+  const conditions = conditionsOf(app);
+  if (conditions === undefined) return [];
+  const logged = readConf(conditions.settings);
+  // The import sets these two itself, from where the application ran.
+  const names = (Object.keys(SETTINGS) as (keyof Conf)[]).filter((name) => name !== "master" && name !== "deployMode");
+  return names.filter((name) => JSON.stringify(logged[name]) !== JSON.stringify(app.conf[name]));
+}
+
+/** A replay has executors come and go as they did in the log, whatever these say. */
+export const changedAllocation = (app: Application): string[] =>
+  changedSettings(app)
+    .map((name) => SETTINGS[name].key)
+    .filter((key) => key.startsWith(ALLOCATION));
+
+/** The RDDs that were persisted or unpersisted after the last job, which no replayed job would notice. */
+export function idleCachingChanges(app: Application): number[] {
+  const own = app.workload.read.slice(conditionsOf(app)?.steps ?? Infinity);
+  const isLogged = new Set(app.driver.status.stages.rdds.keys());
+  const idle = own.slice(own.findLastIndex(startsJob) + 1);
+  return [
+    ...new Set(idle.flatMap((step) => (step.step === "shape" && isLogged.has(step.shape.id) ? step.shape.id : []))),
+  ];
+}
+
+/** The executors that the changed settings would give. */
+export function shapeFromSettings(app: Application): Omit<Variant, "losses"> {
+  const changed = new Set(changedSettings(app));
+  const { conf } = app;
+  const heapSetting = isLocal(app) ? "driverMemory" : "executorMemory";
+  const hasOtherMemory = changed.has(heapSetting) || changed.has("memoryFraction");
+  return {
+    memory: hasOtherMemory ? memoryOfHeap(app, conf[heapSetting]) : undefined,
+    offHeap: changed.has("offHeapSize") ? conf.offHeapSize : undefined,
+    cores: changed.has("executorCores") ? conf.executorCores : undefined,
+    executors: (changed.has("executorInstances") && conf.executorInstances) || undefined,
+  };
+}
+
+const memoryRatio = ({ imported }: Application): number => imported?.memoryRatio ?? 1;
+
+export const memoryOfHeap = (app: Application, heap: number): number =>
+  Math.round(unifiedMemory(heap, app.conf.memoryFraction) * memoryRatio(app));
+
+/** The heap that gives this much unified memory, in whole MiB. */
+export const heapToSet = (app: Application, memory: number): number =>
+  Math.ceil(Math.max(MIN_HEAP, heapFor(memory / memoryRatio(app), app.conf.memoryFraction)) / MiB) * MiB;

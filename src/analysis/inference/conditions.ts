@@ -1,0 +1,63 @@
+// What a replay needs of a log beyond its steps, from what the other passes have found.
+
+import type { Conditions, Guesses, Pressure } from "../../cluster/conditions.ts";
+import { isRdd, ownerOf } from "../../protocol/block-id.ts";
+import { LEVELS, useDisk, useMemory } from "../../protocol/storage-level.ts";
+import { isBefore } from "../../protocol/versions.ts";
+import { getOrInsert } from "../../support/maps.ts";
+import type { Inferred } from "./infer.ts";
+import { isGoneBy } from "./milestones.ts";
+
+export function conditionsOf(inferred: Inferred, steps: number, isComplete: boolean): Conditions {
+  const { status, settings, conf, tasks, costs } = inferred;
+  return {
+    settings: new Map(settings),
+    legacyMode:
+      status.memorySettings.legacyMode && (status.state.sparkVersion === null || isBefore(conf.sparkVersion, "3.0")),
+    steps,
+    paging: costs.paging,
+    homes: homesOf(inferred),
+    sampledStorageBytes: tasks.works.reduce((most, { clues }) => Math.max(most, clues?.storageMemory ?? 0), 0),
+    pressure: pressureOf(inferred, isComplete),
+    guesses: guessesOf(inferred),
+  };
+}
+
+function homesOf({ reads }: Inferred): Conditions["homes"] {
+  const homes: Conditions["homes"] = new Map();
+  for (const [{ executor }, { computes }] of reads.uses)
+    for (const { rdd, partition } of computes)
+      getOrInsert(homes, rdd.id, () => Array<string | null>(rdd.partitions).fill(null))[partition] ??= executor.id;
+  return homes;
+}
+
+function pressureOf({ status, reads }: Inferred, isComplete: boolean): Pressure {
+  let recomputedPartitions = 0;
+  for (const [{ seq }, { computedBefore }] of reads.uses)
+    recomputedPartitions += computedBefore.filter((holder) => !isGoneBy(seq, holder)).length;
+  const canSpill = (id: number): boolean => {
+    const level = reads.cached.get(id)?.level ?? LEVELS.NONE;
+    return useMemory(level) && useDisk(level);
+  };
+  const spilled = new Set<string>();
+  for (const { block, storageLevel } of status.blocks.updates())
+    if (isRdd(block) && useDisk(storageLevel) && canSpill(ownerOf(block))) spilled.add(block);
+  return {
+    recomputedPartitions,
+    spilledBlocks: spilled.size + reads.book.straightToDisk.size,
+    // A block that was evicted to disk is read at the size that it had in memory, so only a block update shows it.
+    isComplete: isComplete && (status.blocks.hasUpdates || ![...reads.cached.keys()].some(canSpill)),
+  };
+}
+
+function guessesOf({ reads, estimates, costs }: Inferred): Guesses {
+  const counts = { bySiblings: 0, byDisk: 0, unfounded: 0 };
+  for (const { id, level } of reads.cached.values()) {
+    if (!useMemory(level ?? LEVELS.NONE)) continue;
+    for (const partition of costs.computedPartitions(id)) {
+      const guess = estimates.get(id)?.guesses[partition];
+      if (guess) counts[guess]++;
+    }
+  }
+  return counts;
+}
