@@ -7,7 +7,7 @@ import { type Conf, readConf, SETTINGS, type SettingValues } from "../protocol/s
 import { MiB } from "../support/units.ts";
 import { isImport } from "./evidence.ts";
 import { conditionsOf } from "./imported.ts";
-import type { Variant } from "./replay.ts";
+import type { Variant } from "./replay/variant.ts";
 import { fleetOf, LOCAL, stepsOf } from "./workload.ts";
 
 const ALLOCATION = "spark.dynamicAllocation.";
@@ -19,17 +19,16 @@ export const currentSettings = (cluster: Cluster, app: Application): SettingValu
 export const isLocal = (app: Application): boolean =>
   (isImport(app) || app.driver.localExecutor !== undefined) && fleetOf(stepsOf(app)).typical?.id === LOCAL;
 
-/** The settings whose values are no longer the log's. */
-export function changedSettings(app: Application): (keyof Conf)[] {
+/** The settings whose values in `conf` are not the log's, or those that a scripted application has. */
+export function changedSettings(app: Application, conf = app.conf): (keyof Conf)[] {
   const conditions = conditionsOf(app);
-  if (conditions === undefined) return [];
-  const logged = readConf(conditions.settings);
+  const logged = conditions ? readConf(conditions.settings) : app.conf;
   // The import sets these two itself, from where the application ran.
   const names = (Object.keys(SETTINGS) as (keyof Conf)[]).filter((name) => name !== "master" && name !== "deployMode");
-  return names.filter((name) => JSON.stringify(logged[name]) !== JSON.stringify(app.conf[name]));
+  return names.filter((name) => JSON.stringify(logged[name]) !== JSON.stringify(conf[name]));
 }
 
-/** A replay has executors come and go as they did in the log, whatever these say. */
+/** Only a replay with times lets dynamic allocation run. */
 export const changedAllocation = (app: Application): string[] =>
   changedSettings(app)
     .map((name) => SETTINGS[name].key)
@@ -46,24 +45,26 @@ export function idleCachingChanges(app: Application): number[] {
 }
 
 /** The executors that the changed settings would give. */
-export function shapeFromSettings(app: Application): Omit<Variant, "losses"> {
-  const changed = new Set(changedSettings(app));
-  const { conf } = app;
+export function shapeFromSettings(app: Application, conf = app.conf): Omit<Variant, "losses"> {
+  const changed = new Set(changedSettings(app, conf));
+  const cores = conf.executorCores ?? fleetOf(stepsOf(app)).typical?.cores ?? 1;
+  const instances = changed.has("executorInstances") ? conf.executorInstances : undefined;
+  const withinMaxCores = changed.has("maxCores") && conf.maxCores ? Math.floor(conf.maxCores / cores) : undefined;
   const heapSetting = isLocal(app) ? "driverMemory" : "executorMemory";
   const hasOtherMemory = changed.has(heapSetting) || changed.has("memoryFraction");
   return {
-    memory: hasOtherMemory ? memoryOfHeap(app, conf[heapSetting]) : undefined,
+    memory: hasOtherMemory ? memoryOfHeap(app, conf[heapSetting], conf) : undefined,
     offHeap: changed.has("offHeapSize") ? conf.offHeapSize : undefined,
     cores: changed.has("executorCores") ? conf.executorCores : undefined,
-    executors: (changed.has("executorInstances") && conf.executorInstances) || undefined,
+    executors: (!conf.dynamicAllocation && (instances ?? withinMaxCores)) || undefined,
   };
 }
 
 const memoryRatio = ({ imported }: Application): number => imported?.memoryRatio ?? 1;
 
-export const memoryOfHeap = (app: Application, heap: number): number =>
-  Math.round(unifiedMemory(heap, app.conf.memoryFraction) * memoryRatio(app));
+export const memoryOfHeap = (app: Application, heap: number, conf = app.conf): number =>
+  Math.round(unifiedMemory(heap, conf.memoryFraction) * memoryRatio(app));
 
 /** The heap that gives this much unified memory, in whole MiB. */
-export const heapToSet = (app: Application, memory: number): number =>
-  Math.ceil(Math.max(MIN_HEAP, heapFor(memory / memoryRatio(app), app.conf.memoryFraction)) / MiB) * MiB;
+export const heapToSet = (app: Application, memory: number, conf = app.conf): number =>
+  Math.ceil(Math.max(MIN_HEAP, heapFor(memory / memoryRatio(app), conf.memoryFraction)) / MiB) * MiB;

@@ -23,7 +23,7 @@ import { type NoticePlan, Rehearsal, shortestNotice } from "./notice.ts";
 import type { Verdict } from "./what-if.ts";
 
 /** 1 Gbit/s. */
-const ASSUMED_BANDWIDTH = 125_000_000;
+export const ASSUMED_BANDWIDTH = 125_000_000;
 
 export interface Moved {
   movedBlocks: number;

@@ -1,8 +1,9 @@
 // Searches for the least memory at which a replay suffers nothing.
 
 import { GiB, KiB, MiB } from "../support/units.ts";
-import type { Outcome, Variant } from "./replay.ts";
-import type { Measured, Replayer, Trial } from "./replayer.ts";
+import type { Outcome } from "./replay/outcome.ts";
+import type { Measured, Replayer, Trial } from "./replay/replayer.ts";
+import type { Variant } from "./replay/variant.ts";
 
 const CURVE_POINTS = 12;
 const TASKS_FOR_CURVE = 180_000;

@@ -4,7 +4,7 @@
 import type { Application } from "../cluster/cluster.ts";
 import type { Conditions } from "../cluster/conditions.ts";
 import { ofPartition } from "../protocol/lineage.ts";
-import type { Homes, Variant } from "./replay.ts";
+import type { Homes, Variant } from "./replay/variant.ts";
 import type { Fleet } from "./workload.ts";
 
 /** As in the log. An executor that came in place of another takes turns with the rest. */

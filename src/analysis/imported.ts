@@ -11,6 +11,8 @@ import { executorRows, rddRows } from "./storage.ts";
 export type Caveat =
   | ImportCaveat
   | { kind: "inferred-blocks" | "no-map-outputs" | "hosts-are-pods" | "no-allocation" }
+  | { kind: "no-times" | "logged-times" | "untimed-spills" | "notice-unheeded" | "no-strike" }
+  | { kind: "unmeasured-cache"; rdds: number[] }
   | { kind: "below-peak"; cachedBytes: Figure; peakBytes: Figure; peakMs: number }
   | { kind: "jobs-only" | "inferred-sizes" | "unfinished" | "logged-execution-memory" | "no-execution-memory" }
   | { kind: "unsized"; unsized: number; unfounded: number; cached: number; neverFitted: boolean }

@@ -3,7 +3,8 @@
 import type { Application } from "../cluster/cluster.ts";
 import type { Conditions } from "../cluster/conditions.ts";
 import { loggedHomes } from "./homes.ts";
-import { Replayer } from "./replayer.ts";
+import { originalOf } from "./replay/original.ts";
+import { Replayer } from "./replay/replayer.ts";
 
 /** Counts of recomputed partitions agree if they differ by no more than this many, or this share of the larger. */
 const CLOSE_COUNT = 2;
@@ -30,7 +31,7 @@ const suffers = ({ recomputedPartitions, spilledBlocks }: Suffering): boolean =>
 
 export function checkAgainstLog(app: Application, conditions: Conditions): LogCheck {
   const { settings, pressure, sampledStorageBytes } = conditions;
-  const replayer = new Replayer(settings, app, conditions.steps);
+  const replayer = new Replayer(originalOf(app, settings, conditions.steps));
   const homes = replayer.fleet.size > 1 ? loggedHomes(conditions, replayer.fleet) : undefined;
   const { recomputedPartitions, spilledBlocks, first } = replayer.measure({ losses: false }, { homes, once: true });
   const replayed = { recomputedPartitions, spilledBlocks };

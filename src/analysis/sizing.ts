@@ -1,4 +1,4 @@
-// Would the application's jobs have gone better with other memory, executors or storage level?
+// Whether an application's jobs can be run again, and how much memory its cache needs.
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import { isDeparture, startsJob } from "../cluster/workload.ts";
@@ -11,16 +11,17 @@ import {
   heapToSet,
   idleCachingChanges,
   isLocal,
-  memoryOfHeap,
   shapeFromSettings,
 } from "./changes.ts";
 import { type Figure, isFromRest, isImport } from "./evidence.ts";
 import { type CurvePoint, FitSearch, inWholeKiB } from "./fit.ts";
 import { unevenHomes } from "./homes.ts";
 import { type Caveat, conditionsOf, loggedRun, replayCaveats } from "./imported.ts";
-import { checkAgainstLog, type LogCheck, type Suffering } from "./log-check.ts";
-import { lacksRecords, type Variant } from "./replay.ts";
-import { type Measured, Replayer } from "./replayer.ts";
+import { checkAgainstLog, type LogCheck } from "./log-check.ts";
+import { lacksRecords } from "./replay/graph.ts";
+import { originalOf } from "./replay/original.ts";
+import { Replayer } from "./replay/replayer.ts";
+import type { Variant } from "./replay/variant.ts";
 import { fleetOf, stepsOf } from "./workload.ts";
 
 /** With more of the cache than this of unknown size, a figure would be a guess. */
@@ -36,7 +37,8 @@ export type Obstacle =
   | { kind: "changed-allocation"; keys: string[] }
   | { kind: "changed-caching"; rdds: number[] };
 
-export function obstacleToReplay(app: Application): Obstacle | undefined {
+/** `timed` if the question lets time pass, so that dynamic allocation can run. */
+export function obstacleToReplay(app: Application, timed = false): Obstacle | undefined {
   const { sparkVersion } = app.conf;
   if (isFromRest(app)) return { kind: "no-lineage" };
   if (isImport(app) && isBefore(sparkVersion, "1.6")) return { kind: "no-unified-memory", sparkVersion };
@@ -44,91 +46,14 @@ export function obstacleToReplay(app: Application): Obstacle | undefined {
   if (lacksTasks(app) && loggedRun(app)?.tasks === 0) return { kind: "no-tasks" };
   if (!app.workload.read.some(startsJob)) return { kind: "no-jobs" };
   const [keys, rdds] = [changedAllocation(app), idleCachingChanges(app)];
-  if (keys.length > 0) return { kind: "changed-allocation", keys };
+  if (keys.length > 0 && !timed) return { kind: "changed-allocation", keys };
   if (rdds.length > 0) return { kind: "changed-caching", rdds };
   return fleetOf(stepsOf(app)).typical === undefined ? { kind: "no-executors" } : undefined;
-}
-
-export interface ReplayQuestion extends Pick<Variant, "memory" | "executors" | "level" | "losses"> {
-  /** A heap, in place of `memory`. */
-  readonly executorMemory?: number;
-}
-
-export interface Replayed {
-  /** Null if too many sizes are unknown; `atLeast` then has what the known ones cause. */
-  recomputedPartitions: Figure;
-  spilledBlocks: Figure;
-  /** Null also if the log has no execution memory. */
-  taskSpillBytes: Figure;
-  atLeast: Suffering | undefined;
-  range: [number, number] | null;
-  runs: number;
-  memory: number;
-  executorMemory: number;
-  executors: number;
-  tasks: number;
-  failedJobs: number;
-  rdds: { rdd: number; recomputedPartitions: number }[];
-  /** For an import, the model's answer under the logged settings beside the log's own. */
-  fidelity: { logged: Figure; replayed: number; loggedTasks: number; replayedTasks: number } | null;
-  caveats: Caveat[];
-}
-
-/** A flag goes before a setting. */
-function variantOf(app: Application, question: ReplayQuestion): Variant {
-  const shape = shapeFromSettings(app);
-  const { executorMemory, executors = shape.executors, level, losses } = question;
-  const memory = executorMemory === undefined ? (question.memory ?? shape.memory) : memoryOfHeap(app, executorMemory);
-  return { ...shape, memory, executors, level, losses };
 }
 
 /** Whether it asks about the logged run itself, but for its memory and its losses. */
 const isAsLogged = (app: Application, { executors, level }: Variant): boolean =>
   executors === undefined && level === undefined && changedSettings(app).length === 0;
-
-export function replayUnder(cluster: Cluster, app: Application, question: ReplayQuestion): Replayed {
-  const variant = variantOf(app, question);
-  const settings = currentSettings(cluster, app);
-  const replayer = new Replayer(settings, app);
-  // The logged times would have the same executor fall behind in every run.
-  const measure = (each: Replayer, under: Variant): Measured =>
-    each.measure(under, { alsoInStep: isImport(app) && (under.executors ?? each.fleet.size) > 1 });
-  const measured = measure(replayer, variant);
-  const { recomputedPartitions, spilledBlocks, taskSpillBytes, range, runs, first } = measured;
-  const [logged, conditions] = [loggedRun(app), conditionsOf(app)];
-  const hasLaterSteps = app.workload.read.length > (conditions?.steps ?? Infinity);
-  const isCheck = isAsLogged(app, variant) && variant.memory === undefined && variant.losses && !hasLaterSteps;
-  const check =
-    logged && !isCheck
-      ? measure(new Replayer(conditions?.settings ?? settings, app, conditions?.steps), { losses: true })
-      : measured;
-  const memory = variant.memory ?? replayer.fleet.typical?.onHeap ?? 0;
-  const loggedHeap = variant.memory === undefined ? logged?.heap : undefined;
-  const guesswork = isGuesswork(app);
-  return {
-    recomputedPartitions: guesswork ? null : recomputedPartitions,
-    spilledBlocks: guesswork ? null : spilledBlocks,
-    taskSpillBytes: guesswork || logged?.executionMemoryLogged === false ? null : taskSpillBytes,
-    atLeast: guesswork ? { recomputedPartitions, spilledBlocks } : undefined,
-    range: guesswork ? null : range,
-    runs,
-    memory,
-    executorMemory: question.executorMemory ?? loggedHeap ?? heapToSet(app, memory),
-    executors: variant.executors ?? replayer.fleet.size,
-    tasks: first.tasks,
-    failedJobs: first.failedJobs,
-    rdds: Array.from(first.byRdd, ([rdd, partitions]) => ({ rdd, recomputedPartitions: partitions })).sort(
-      (a, b) => a.rdd - b.rdd,
-    ),
-    fidelity: logged && {
-      logged: logged.recomputedPartitions,
-      replayed: check.recomputedPartitions,
-      loggedTasks: logged.tasks,
-      replayedTasks: check.first.tasks,
-    },
-    caveats: replayCaveats(app),
-  };
-}
 
 export interface Fit {
   /** A size that fits, margin included. With `guesswork` there is no telling, and this is only the least that could. */
@@ -153,9 +78,11 @@ export interface Fit {
 }
 
 export function findFit(cluster: Cluster, app: Application, question: Pick<Variant, "executors" | "level">): Fit {
-  const variant = { ...variantOf(app, { ...question, losses: false }), assumesRecords: true };
+  const shape = shapeFromSettings(app);
+  const { executors = shape.executors, level } = question;
+  const variant = { ...shape, executors, level, losses: false, assumesRecords: true };
   const conditions = conditionsOf(app);
-  const replayer = new Replayer(currentSettings(cluster, app), app);
+  const replayer = new Replayer(originalOf(app, currentSettings(cluster, app)));
   const { fleet } = replayer;
   const check = conditions ? checkAgainstLog(app, conditions) : null;
   const homes = conditions && unevenHomes(app, conditions, fleet, variant);
@@ -221,7 +148,7 @@ function* fitCaveats(app: Application, { best }: FitSearch, local: boolean): Ite
 const lacksTasks = ({ imported }: Application): boolean =>
   imported?.caveats.some(({ kind }) => kind === "missing-tasks") === true;
 
-function isGuesswork(app: Application): boolean {
+export function isGuesswork(app: Application): boolean {
   const logged = loggedRun(app);
   if (logged === null) return false;
   const unfounded = conditionsOf(app)?.guesses.unfounded ?? logged.unsizedPartitions;

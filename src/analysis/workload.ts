@@ -40,8 +40,9 @@ export function stepsOf(app: Application, count?: number): WorkloadStep[] {
   const recorded = app.workload.read.slice(0, count);
   if (app.imported === null)
     return [
-      ...scriptedFleet(app).map((executor): WorkloadStep => ({ step: "add", executor, afterTasks: null })),
+      ...scriptedFleet(app).map((executor): WorkloadStep => ({ step: "add", executor, afterTasks: null, atMs: 0 })),
       ...recorded,
+      { step: "end", atMs: app.driver.env.network.now },
     ];
   const isDriver = (step: WorkloadStep): boolean => step.step === "add" && step.executor.id === DRIVER;
   if (recorded.some((step) => step.step === "add" && !isDriver(step)))
@@ -55,6 +56,9 @@ export interface Fleet {
   readonly typical: ExecutorPlan | undefined;
   /** In order of arrival. */
   readonly ids: readonly string[];
+  readonly plans: readonly ExecutorPlan[];
+  /** When those came that the application began with. */
+  readonly firstArrivalsMs: readonly number[];
 }
 
 export function fleetOf(steps: readonly WorkloadStep[]): Fleet {
@@ -63,6 +67,11 @@ export function fleetOf(steps: readonly WorkloadStep[]): Fleet {
     running += Number(step.step === "add") - Number(isDeparture(step));
     size = Math.max(size, running);
   }
-  const added = steps.flatMap((step) => (step.step === "add" ? step.executor : []));
-  return { size, typical: added[0], ids: [...new Set(added.map(({ id }) => id))] };
+  const arrivals = steps.filter((step) => step.step === "add");
+  const plans = [...new Map(arrivals.map(({ executor }) => [executor.id, executor])).values()];
+  // Later ones were asked for later.
+  const firstEnd = steps.find((step) => step.step === "await")?.atMs ?? Infinity;
+  const first = arrivals.slice(0, size).filter(({ atMs }, index) => index === 0 || (atMs ?? 0) <= firstEnd);
+  const firstArrivalsMs = first.map(({ atMs }) => atMs ?? 0);
+  return { size, typical: arrivals[0]?.executor, ids: plans.map(({ id }) => id), plans, firstArrivalsMs };
 }

@@ -10,6 +10,7 @@ import {
 import { type Cell, type Change, cellText, type Table } from "../views/output.ts";
 
 const METER_CELLS = 10;
+const LABEL_WIDTH = 8;
 const BAR_CELLS = 16;
 
 const MARKS: Record<Change, string> = { added: "+", removed: "-", changed: "~" };
@@ -32,7 +33,7 @@ function terminalCell(cell: Cell, short: boolean, figureWidth: number): string {
   if ("change" in cell) return `${cell.change === null ? " " : MARKS[cell.change]} ${cell.name}`;
   if ("count" in cell) {
     const bar = "█".repeat(Math.ceil((cell.count / cell.most) * BAR_CELLS));
-    return `${cellText(cell).padStart(String(cell.most).length)} ${bar}`;
+    return `${cellText(cell).padStart(cell.label ? LABEL_WIDTH : String(cell.most).length)} ${bar}`;
   }
   return cellText(cell);
 }

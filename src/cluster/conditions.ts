@@ -1,6 +1,8 @@
 // The conditions under which a log was written, and how its cache fared. A replay starts from the first, and is checked
 // against the second.
 
+import type { Pace } from "./workload.ts";
+
 /** By partition, as in PagedNeed. */
 export interface Paging {
   readonly pages: readonly number[];
@@ -28,6 +30,7 @@ export interface Guesses {
 export interface Conditions {
   readonly settings: Map<string, string>;
   readonly legacyMode: boolean;
+  readonly pace: Pace;
   /** How many of the workload's steps are the log's. */
   readonly steps: number;
   /** For the RDDs and shuffles whose tasks took whole pages. */

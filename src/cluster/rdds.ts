@@ -69,6 +69,17 @@ export function unpersistBroadcast({ driver, workload }: Application, id: number
 }
 
 export function runAction({ driver, workload }: Application, rdd: number): Future<JobSummary> {
-  workload.write.push({ step: "job", rdd, partitions: null, writes: null });
-  return driver.dag.runJob(rdd);
+  const { network } = driver.env;
+  const job = driver.dag.runJob(rdd);
+  workload.write.push({
+    step: "job",
+    job: job.id,
+    atMs: network.now,
+    rdd,
+    partitions: null,
+    writes: null,
+    costs: null,
+  });
+  job.whenDone({ wake: () => void workload.write.push({ step: "await", job: job.id, atMs: network.now }) });
+  return job;
 }

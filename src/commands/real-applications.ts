@@ -1,16 +1,17 @@
 // Importing a real application, and questions about a whole run.
 
 import { cachingAdvice, importSummary } from "../analysis/imported.ts";
-import { parseMoment } from "../analysis/inference/moment.ts";
-import { findFit, replayUnder } from "../analysis/sizing.ts";
+import { predict } from "../analysis/prediction.ts";
+import { findFit } from "../analysis/sizing.ts";
 import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../io/files.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { importResult, showImport } from "../views/imported.ts";
 import { withNotes } from "../views/notes.ts";
+import { showReplay } from "../views/replay.ts";
 import { reportData } from "../views/report/data.ts";
 import { reportPage } from "../views/report/page.ts";
-import { fitResult, showFit, showReplay } from "../views/sizing.ts";
-import { checkHeap, checkOneMemory, checkReplayable, MAX_EXECUTORS } from "./define/checks.ts";
+import { fitResult, showFit } from "../views/sizing.ts";
+import { checkReplayable, MAX_EXECUTORS } from "./define/checks.ts";
 import {
   anyNumber,
   defaulted,
@@ -22,6 +23,7 @@ import {
 } from "./define/command.ts";
 import { killerOf } from "./define/copies.ts";
 import * as kind from "./define/kinds.ts";
+import { checkReplayFlags, moment, questionOf, REPLAY_ARGS, REPLAY_FLAGS } from "./define/replay-question.ts";
 import { checkSource, header, refuseRemoteStore } from "./define/sources.ts";
 
 export const importApp = defineWithFindings({
@@ -32,11 +34,7 @@ export const importApp = defineWithFindings({
     "A log may be a file, a folder, a zip or a tarball, in any of Spark's codecs or gzip. An address may be that of any page of Spark's. Where there are several applications, --app chooses one.",
   args: { source: required(kind.file, "The path of an event log, or an http(s) address") },
   flags: {
-    at: defaulted(
-      { placeholder: "MOMENT", parse: parseMoment },
-      "end",
-      "A time since the start, job:N or stage:N (as it ended), peak, or end",
-    ),
+    at: defaulted(moment, "end", "A time since the start, job:N or stage:N (as it ended), peak, or end"),
     nodes: optional(kind.file, "On Kubernetes, lines of POD NODE, or the output of kubectl get pods -o wide"),
     header: anyNumber(header, "An HTTP header, such as credentials; it is never saved"),
     timeout: defaulted(kind.duration, "30s", "How long a server may be silent"),
@@ -73,41 +71,38 @@ export const importApp = defineWithFindings({
   show: showImport,
 });
 
-const variantFlags = {
-  executors: optional(kind.integer(1, MAX_EXECUTORS), "This many executors, there from the start"),
-  level: optional(kind.level, "This level for every persisted RDD"),
-};
-
 export const replay = defineWithFindings({
   name: "replay",
-  summary: "Run the application's jobs again on a copy, under other settings, and count what is recomputed.",
+  summary: "Predict the run time, cost and recomputation under other executors, settings or caching, or with a fault.",
   details:
-    "With several executors the count varies with where tasks land, in Spark too, so a small application is run five times for a median and a range.",
-  flags: {
-    memory: optional(kind.size, "Each executor's unified memory"),
-    executorMemory: optional(kind.size, "Each executor's heap; on an import it is scaled by the log's own ratio"),
-    ...variantFlags,
-    noLosses: toggle("Do not repeat the log's executor losses"),
-  },
-  examples: ["replay --memory 32m", "replay --executor-memory 2g --executors 4 --level MEMORY_AND_DISK"],
+    "Lists give a case for each combination. Where tasks land varies, in Spark too, so a small application is run five times for a median.",
+  args: REPLAY_ARGS,
+  flags: REPLAY_FLAGS,
+  examples: [
+    "replay --executors 2,4,8 --price 0.04",
+    "replay --memory 32m --level MEMORY_AND_DISK",
+    "replay --at job:0 kill-executor e1",
+    "replay --spot 10%/h",
+  ],
   effect: "view",
-  check({ memory, executorMemory }) {
-    checkOneMemory(memory, executorMemory);
-    checkHeap(executorMemory);
+  check: checkReplayFlags,
+  find(args, context) {
+    const { cluster, app } = context;
+    checkReplayable(app, true);
+    return predict(cluster, app, questionOf(args, context));
   },
-  find({ noLosses, ...variant }, { cluster, app }) {
-    checkReplayable(app);
-    return replayUnder(cluster, app, { ...variant, losses: !noLosses });
-  },
-  publish: (replayed) => withNotes(replayed),
-  show: (replayed, _, { app }) => showReplay(replayed, app.driver.graph),
+  publish: (prediction) => withNotes(prediction),
+  show: (prediction, _, { app }) => showReplay(prediction, app.driver.graph),
 });
 
 export const fit = defineWithFindings({
   name: "fit",
   summary: "Find how much memory it takes for no cached block to be recomputed or spilled.",
   details: "On a log it first checks its model against the logged run, allows for uneven placement, and adds a margin.",
-  flags: variantFlags,
+  flags: {
+    executors: optional(kind.integer(1, MAX_EXECUTORS), "This many executors, there from the start"),
+    level: REPLAY_FLAGS.level,
+  },
   examples: ["fit", "fit --executors 4"],
   effect: "view",
   find(variant, { cluster, app }) {

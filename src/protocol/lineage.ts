@@ -22,6 +22,8 @@ export interface Rdd {
   readonly records: readonly number[];
   /** The time to compute a partition from its inputs. */
   readonly timesMs: readonly number[];
+  /** What a task of an action on it takes beyond that. Only a log gives it. */
+  readonly actionTimesMs?: readonly number[];
   /** The execution memory that a task needs to compute a partition. It holds that until it ends. */
   readonly executionBytes: readonly number[];
   /** Narrow parents. */

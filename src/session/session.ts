@@ -98,6 +98,10 @@ export class Emulator implements Session {
     return copy;
   }
 
+  over(cluster: Cluster): Emulator {
+    return Object.assign(restore(undefined), { cluster });
+  }
+
   replace(cluster: Cluster): void {
     this.checkpoint();
     this.adopt({ cluster, started: [] });

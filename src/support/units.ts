@@ -74,6 +74,12 @@ export function formatDuration(ms: number): string {
   return parts.map(([n, unit]) => (n > 0 ? `${n}${unit}` : "")).join("") || "0s";
 }
 
+/** For a prediction: in tenths of a second under a minute, and otherwise in seconds. */
+export function roughDuration(ms: number): string {
+  const unit = ms < SECOND ? 1 : ms < MINUTE ? SECOND / 10 : SECOND;
+  return formatDuration(Math.round(ms / unit) * unit);
+}
+
 export function parseInteger(text: string, min = 0, max = 2 ** 31 - 1): number {
   const value = /^-?\d+$/.test(text) ? Number(text) : Number.NaN;
   if (value >= min && value <= max) return value;

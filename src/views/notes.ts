@@ -46,6 +46,18 @@ export function describeCaveat(caveat: Caveat): string {
       return "On Kubernetes the hosts are pods, so losing a host here loses one executor. To lose whole nodes, import with --nodes FILE.";
     case "no-allocation":
       return "Dynamic allocation does not run on an import, so executors that Spark would release stay here.";
+    case "no-times":
+      return "An earlier release saved these jobs without their times, so the run time is unknown. Import or run them again.";
+    case "logged-times":
+      return "A task is taken to need as long as it did, whatever runs beside it, and adaptive plans stay as logged.";
+    case "untimed-spills":
+      return "This spills otherwise than the original. The time of writing to disk and reading back is not known, and is left out.";
+    case "notice-unheeded":
+      return "Decommissioning is off, so the notice saves nothing. Add --conf spark.decommission.enabled=true --conf spark.storage.decommission.enabled=true.";
+    case "no-strike":
+      return "The run ended before the moment of the fault, so that was never tried.";
+    case "unmeasured-cache":
+      return `The log has neither the size nor the time of RDD ${some(caveat.rdds.map(String))}. It is taken to fit, and to be all of its lightest stage, so the saving is at most this.`;
     case "below-peak": {
       const { cachedBytes, peakBytes, peakMs } = caveat;
       const figures =

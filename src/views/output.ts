@@ -43,8 +43,8 @@ export type Cell =
   | { readonly ms: number | null }
   /** Bytes. */
   | { readonly used: number | null; readonly of: number }
-  /** `most` is the largest that it is compared with. */
-  | { readonly count: number; readonly most: number }
+  /** `most` is the largest that it is compared with, and `label` stands in place of the figure. */
+  | { readonly count: number; readonly most: number; readonly label?: string }
   | { readonly level: StorageLevel }
   | { readonly name: string; readonly change: Change | null };
 
@@ -98,5 +98,5 @@ export function cellText(cell: Cell): string {
   if ("level" in cell) return describeLevel(cell.level);
   if ("ms" in cell) return cell.ms === null ? "unknown" : formatDuration(cell.ms);
   if ("used" in cell) return `${sizeText(cell.used)} / ${formatSize(cell.of)}`;
-  return "count" in cell ? String(cell.count) : cell.name;
+  return "count" in cell ? (cell.label ?? String(cell.count)) : cell.name;
 }

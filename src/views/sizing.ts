@@ -1,17 +1,14 @@
-// The wording of replay and fit.
+// The wording of fit.
 
 import type { CurvePoint } from "../analysis/fit.ts";
 import type { CachingAdvice } from "../analysis/imported.ts";
 import type { LogCheck, Suffering } from "../analysis/log-check.ts";
-import type { Fit, Obstacle, Replayed } from "../analysis/sizing.ts";
-import { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
+import type { Fit, Obstacle } from "../analysis/sizing.ts";
 import { MIN_HEAP } from "../cluster/storage/memory-pool.ts";
-import { count, some } from "../support/text.ts";
+import { some } from "../support/text.ts";
 import { formatSize, MiB } from "../support/units.ts";
-import { describeTaskSpill } from "./jobs.ts";
-import { rddLabel } from "./names.ts";
 import { describeAdvice, describeCaveat } from "./notes.ts";
-import { bytes, left, type Output, onlyIf, right, table } from "./output.ts";
+import { bytes, left, type Output, table } from "./output.ts";
 
 export function describeObstacle(obstacle: Obstacle): string {
   switch (obstacle.kind) {
@@ -24,42 +21,14 @@ export function describeObstacle(obstacle: Obstacle): string {
     case "no-tasks":
       return "The log has no task events, so it shows neither what was cached nor how large that was.";
     case "changed-allocation":
-      return `A replay has executors come and go as they did in the log, so it cannot honour ${some(obstacle.keys)}. Undo that change; --executors tries a fixed number.`;
+      return `This is for a fixed number of executors, so it cannot honour ${some(obstacle.keys)}. Undo that change, or try it with replay.`;
     case "changed-caching":
-      return `persist and unpersist act on later jobs, and no job has run since you changed RDD ${some(obstacle.rdds.map(String))}. Run one, or undo that change. To try the logged jobs at another level, give --level.`;
+      return `persist and unpersist act on later jobs, and no job has run since you changed RDD ${some(obstacle.rdds.map(String))}. Run one, or undo that change. To try the logged jobs with other caching, see replay --level, --cache and --uncache.`;
     case "no-jobs":
       return "There is no job to run again. Import an event log, or use run-job first.";
     case "no-executors":
       return "The application has no executor to run its jobs on.";
   }
-}
-
-export function showReplay(replayed: Replayed, graph: RddGraph): Output[] {
-  const { runs, memory, executorMemory, executors, failedJobs, fidelity } = replayed;
-  const heap = `${executorMemory === MIN_HEAP ? "within Spark's least heap," : "a heap of"} ${formatSize(executorMemory)}`;
-  const check =
-    fidelity &&
-    `As a check, under the logged settings it recomputes ${fidelity.replayed} in ${count(fidelity.replayedTasks, "task")}; the log shows ${fidelity.logged ?? "an unknown number"} in ${fidelity.loggedTasks}.`;
-  return [
-    `On ${count(executors, "executor")} with ${formatSize(memory)} of unified memory (${heap}):`,
-    `  ${describeCounts(replayed)}.`,
-    ...describeTaskSpill(replayed.taskSpillBytes).map((line) => `  ${line}`),
-    ...onlyIf(failedJobs > 0, `  ${count(failedJobs, "job")} failed.`),
-    table(replayed.rdds, [
-      left("RDD", (it) => rddLabel(graph, it.rdd)),
-      right(runs > 1 ? "Recomputed in the First Run" : "Recomputed", (it) => it.recomputedPartitions),
-    ]),
-    ...(check ? [check] : []),
-    ...replayed.caveats.map(describeCaveat),
-  ];
-}
-
-function describeCounts(replayed: Replayed): string {
-  const { recomputedPartitions, spilledBlocks } = replayed.atLeast ?? replayed;
-  const counts = `${count(recomputedPartitions ?? 0, "cached partition")} recomputed, ${spilledBlocks} spilled to disk`;
-  if (replayed.atLeast) return `unknown, because the log lacks too many sizes; with the known ones alone, ${counts}`;
-  const [low, high] = replayed.range ?? [0, 0];
-  return low < high ? `${counts} (the median of ${replayed.runs} runs, which recomputed ${low} to ${high})` : counts;
 }
 
 export interface FitResult {

@@ -12,6 +12,7 @@ export function conditionsOf(inferred: Inferred, steps: number, isComplete: bool
   const { status, settings, conf, tasks, costs } = inferred;
   return {
     settings: new Map(settings),
+    pace: inferred.overheads.pace,
     legacyMode:
       status.memorySettings.legacyMode && (status.state.sparkVersion === null || isBefore(conf.sparkVersion, "3.0")),
     steps,
@@ -50,11 +51,11 @@ function pressureOf({ status, reads }: Inferred, isComplete: boolean): Pressure 
   };
 }
 
-function guessesOf({ reads, estimates, costs }: Inferred): Guesses {
+function guessesOf({ reads, estimates, times }: Inferred): Guesses {
   const counts = { bySiblings: 0, byDisk: 0, unfounded: 0 };
   for (const { id, level } of reads.cached.values()) {
     if (!useMemory(level ?? LEVELS.NONE)) continue;
-    for (const partition of costs.computedPartitions(id)) {
+    for (const partition of times.computedPartitions(id)) {
       const guess = estimates.get(id)?.guesses[partition];
       if (guess) counts[guess]++;
     }

@@ -20,11 +20,13 @@ import { shufflesReadAfter } from "./later-reads.ts";
 import { bareShape, inferLineage, type Lineage, type LoggedRdd } from "./lineage.ts";
 import { leftGracefully, milestonesOf } from "./milestones.ts";
 import { instantOf, type Moment } from "./moment.ts";
+import { findOverheads, type Overheads } from "./overheads.ts";
 import { type Blocks, type PlacementInput, PlacementPass } from "./placement.ts";
 import { computedAfter, traceReads } from "./reads.ts";
 import { findRecomputation } from "./recomputation.ts";
 import { workloadOf } from "./steps.ts";
 import { TaskCosts } from "./task-costs.ts";
+import { TaskTimes } from "./task-times.ts";
 import { missingTasks, outputsAfter, traceTasks } from "./tasks.ts";
 
 const MOST_ADVICE = 20;
@@ -34,6 +36,8 @@ export interface Inferred extends PlacementInput {
   readonly conf: Conf;
   readonly lineage: Lineage;
   readonly costs: TaskCosts;
+  readonly overheads: Overheads;
+  readonly times: TaskTimes;
 }
 
 /** The application as it stood at a moment. This uses up the status, which is cut there. */
@@ -47,8 +51,23 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
   const reads = traceReads(status, milestones, lineage, tasks, conf);
   const estimates = estimateSizes(lineage, reads);
   const memory = new ExecutionMemory(status, tasks.works, conf);
-  const costs = new TaskCosts(tasks, reads, memory);
-  const inferred = { status, settings, conf, milestones, lineage, tasks, reads, estimates, memory, costs };
+  const costs = new TaskCosts(tasks, memory);
+  const overheads = findOverheads(status, conf);
+  const times = new TaskTimes(tasks, reads, overheads);
+  const inferred = {
+    status,
+    settings,
+    conf,
+    milestones,
+    lineage,
+    tasks,
+    reads,
+    estimates,
+    memory,
+    costs,
+    overheads,
+    times,
+  };
   const workload = workloadOf(inferred);
 
   const { at, blocks, pass } = placeBlocks(inferred, moment);
@@ -72,8 +91,14 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
     shufflesReadLater: shufflesReadAfter(at, status, lineage, { executors: blocks.executors, outputs }),
     status: statusAt(at, inferred),
     shuffles: lineage.shuffles.map(({ id, parent }) => {
-      const { sizes, timesMs, executionBytes } = costs.ofShuffle(id);
-      return { id, parent, sizes: brief(sizes), timesMs: brief(timesMs), executionBytes: brief(executionBytes) };
+      const { sizes, executionBytes } = costs.ofShuffle(id);
+      return {
+        id,
+        parent,
+        sizes: brief(sizes),
+        timesMs: brief(times.ofShuffle(id)),
+        executionBytes: brief(executionBytes),
+      };
     }),
     outputs,
     computed: computedAfter(at.seq, milestones, reads),
@@ -133,10 +158,10 @@ function findingsOf(
   { cachedBytes }: Blocks,
   steps: number,
 ): Findings {
-  const { status, milestones, lineage, tasks, reads, costs } = inferred;
+  const { status, milestones, lineage, tasks, reads, times } = inferred;
   const cached = Array.from(reads.cached.values(), (rdd) => ({
     id: rdd.id,
-    sizes: costs.computedPartitions(rdd.id).map((partition) => reads.book.size({ rdd, partition })),
+    sizes: times.computedPartitions(rdd.id).map((partition) => reads.book.size({ rdd, partition })),
   }));
   const allSizes = cached.flatMap(({ sizes }) => sizes);
   const unsizedPartitions = allSizes.filter(Number.isNaN).length;
@@ -183,13 +208,14 @@ function statusAt(at: Instant, { status, tasks, reads }: Inferred): StatusState 
 /** Every RDD of the log, since a replay needs them all. Those of later jobs have no parents and no level yet. */
 function rddsAt(
   { seq }: Instant,
-  { lineage, estimates, costs }: Inferred,
+  { lineage, estimates, costs, times }: Inferred,
   origins: ReadonlyMap<number, RddOrigin>,
 ): Rdd[] {
   const shapes = new Map(lineage.reshapes.filter((each) => each.seq <= seq).map(({ shape }) => [shape.id, shape]));
   return Array.from(lineage.rdds.values(), ({ id, name, partitions }) => {
     const { sizes = [], diskSizes = null, records = [] } = estimates.get(id) ?? {};
-    const { timesMs, executionBytes } = costs.ofRdd(id);
+    const { executionBytes } = costs.ofRdd(id);
+    const { timesMs, actionTimesMs } = times.ofRdd(id);
     return {
       ...(shapes.get(id) ?? bareShape(id)),
       name,
@@ -199,6 +225,7 @@ function rddsAt(
       diskSizes: diskSizes && brief(diskSizes),
       records: brief(records),
       timesMs: brief(timesMs),
+      actionTimesMs: brief(actionTimesMs),
       executionBytes: brief(executionBytes),
       broadcasts: [],
       failing: null,

@@ -1,8 +1,10 @@
 // The steps that `replay` runs again, from a log.
 
-import type { FleetStep, JobStep, WorkloadStep } from "../../cluster/workload.ts";
+import type { FleetStep, JobCosts, JobStep, WorkloadStep } from "../../cluster/workload.ts";
+import { brief } from "../../protocol/lineage.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import type { JobData } from "../../status/job-table.ts";
+import type { StageData } from "../../status/stage-table.ts";
 import { groupBy } from "../../support/maps.ts";
 import { planOf } from "../workload.ts";
 import type { Inferred } from "./infer.ts";
@@ -22,12 +24,15 @@ export function workloadOf(inferred: Inferred): WorkloadStep[] {
     else if (each.type === "broadcast") writer.steps.push({ step: "broadcast-table", size: each.size });
     else if (each.type === "unpersist") writer.steps.push({ step: "unpersist", rdd: each.rddId });
     else if (each.type === "job-started") writer.jobStarted(each.plan.jobId);
-    else if (each.type === "job-ended") writer.jobEnded(each.jobId);
+    else if (each.type === "job-ended") writer.jobEnded(each.jobId, each.timeMs);
     else if (each.type === "executor-added") writer.executorAdded(each.executor);
     else if (each.type === "executor-removed") writer.executorRemoved(each.executor);
   }
-  return writer.steps;
+  return [...writer.steps, { step: "end", atMs: status.state.latest.timeMs }];
 }
+
+/** What one job of a replay runs. */
+type Part = Pick<JobStep, "rdd" | "partitions" | "writes"> & Pick<JobCosts, "timesMs">;
 
 /** The job that started last, while it runs. */
 interface LatestJob {
@@ -41,37 +46,44 @@ interface LatestJob {
 class StepWriter {
   readonly steps: WorkloadStep[] = [];
   private latest: LatestJob | undefined = undefined;
-  /** The jobs during which another started, and those of them that have a step to await. */
-  private readonly overlapped = new Set<number>();
   private readonly started = new Set<number>();
+  private readonly stagesByJob: Map<number, StageData[]>;
   private readonly worksOfFailed: Map<number, Work[]>;
   private readonly cachers = new Set<ExecutorSummary>();
 
   constructor(private readonly inferred: Inferred) {
     const { status, tasks, reads } = inferred;
-    const jobs = [...status.jobs.byId.values()];
-    for (const [index, { summary, ended }] of jobs.entries())
-      if (ended && (jobs[index + 1]?.started.seq ?? Infinity) < ended.seq) this.overlapped.add(summary.job);
+    this.stagesByJob = groupBy(status.stages.attempts, ({ jobId }) => jobId);
     const hasFailed = ({ stage }: Work): boolean => status.jobs.byId.get(stage.data.jobId)?.summary.status === "FAILED";
     this.worksOfFailed = groupBy(tasks.works.filter(hasFailed), ({ stage }) => stage.data.jobId);
     for (const [{ executor }, { computes }] of reads.uses) if (computes.length > 0) this.cachers.add(executor);
   }
 
   jobStarted(jobId: number): void {
-    const job = this.inferred.status.jobs.byId.get(jobId) as JobData;
-    const runs = job.summary.status === "FAILED" ? this.finishedPartsOf(jobId) : this.wholeOf(job);
-    const steps = runs.map((run, index): WorkloadStep => {
-      if (index < runs.length - 1 || !this.overlapped.has(jobId)) return { step: "job", ...run };
+    const { status, lineage, overheads } = this.inferred;
+    const job = status.jobs.byId.get(jobId) as JobData;
+    const parts = job.summary.status === "FAILED" ? this.finishedPartsOf(jobId) : this.wholeOf(job);
+    const runs = parts.filter(({ rdd, partitions }) => (partitions?.length ?? lineage.rdds.get(rdd)?.partitions) !== 0);
+    const atMs = job.started.timeMs;
+    const stages = (this.stagesByJob.get(jobId) ?? []).map((data) => ({
+      stage: data.stageId,
+      rdd: data.rddId,
+      leadMs: overheads.leadMs.get(data) ?? 0,
+    }));
+    const first = this.steps.length;
+    for (const [index, { timesMs, ...run }] of runs.entries()) {
+      const tailMs = index === runs.length - 1 ? (overheads.tailMs.get(jobId) ?? 0) : 0;
+      if (index > 0) this.steps.push({ step: "await", job: jobId, atMs });
+      this.steps.push({ step: "job", job: jobId, atMs, ...run, costs: { timesMs: brief(timesMs), stages, tailMs } });
       this.started.add(jobId);
-      return { step: "start-job", id: jobId, ...run };
-    });
-    for (const step of steps) this.steps.push(step);
-    this.latest = steps[0] && { jobId, step: steps[0], endedTasks: 0, involved: new Set() };
+    }
+    const step = this.steps[first];
+    this.latest = step && { jobId, step, endedTasks: 0, involved: new Set() };
   }
 
-  jobEnded(jobId: number): void {
+  jobEnded(jobId: number, atMs: number): void {
     if (this.latest?.jobId === jobId) this.latest = undefined;
-    if (this.started.delete(jobId)) this.steps.push({ step: "await-job", id: jobId });
+    if (this.started.delete(jobId)) this.steps.push({ step: "await", job: jobId, atMs });
   }
 
   taskEnded({ row }: TaskEnding): void {
@@ -83,41 +95,44 @@ class StepWriter {
 
   executorAdded(executor: ExecutorSummary): void {
     this.latest?.involved.add(executor.id);
-    this.steps.push({ step: "add", executor: planOf(executor), afterTasks: this.latest?.endedTasks ?? null });
+    const afterTasks = this.latest?.endedTasks ?? null;
+    this.steps.push({ step: "add", executor: planOf(executor), afterTasks, atMs: executor.added.timeMs });
   }
 
   executorRemoved(executor: ExecutorSummary): void {
     const { latest, steps } = this;
     const { id, removeReason } = executor;
-    const afterTasks = latest?.endedTasks ?? null;
+    const when = { afterTasks: latest?.endedTasks ?? null, atMs: executor.removed?.timeMs ?? null };
     if (!RELEASED.test(removeReason ?? "") || leftGracefully(executor))
-      return void steps.push({ step: "lose", id, afterTasks, graceful: leftGracefully(executor) });
-    const release: FleetStep = { step: "release", id, afterTasks, withBlocks: this.cachers.has(executor) };
+      return void steps.push({ step: "lose", id, ...when, graceful: leftGracefully(executor) });
+    const release: FleetStep = { step: "release", id, ...when, withBlocks: this.cachers.has(executor) };
     // One that had not worked for the job goes before it, or a replay would give it work.
     if (latest && !latest.involved.has(id))
       steps.splice(steps.lastIndexOf(latest.step), 0, { ...release, afterTasks: null });
     else steps.push(release);
   }
 
-  private wholeOf({ summary: { job, rdd }, ended }: JobData): JobStep[] {
-    const { lineage, tasks } = this.inferred;
+  private wholeOf({ summary: { job, rdd }, ended }: JobData): Part[] {
+    const { lineage, tasks, times } = this.inferred;
     const partitions = lineage.rdds.get(rdd)?.partitions;
     if (partitions === undefined) return [];
     const writes = lineage.mapStageJobs.get(job) ?? null;
     const done = [...(tasks.results.get(job) ?? [])];
     const isPartial = ended !== null && writes === null && done.length < partitions;
-    return [{ rdd, partitions: isPartial ? done.sort((a, b) => a - b) : null, writes }];
+    return [{ rdd, partitions: isPartial ? done.sort((a, b) => a - b) : null, writes, timesMs: times.ofJob(job) }];
   }
 
   /** What a failed job got done still fills the cache, and later jobs skip its map stages. */
-  private finishedPartsOf(jobId: number): JobStep[] {
+  private finishedPartsOf(jobId: number): Part[] {
     const byStage = groupBy(this.worksOfFailed.get(jobId) ?? [], ({ stage }) => stage.data.stageId);
     return Array.from(byStage.values(), (works) => {
       const { top, writes } = (works[0] as Work).stage;
       const done = [...new Set(works.map(({ partition }) => partition))].sort((a, b) => a - b);
+      const { times } = this.inferred;
+      const timesMs = writes === undefined ? times.ofJob(jobId) : times.ofShuffle(writes);
       return writes !== undefined && done.length === top.partitions
-        ? { rdd: top.id, partitions: null, writes }
-        : { rdd: top.id, partitions: done, writes: null };
+        ? { rdd: top.id, partitions: null, writes, timesMs }
+        : { rdd: top.id, partitions: done, writes: null, timesMs };
     });
   }
 }

@@ -1,4 +1,4 @@
-// What it takes to compute each partition and to write each map output.
+// The memory that it takes to compute each partition, and the size of each map output.
 
 import type { Conditions, Paging } from "../../cluster/conditions.ts";
 import type { PagedNeed } from "../../cluster/storage/memory-pages.ts";
@@ -6,16 +6,8 @@ import { brief, type Rdd, type Shuffle } from "../../protocol/lineage.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { meanOf } from "./estimates.ts";
 import type { ExecutionMemory } from "./execution-memory.ts";
-import type { ReadTrace } from "./reads.ts";
 import { unknownFor } from "./sizes.ts";
 import type { TaskTrace, Work } from "./tasks.ts";
-import type { Slice } from "./walk.ts";
-
-/** Of the tasks that cached and wrote nothing, in the stages that end in one RDD. */
-interface PlainTasks {
-  tasks: number;
-  timeMs: number;
-}
 
 /** By partition, the most execution memory that a task needed. */
 class ExecutionNeeds {
@@ -44,66 +36,36 @@ class ExecutionNeeds {
 }
 
 export class TaskCosts {
-  private readonly partitionMs = new Map<number, Float64Array>();
-  private readonly plain = new Map<number, PlainTasks>();
   private readonly rddNeeds = new ExecutionNeeds();
   private readonly shuffleNeeds = new ExecutionNeeds();
-  private readonly outputs = new Map<number, { sizes: number[]; timesMs: number[] }>();
+  private readonly outputSizes = new Map<number, number[]>();
 
   constructor(
     { works }: TaskTrace,
-    { uses }: ReadTrace,
     private readonly memory: ExecutionMemory,
   ) {
-    for (const work of works) this.add(work, uses.get(work)?.computes ?? []);
+    for (const work of works) this.add(work);
   }
 
   get paging(): Conditions["paging"] {
     return { pageBytes: this.memory.pageBytes, rdds: this.rddNeeds.paging, shuffles: this.shuffleNeeds.paging };
   }
 
-  /** The partitions of a persisted RDD that some task computed. */
-  computedPartitions(rddId: number): number[] {
-    const times = this.partitionMs.get(rddId) ?? [];
-    return [...times.keys()].filter((partition) => !Number.isNaN(times[partition]));
+  ofRdd(id: number): Pick<Rdd, "executionBytes"> {
+    return { executionBytes: this.rddNeeds.of(id) };
   }
 
-  ofRdd(id: number): Pick<Rdd, "timesMs" | "executionBytes"> {
-    const { tasks = 0, timeMs = 0 } = this.plain.get(id) ?? {};
-    const times = this.partitionMs.get(id);
-    const meanMs = meanOf(times ?? []) ?? timeMs / Math.max(1, tasks);
-    return {
-      timesMs: Array.from(times ?? [meanMs], (ms) => Math.round(Number.isNaN(ms) ? meanMs : ms)),
-      executionBytes: this.rddNeeds.of(id),
-    };
+  ofShuffle(id: number): Pick<Shuffle, "sizes" | "executionBytes"> {
+    const sizes = Array.from(this.outputSizes.get(id) ?? [], (size: number | undefined) => size ?? 0);
+    return { sizes, executionBytes: this.shuffleNeeds.of(id) };
   }
 
-  ofShuffle(id: number): Pick<Shuffle, "sizes" | "timesMs" | "executionBytes"> {
-    const { sizes = [], timesMs = [] } = this.outputs.get(id) ?? {};
-    const filled = (values: number[]): number[] =>
-      Array.from(values, (value: number | undefined) => Math.round(value ?? 0));
-    return { sizes: filled(sizes), timesMs: filled(timesMs), executionBytes: this.shuffleNeeds.of(id) };
-  }
-
-  private add(work: Work, computes: readonly Slice[]): void {
-    const { stage, partition, durationMs, shuffleBytes } = work;
+  private add(work: Work): void {
+    const { stage, partition, shuffleBytes } = work;
     const { top, writes } = stage;
     // A log does not say which operator took the memory, so it goes to the last, which every such task runs.
     const needs = writes === undefined ? this.rddNeeds : this.shuffleNeeds;
     needs.add(writes ?? top.id, work, this.memory.needOf(work));
-    const made = computes.length + Number(writes !== undefined);
-    // Nor does it say how a task's time divides, so each thing that it made gets an equal share.
-    const shareMs = durationMs / Math.max(1, made);
-    for (const { rdd, partition: each } of computes)
-      getOrInsert(this.partitionMs, rdd.id, () => unknownFor(rdd.partitions))[each] = shareMs;
-    if (writes !== undefined) {
-      const outputs = getOrInsert(this.outputs, writes, () => ({ sizes: [], timesMs: [] }));
-      outputs.sizes[partition] = shuffleBytes;
-      outputs.timesMs[partition] = shareMs;
-    }
-    if (made > 0) return;
-    const plain = getOrInsert(this.plain, top.id, () => ({ tasks: 0, timeMs: 0 }));
-    plain.tasks++;
-    plain.timeMs += durationMs;
+    if (writes !== undefined) getOrInsert(this.outputSizes, writes, () => [])[partition] = shuffleBytes;
   }
 }

@@ -63,6 +63,8 @@ export class Network {
   onMessage: ((envelope: Envelope, fate: Fate) => void) | undefined = undefined;
   /** Decides how long each message lags, in place of `lag` faults. */
   jitter: ((envelope: Envelope) => number) | undefined = undefined;
+  /** For a replay: how long a task of the stage that ends in an RDD takes to get going. */
+  taskDelay: ((executorId: string, rddId: number) => number) | undefined = undefined;
 
   private ready: (Job | undefined)[] = [];
   private head = 0;

@@ -53,10 +53,12 @@ export class TaskRunner {
     const { partition, memory } = this;
     const { rdd, writes } = this.binary;
     try {
+      const delayMs = this.executor.env.network.taskDelay?.(this.executor.id, rdd.id);
+      if (delayMs) yield* this.clock.work(delayMs, []);
       const writerBytes = writes ? ofPartition(writes.executionBytes, partition) : 0;
       memory.want(writerBytes);
       yield* this.open(rdd, partition);
-      this.owe(writes ? ofPartition(writes.timesMs, partition) : 0, writerBytes);
+      this.owe(ofPartition(writes?.timesMs ?? rdd.actionTimesMs ?? [], partition), writerBytes);
       if (this.hasWorkToDo) yield* this.work();
       this.clock.throwIfKilled();
       return this.outcome(writes && this.writeOutput(writes), null);

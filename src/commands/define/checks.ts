@@ -108,8 +108,8 @@ export function checkBroadcasts({ state: { broadcasts } }: RddGraph, ids: readon
     );
 }
 
-export function checkReplayable(app: Application): void {
-  const obstacle = obstacleToReplay(app);
+export function checkReplayable(app: Application, timed = false): void {
+  const obstacle = obstacleToReplay(app, timed);
   if (obstacle) throw new BlockctlError("failed", describeObstacle(obstacle));
 }
 

@@ -67,6 +67,8 @@ export interface Session {
   fork(): Session;
   /** The same with some settings changed, which its own copies have too. */
   forkWith(settings: ReadonlyMap<string, string>): Session;
+  /** A session with no history, on a cluster of the caller's. */
+  over(cluster: Cluster): Session;
   /** Swaps the cluster for another. The history keeps the old one for `undo`. */
   replace(cluster: Cluster): void;
   /** Takes back the last step, and returns its first line and how many commands it had. */

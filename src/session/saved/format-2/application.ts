@@ -11,6 +11,30 @@ function dependencyOf({ name, partitions }: OldRdd, counts: readonly number[]): 
   return isProduct ? "cartesian" : "coalesce";
 }
 
+interface OldStep {
+  step: string;
+  shape?: object & Pick<OldRdd, "id" | "parents">;
+  afterTasks?: number | null;
+}
+
+/** Format 2 ran one job after another and kept no times. An executor with `afterTasks` came or went during the job. */
+function withAwaits(old: readonly Pick<OldStep, "step" | "afterTasks">[]): object[] {
+  const steps: object[] = [];
+  let [jobs, running] = [0, false];
+  const finish = (): void => {
+    if (running) steps.push({ step: "await", job: jobs - 1, atMs: null });
+    running = false;
+  };
+  for (const step of old) {
+    if (typeof step.afterTasks !== "number") finish();
+    if (step.step === "job") steps.push({ ...step, job: jobs++, atMs: null, costs: null });
+    else steps.push("afterTasks" in step ? { ...step, atMs: null } : step);
+    running ||= step.step === "job";
+  }
+  finish();
+  return steps;
+}
+
 export function convertLineage(
   { rdds: graph, shuffles }: OldDriver["graph"],
   workload: SectionRef,
@@ -36,9 +60,9 @@ export function convertLineage(
       values.map((shuffle) => ({ ...shuffle, executionBytes: [0] })),
     ),
   );
-  sections.convert(workload, (steps: { shape?: OldRdd }[]) => {
+  sections.convert(workload, (steps: OldStep[]) => {
     const withDependency = adderOfDependency();
-    return steps.map((step) => (step.shape ? { ...step, shape: withDependency(step.shape) } : step));
+    return withAwaits(steps.map((step) => (step.shape ? { ...step, shape: withDependency(step.shape) } : step)));
   });
 }
 

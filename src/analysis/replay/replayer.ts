@@ -1,13 +1,18 @@
 // Replays one application under any number of variants, each often enough to show what is left to chance.
 
-import type { Application } from "../cluster/cluster.ts";
-import { readConf, type SettingValues } from "../protocol/settings.ts";
-import { type Homes, type Original, type Outcome, Replay, type Variant } from "./replay.ts";
-import { type Fleet, fleetOf, stepsOf } from "./workload.ts";
+import { readConf } from "../../protocol/settings.ts";
+import type { Fleet } from "../workload.ts";
+import type { Original } from "./original.ts";
+import type { Outcome } from "./outcome.ts";
+import { Replay } from "./replay.ts";
+import type { Homes, Variant } from "./variant.ts";
 
 /** With several executors, Spark's own counts vary from run to run with where tasks land. Small applications get this many runs. */
 const MOST_RUNS = 5;
 const TASKS_FOR_REPEATS = 20_000;
+
+/** It takes twenty to have a worst twentieth. */
+const [FEWEST_SPOT_RUNS, MOST_SPOT_RUNS] = [20, 100];
 
 export interface Measured {
   /** Medians of the runs, except that 0 means none in any run. */
@@ -17,6 +22,9 @@ export interface Measured {
   readonly range: [number, number];
   readonly runs: number;
   readonly first: Outcome;
+  /** Of the runs whose tasks took their own times, the one of median duration. */
+  readonly usual: Outcome;
+  readonly all: readonly Outcome[];
 }
 
 export interface Trial {
@@ -31,16 +39,12 @@ export interface Trial {
 
 export class Replayer {
   readonly fleet: Fleet;
-  private readonly original: Original;
   private readonly seed: number;
   private tasks: number | undefined;
 
-  /** `stepCount` leaves out what was run after an import. */
-  constructor(settings: SettingValues, app: Application, stepCount?: number) {
-    const steps = stepsOf(app, stepCount);
-    this.fleet = fleetOf(steps);
-    this.original = { app, settings, steps, fleet: this.fleet };
-    this.seed = readConf(settings).seed;
+  constructor(private readonly original: Original) {
+    this.fleet = original.fleet;
+    this.seed = readConf(original.settings).seed;
   }
 
   /** Whether a run has shown that more of them cost little. */
@@ -49,8 +53,9 @@ export class Replayer {
   }
 
   measure(variant: Variant, { homes, enough, alsoInStep = false, once }: Trial = {}): Measured {
+    const isInStep = (n: number): boolean => alsoInStep && !variant.spot && n % 2 === 1;
     const run = (n: number): Outcome => {
-      const timed = { ...variant, inStep: alsoInStep && n % 2 === 1 };
+      const timed = { ...variant, inStep: isInStep(n) };
       return new Replay(this.original, timed, this.seed + n, n < 2 ? homes : undefined).run(enough);
     };
     const first = run(0);
@@ -59,13 +64,18 @@ export class Replayer {
     const isPlacedByChance = (variant.executors ?? this.fleet.size) > 1;
     const wanted = isPlacedByChance ? MOST_RUNS : 1 + Number(alsoInStep);
     const affordable = Math.max(1, Math.floor(TASKS_FOR_REPEATS / Math.max(1, this.tasks ?? 0)));
-    const runs = once ? 1 : Math.min(wanted, affordable);
+    const runs = variant.spot
+      ? Math.min(MOST_SPOT_RUNS, Math.max(FEWEST_SPOT_RUNS, 5 * affordable))
+      : once
+        ? 1
+        : Math.min(wanted, affordable);
     const outcomes = [first];
     while (outcomes.length < runs && !enough?.(outcomes.at(-1) as Outcome)) outcomes.push(run(outcomes.length));
     const typical = (figure: "recomputedPartitions" | "spilledBlocks" | "taskSpillBytes"): number => {
       const sorted = outcomes.map((each) => each[figure]).sort((a, b) => a - b);
       return (sorted[sorted.length >> 1] as number) || (sorted.find((count) => count > 0) ?? 0);
     };
+    const byDuration = outcomes.filter((_, n) => !isInStep(n)).sort((a, b) => a.durationMs - b.durationMs);
     const counts = outcomes.map(({ recomputedPartitions }) => recomputedPartitions);
     return {
       recomputedPartitions: typical("recomputedPartitions"),
@@ -74,6 +84,8 @@ export class Replayer {
       range: [Math.min(...counts), Math.max(...counts)],
       runs,
       first,
+      all: outcomes,
+      usual: byDuration[(byDuration.length - 1) >> 1] as Outcome,
     };
   }
 }

@@ -1,0 +1,154 @@
+// The flags of replay, and the question that they put.
+
+import { type Moment, parseMoment } from "../../analysis/inference/moment.ts";
+import type { Price, Question } from "../../analysis/prediction.ts";
+import { levelOf } from "../../analysis/replay/caching.ts";
+import { type Original, originalOf } from "../../analysis/replay/original.ts";
+import type { Strike } from "../../analysis/replay/variant.ts";
+import { decimal } from "../../protocol/setting.ts";
+import { findSetting } from "../../protocol/settings.ts";
+import { BlockctlError, usageError } from "../../support/errors.ts";
+import { quoted } from "../../support/text.ts";
+import { parseInteger } from "../../support/units.ts";
+import { checkHeap, checkOneMemory, MAX_EXECUTORS } from "./checks.ts";
+import { anyNumber, type Call, type Kind, optional, toggle, type Values } from "./command.ts";
+import { type Context, notFound } from "./context.ts";
+import * as kind from "./kinds.ts";
+import { settingKey } from "./setting-key.ts";
+
+const MOST_CASES = 200;
+
+/** What a replay has no part for: masters and workers, the place of the driver, and the time that messages take. */
+const NOT_REPLAYED = /^(?:spark\.(?:master$|submit\.|deploy\.|worker\.|standalone\.)|blockctl\.network\.)/;
+
+const replayedSetting: Kind<[key: string, value: string]> = {
+  placeholder: "KEY=VALUE",
+  parse(text) {
+    const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+    if (key === undefined) throw usageError("Write a setting as --conf KEY=VALUE, with no space in between.");
+    const setting = findSetting(settingKey.parse(key));
+    if (setting === undefined || NOT_REPLAYED.test(setting.key))
+      throw usageError(
+        `A replay cannot honour ${key}, so its answer would be wrong. \`settings\` lists those emulated.`,
+        key,
+      );
+    setting.parse(value);
+    return [setting.key, value];
+  },
+};
+
+const unpersistAfterJob: Kind<{ rdd: number; job: number }> = {
+  placeholder: "RDD@job:N",
+  parse(text) {
+    const [, rdd, job] = /^(\d+)@job:(\d+)$/.exec(text) ?? [];
+    if (rdd === undefined || job === undefined)
+      throw usageError(`Write ${quoted(text)} as RDD@job:N, such as 7@job:3.`, text);
+    return { rdd: parseInteger(rdd), job: parseInteger(job) };
+  },
+};
+
+const ratePerHour: Kind<number> = {
+  placeholder: "PERCENT/h",
+  parse(text) {
+    const percent = Number(/^(\d*\.?\d+)%(?:\/h)?$/.exec(text)?.[1]);
+    if (percent > 0 && percent <= 100_000) return percent / 100;
+    throw usageError(`${quoted(text)} is not a rate of reclaims. Write one like 10%/h.`, text);
+  },
+};
+
+export const price: Kind<Price> = {
+  placeholder: "PER_CORE_HOUR[,PER_GIB_HOUR]",
+  parse(text) {
+    const [perCoreHour = 0, perGibHour = 0, ...rest] = text.split(",").map(decimal(0, 1e9));
+    if (rest.length > 0) throw usageError("A price is for a core-hour, and perhaps for a GiB-hour.", text);
+    return { perCoreHour, perGibHour };
+  },
+};
+
+export const moment: Kind<Moment> = { placeholder: "MOMENT", parse: parseMoment };
+
+export const REPLAY_ARGS = { command: optional(kind.command, "With --at, a fault") };
+
+export const REPLAY_FLAGS = {
+  executors: optional(kind.listOf(kind.integer(1, MAX_EXECUTORS)), "This many executors, for the whole run"),
+  cores: optional(kind.listOf(kind.integer(1, 10_000)), "Each executor's cores"),
+  memory: optional(kind.listOf(kind.size), "Each executor's unified memory"),
+  executorMemory: optional(
+    kind.listOf(kind.size),
+    "Each executor's heap; on an import it is scaled by the log's own ratio",
+  ),
+  level: optional(kind.level, "This level for every persisted RDD"),
+  uncache: anyNumber(kind.rdd, "Never persist this RDD"),
+  cache: anyNumber(kind.rdd, "Keep this RDD cached from its first use to the end"),
+  unpersist: anyNumber(unpersistAfterJob, "Unpersist an RDD when a job has ended"),
+  conf: anyNumber(replayedSetting, "Another value for a setting"),
+  at: optional(moment, "When the fault strikes: a time, job:N or stage:N (as it ends), or peak"),
+  spot: optional(ratePerHour, "Hosts are reclaimed at this rate, and replaced"),
+  notice: optional(kind.duration, "With --spot, the warning that a host gets"),
+  price: optional(price, "Adds the executors' cost"),
+  noLosses: toggle("Do not repeat the log's executor losses"),
+};
+
+type Args = Values<typeof REPLAY_ARGS> & Values<typeof REPLAY_FLAGS>;
+
+export function checkReplayFlags(args: Args): void {
+  const { executors, cores, memory, executorMemory, at, command, spot, notice } = args;
+  checkOneMemory(memory?.[0], executorMemory?.[0]);
+  for (const heap of executorMemory ?? []) checkHeap(heap);
+  const cases = [executors, cores, memory, executorMemory].reduce((product, list) => product * (list?.length ?? 1), 1);
+  if (cases > MOST_CASES) throw usageError(`That is ${cases} combinations, and the most is ${MOST_CASES}.`);
+  if (notice !== undefined && spot === undefined) throw usageError("--notice goes with --spot.");
+  if ((at === undefined) !== (command === undefined))
+    throw usageError("A fault needs a moment and a command: replay --at job:2 kill-executor 1");
+  if (command === undefined) return;
+  const { name, effect, passesTime, inWhatIf } = command.command;
+  if (effect !== "change" || passesTime || inWhatIf === "refused") throw usageError(`${name} is not a fault.`, name);
+}
+
+function checkJob({ steps }: Original, job: number): void {
+  const ended = steps.flatMap((step) => (step.step === "await" ? step.job : []));
+  if (!ended.includes(job)) throw notFound("job that ran tasks and ended", String(job), ended.map(String));
+}
+
+function momentOf(at: Moment, { app }: Context, original: Original): Strike["moment"] {
+  if (at.kind === "job") checkJob(original, at.id);
+  if (at.kind === "end") throw usageError("A fault at the end changes nothing. Give an earlier moment.");
+  if (at.kind !== "peak") return at;
+  const peak = app.imported?.findings?.peak;
+  if (peak?.bytes) return { kind: "time", ms: peak.timeMs };
+  throw new BlockctlError("not-found", "The peak of the cache is not known. Give a time, job:N or stage:N.");
+}
+
+/** The driver goes on meanwhile, so the command is started and not waited for. */
+const strikeOf = (call: Call, moment: Strike["moment"], { session }: Context): Strike => ({
+  moment,
+  isSilent: call.command.kills !== true,
+  act: (cluster) => void session.over(cluster).perform({ ...call, options: { noWait: true } }),
+});
+
+export function questionOf(args: Args, context: Context): Question {
+  const { uncache = [], cache = [], unpersist = [], conf, at, command, spot, notice = 0, noLosses, ...rest } = args;
+  const original = originalOf(context.app, new Map());
+  const wereCached = [...uncache, ...unpersist.map(({ rdd }) => rdd)];
+  for (const rdd of [...cache, ...wereCached])
+    if (!original.rdds.has(rdd)) throw notFound("RDD", String(rdd), Array.from(original.rdds.keys(), String));
+  for (const rdd of wereCached)
+    if (levelOf(original, rdd) === null && !cache.includes(rdd))
+      throw new BlockctlError("conflict", `RDD ${rdd} was never persisted.`, { word: String(rdd) });
+  for (const { job } of unpersist) checkJob(original, job);
+  if (!original.hasTimes && (spot !== undefined || at?.kind === "time" || at?.kind === "peak"))
+    throw new BlockctlError(
+      "failed",
+      "An earlier release saved these jobs without their times. Import or run them again.",
+    );
+  return {
+    ...rest,
+    uncache,
+    cache,
+    unpersist,
+    settings: new Map(conf),
+    losses: !noLosses,
+    strike: at && command && strikeOf(command, momentOf(at, context, original), context),
+    spot: spot === undefined ? undefined : { perHour: spot, noticeMs: notice },
+  };
+}
