@@ -32,6 +32,14 @@ function underTodaysRules(name, answers) {
   }
   // Their logs are of applications that had ended.
   if (name === "format-2-import" || name === "format-2-inferred") resultOf("apps").apps[0].state = "FINISHED";
+  if (name === "format-2-inferred") {
+    const [replay, fit] = [resultOf("replay"), resultOf("fit")];
+    for (const { notes } of [replay, fit]) notes[1] = expect.stringContaining("It leaves out");
+    // That release's answer was too low: it had no margin, and had blocks unroll one at a time.
+    const { memory } = fit;
+    fit.memory = expect.toSatisfy((now) => now > memory && now < 1.5 * memory);
+    Object.assign(fit, { setting: null, curve: expect.any(Array) });
+  }
   return answers;
 }
 

@@ -17,7 +17,7 @@ import {
   type WorkloadStep,
 } from "../cluster/workload.ts";
 import { isRdd, ownerOf } from "../protocol/block-id.ts";
-import { assumedRecords, ofPartition, type Rdd } from "../protocol/lineage.ts";
+import { ofPartition, type Rdd } from "../protocol/lineage.ts";
 import { readConf, SETTINGS, type SettingValues } from "../protocol/settings.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
 import type { JobData, JobSummary } from "../status/job-table.ts";
@@ -33,6 +33,9 @@ import type { Fleet } from "./workload.ts";
 /** A log has the size of a broadcast table, and not of its pieces, which hold its rows compressed and without the index. */
 const PIECES_SHARE = 0.5;
 
+/** Spark looks at records 17 and 33, so this block reserves nearly 1.5 times its size, and holds that for a while. */
+const WORST_RECORDS = 34;
+
 /** A typical one. No log has the size of its value. */
 const TASK_BINARY_BYTES = 16 * KiB;
 
@@ -45,7 +48,7 @@ export interface Variant {
   /** For every persisted RDD. */
   readonly level?: StorageLevel;
   readonly losses: boolean;
-  /** Whether a block whose records were not given has many, and so unrolls in steps. */
+  /** Whether a block whose records were not given unrolls as badly as one can. */
   readonly assumesRecords?: boolean;
   /** Whether the tasks of a stage all take the same time, so that they reach their peaks together. */
   readonly inStep?: boolean;
@@ -169,7 +172,7 @@ export class Replay {
       variant.inStep ? [Math.round(meanOf(timesMs) ?? 0)] : timesMs;
     for (const rdd of from.rdds.values()) {
       const executionBytes = repaged(rdd.executionBytes, paging?.rdds.get(rdd.id));
-      const records = variant.assumesRecords && lacksRecords(rdd) ? rdd.sizes.map(assumedRecords) : rdd.records;
+      const records = variant.assumesRecords && lacksRecords(rdd) ? [WORST_RECORDS] : rdd.records;
       // A log gives each RDD's shape as it goes, and says nothing of one that has neither parents nor a level.
       graph.define({ ...rdd, ...bareShape(rdd.id), executionBytes, records, timesMs: timed(rdd.timesMs) });
     }

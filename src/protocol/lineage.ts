@@ -50,9 +50,6 @@ export interface Shuffle {
 export const ofPartition = (values: readonly number[], partition: number): number =>
   values[partition % values.length] ?? 0;
 
-/** For a block whose records are not known. With many, the steps of unrolling hardly depend on their number. */
-export const assumedRecords = (size: number): number => Math.round(size / 1024);
-
 /** One value stands for a list of equal ones. */
 export const brief = (values: readonly number[]): readonly number[] =>
   values.every((value) => value === values[0]) ? [values[0] ?? 0] : values;

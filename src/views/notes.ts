@@ -69,7 +69,7 @@ export function describeCaveat(caveat: Caveat): string {
     case "sized-on-disk":
       return `${count(caveat.count, "cached partition")} went straight to disk, and ${caveat.count === 1 ? "counts" : "count"} at the size there. A table that compresses well takes more in memory; the log of a run with more memory would show how much.`;
     case "assumed-records":
-      return "An RDD without --records is taken to have many, so that its blocks reserve up to 1.5 times their size as they unroll. `replay` takes each as one piece.";
+      return "For an RDD without --records it assumes the worst: that a block reserves nearly 1.5 times its size as it unrolls. `replay` takes each as one piece.";
     case "inferred-sizes":
       return `Sizes are inferred from what tasks read. ${RECORD_SIZES}`;
     case "unfinished":

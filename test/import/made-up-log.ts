@@ -25,14 +25,18 @@ export function rdd(id, { from = [], partitions = 1, level = "MEMORY_ONLY", name
   return { id, lineage: [...new Set([info, ...from.flatMap((parent) => parent.lineage)])] };
 }
 
-/** A log without block updates. Its executors are numbered from 0, and have one core and a host each. */
-export function madeUpLog({ executors = 1, memory = 100 * MiB, settings = {} } = {}) {
+/** A log without block updates. Its executors are numbered from 0, and have a host each. */
+export function madeUpLog({ executors = 1, cores = 1, memory = 100 * MiB, settings = {} } = {}) {
   const events = [];
   const post = (type, fields) => void events.push({ Event: `SparkListener${type}`, ...fields });
   const manager = (id) => ({ "Executor ID": String(id), Host: `host-${id}`, Port: 40_000 });
   let [time, jobs, tasks] = [1_700_000_000_000, 0, 0];
 
-  function runTask(stage, index, { on = 0, partition = index, read = 0, execution = 0 }) {
+  function runTask(
+    stage,
+    index,
+    { on = 0, partition = index, read = 0, records = Math.min(read, 1), execution = 0, ms = TASK_MS },
+  ) {
     const info = {
       "Task ID": tasks++,
       Index: index,
@@ -44,34 +48,40 @@ export function madeUpLog({ executors = 1, memory = 100 * MiB, settings = {} } =
       Locality: "PROCESS_LOCAL",
     };
     post("TaskStart", { ...stage, "Task Info": info });
-    time += TASK_MS;
+    time += ms;
     post("TaskEnd", {
       ...stage,
       "Task Type": "ResultTask",
       "Task End Reason": { Reason: "Success" },
       "Task Info": { ...info, "Finish Time": time },
       "Task Metrics": {
-        "Executor Run Time": TASK_MS,
+        "Executor Run Time": ms,
         "Peak Execution Memory": execution,
         "Peak On Heap Execution Memory": execution,
-        "Input Metrics": { "Bytes Read": read, "Records Read": read > 0 ? 1 : 0 },
+        "Input Metrics": { "Bytes Read": read, "Records Read": records },
       },
     });
   }
 
   /** A job of one stage, whose tasks run one after another. `read` is a task's Bytes Read. */
-  function job({ lineage }, ...itsTasks) {
+  function job({ lineage, action = "count", properties = {} }, ...itsTasks) {
     const id = jobs++;
     const stage = { "Stage ID": id, "Stage Attempt ID": 0 };
     const info = {
       ...stage,
-      "Stage Name": "count",
+      "Stage Name": `${action} at job.py:1`,
       "Number of Tasks": itsTasks.length,
       "RDD Info": lineage,
       "Parent IDs": [],
       "Submission Time": time,
     };
-    post("JobStart", { "Job ID": id, "Submission Time": time, "Stage Infos": [info], "Stage IDs": [id] });
+    post("JobStart", {
+      "Job ID": id,
+      "Submission Time": time,
+      "Stage Infos": [info],
+      "Stage IDs": [id],
+      Properties: properties,
+    });
     post("StageSubmitted", { "Stage Info": info });
     for (const [index, task] of itsTasks.entries()) runTask(stage, index, task);
     post("StageCompleted", { "Stage Info": { ...info, "Completion Time": time } });
@@ -91,11 +101,11 @@ export function madeUpLog({ executors = 1, memory = 100 * MiB, settings = {} } =
   post("ApplicationStart", { "App Name": "made-up", "App ID": "app-1", Timestamp: time });
   for (let id = 0; id < executors; id++) {
     const added = { Timestamp: time, "Executor ID": String(id) };
-    post("ExecutorAdded", { ...added, "Executor Info": { Host: manager(id).Host, "Total Cores": 1 } });
+    post("ExecutorAdded", { ...added, "Executor Info": { Host: manager(id).Host, "Total Cores": cores } });
     post("BlockManagerAdded", { Timestamp: time, "Block Manager ID": manager(id), "Maximum Memory": memory });
   }
   const load = () => loadEvents([...events, { Event: "SparkListenerApplicationEnd", Timestamp: time }]);
-  return { job, lose, load };
+  return { job, lose, load, events };
 }
 
 export const DECOMMISSIONING = { "spark.decommission.enabled": "true", "spark.storage.decommission.enabled": "true" };

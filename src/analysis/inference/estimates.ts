@@ -1,6 +1,7 @@
 import type { Guesses } from "../../cluster/conditions.ts";
-import { assumedRecords, type Rdd } from "../../protocol/lineage.ts";
+import type { Rdd } from "../../protocol/lineage.ts";
 import { isDeserialized, LEVELS, type StorageLevel } from "../../protocol/storage-level.ts";
+import { KiB } from "../../support/units.ts";
 import type { Lineage } from "./lineage.ts";
 import type { ReadTrace } from "./reads.ts";
 import type { Partitions } from "./sizes.ts";
@@ -9,6 +10,9 @@ export interface Estimates extends Pick<Rdd, "sizes" | "diskSizes" | "records"> 
   /** By partition, what stands in for its size in memory, if that is not known. */
   readonly guesses: readonly (keyof Guesses | undefined)[];
 }
+
+/** With this many records or more, the steps of unrolling hardly depend on their number. */
+const ASSUMED_RECORD_BYTES = KiB;
 
 /** A table's records are batches, of which the last is part full. Below this many they are a poor measure of size. */
 const ENOUGH_RECORDS = 100;
@@ -49,7 +53,7 @@ function estimatesOf(known: Partitions, level: StorageLevel, isTable: boolean): 
     Math.round(known.diskSizes[partition] || diskByRecords[partition] || diskBySize[partition] || size),
   );
   const records = sizes.map((size, partition) =>
-    Math.round(known.records[partition] || recordsBySize[partition] || assumedRecords(size)),
+    Math.round(known.records[partition] || recordsBySize[partition] || size / ASSUMED_RECORD_BYTES),
   );
   return {
     sizes,
