@@ -14,8 +14,9 @@ const FILE_TOLERANCE = 0.02;
 /** An array has at least this for each of its records. */
 const POINTER_BYTES = 4;
 
-/** No query makes a whole batch out of each of this many. */
+/** A table's block counts a record for each batch. So many records, each hardly larger than a row of its file, are rows. */
 const MANY_ROWS = 100;
+const LEAST_BATCH_ROWS = 4;
 
 export type Fit = "exact" | "possible" | "no";
 
@@ -95,9 +96,9 @@ function fitOf(book: SizeBook, reading: Reading, task: Work): Fit {
 function couldBeBlock(book: SizeBook, read: Read, { bytesRead, recordsRead }: Work): boolean {
   const level = levelOf(read);
   if (useDisk(level)) return true;
-  // A table's block counts a record for each batch of rows.
-  const rows = book.of(read.rdd).inputs[read.partition] as number;
-  if (book.tables.has(read.rdd.id) && rows >= MANY_ROWS && recordsRead >= rows) return false;
+  const scan = book.tables.has(read.rdd.id) ? book.longestScans.get(read.rdd.id) : undefined;
+  if (scan && recordsRead >= MANY_ROWS && bytesRead / recordsRead < (LEAST_BATCH_ROWS * scan.bytes) / scan.records)
+    return false;
   if (read.serialized || !isDeserialized(level)) return true;
   return bytesRead % OBJECT_ALIGNMENT === 0 && bytesRead >= recordsRead * POINTER_BYTES;
 }

@@ -44,6 +44,8 @@ export class SizeBook {
   underPressure = false;
   /** The blocks that their own executors read at their size on disk. */
   readonly straightToDisk = new Set<number>();
+  /** By persisted RDD, the most records that a task read from files to compute a partition of it. */
+  readonly longestScans = new Map<number, FileInput>();
   private readonly byRdd = new Map<number, Partitions>();
   private readonly files = new Map<number | string, FileInput>();
   private readonly fileSizes = new Set<number>();
@@ -141,9 +143,12 @@ export class SizeBook {
     if (reads.length === 0 && files.length > 0) {
       this.files.set(keysOf(files), { bytes: bytesRead, records: recordsRead });
       this.fileSizes.add(bytesRead);
+      for (const { rdd } of computes)
+        if (recordsRead > (this.longestScans.get(rdd.id)?.records ?? 0))
+          this.longestScans.set(rdd.id, { bytes: bytesRead, records: recordsRead });
     }
     // A cached table counts batches as its records, which are too few to measure by.
-    const input = fetched || (reads.length > 0 ? bytesRead : recordsRead || bytesRead);
+    const input = fetched || (reads.length > 0 ? bytesRead : recordsRead);
     // A task that only fills the cache stops reading as soon as its block is refused.
     for (const { rdd, partition } of computes) {
       const { inputs } = this.of(rdd);

@@ -12,17 +12,23 @@ export const isId = (value: unknown): value is number => Number.isSafeInteger(va
 
 const items = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
 
+/** Where the node has no name, or a vendor's, a broadcast is known by a metric that nothing else has. */
+function broadcastSizeIdsIn(list: unknown, nodeName?: unknown): number[] {
+  const metrics = items(list).map(part);
+  const named = (start: string): Json[] =>
+    metrics.filter(({ name }) => typeof name === "string" && name.startsWith(start));
+  const isBroadcast = nodeName === "BroadcastExchange" || named("time to broadcast").length > 0;
+  return isBroadcast
+    ? named("data size")
+        .map(({ accumulatorId }) => accumulatorId)
+        .filter(isId)
+    : [];
+}
+
 function planInfo(root: unknown): PlanInfo {
-  const broadcastSizeIds: number[] = [];
   const nodes = [part(root)];
-  for (const { nodeName, children, metrics } of nodes) {
-    for (const child of items(children)) nodes.push(part(child));
-    if (typeof nodeName !== "string" || !nodeName.includes("BroadcastExchange")) continue;
-    for (const { name, accumulatorId } of items(metrics).map(part))
-      if (typeof name === "string" && name.startsWith("data size") && isId(accumulatorId))
-        broadcastSizeIds.push(accumulatorId);
-  }
-  return { broadcastSizeIds };
+  for (const { children } of nodes) for (const child of items(children)) nodes.push(part(child));
+  return { broadcastSizeIds: nodes.flatMap(({ metrics, nodeName }) => broadcastSizeIdsIn(metrics, nodeName)) };
 }
 
 const isUpdate = (pair: unknown): pair is [number, number] => Array.isArray(pair) && isId(pair[0]) && isId(pair[1]);
@@ -42,6 +48,11 @@ export function readSqlEvent(type: string, event: Json, clock: Clock): ListenerE
       };
     case "SQLAdaptiveExecutionUpdate":
       return { type: "SQLAdaptiveExecutionUpdate", time: clock(), executionId, plan: planInfo(event.sparkPlanInfo) };
+    // The plan of a subquery or a cached table comes as a bare list, in which a shuffle's size is harmless: only tasks report it.
+    case "SQLAdaptiveSQLMetricUpdates": {
+      const plan = { broadcastSizeIds: broadcastSizeIdsIn(event.sqlPlanMetrics) };
+      return { type: "SQLAdaptiveExecutionUpdate", time: clock(), executionId, plan };
+    }
     case "SQLExecutionEnd":
       return { type: "SQLExecutionEnd", time: clock(event.time), executionId, error: failure(event.errorMessage) };
     case "DriverAccumUpdates":
