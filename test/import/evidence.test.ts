@@ -32,6 +32,14 @@ describe("a second task on a cached file", () => {
   });
 });
 
+test("a task that needs a block twice and reads no bytes has had it refused, and computed it twice", async () => {
+  const log = madeUpLog();
+  const cached = rdd(1, { level: "MEMORY_ONLY_SER" });
+  log.job(rdd(4, { from: [2, 3].map((id) => rdd(id, { from: [cached], level: "NONE" })), level: "NONE" }), {});
+  log.job(cached, {});
+  expect(await resultOf(log)).toMatchObject({ recomputedPartitions: 2, unsizedPartitions: 1 });
+});
+
 test("a block that could go to disk is not taken to be missing, though its parent has the same size", async () => {
   const log = madeUpLog({ memory: 30 * MiB });
   const parent = rdd(1, { level: "MEMORY_AND_DISK" });

@@ -30,7 +30,8 @@ export function explain(book: SizeBook, task: Work, whereabouts: Whereabouts, is
   const top = { rdd: task.stage.top, partition: task.partition };
   const reading = walk(top, whereabouts, []);
   if (task.bytesRead === 0) {
-    const computing = reading.reads.length === 0 ? reading : walk(top, () => undefined, []);
+    if (reading.reads.length === 0) return { reading, fit: "exact" };
+    const computing = walk(top, () => undefined, [], true);
     return { reading: readsEmptyBlocks(book, task, reading, computing) ? reading : computing, fit: "exact" };
   }
   if (reading.rereads) return { reading, fit: reading.reads.length > 0 ? "no" : "possible" };

@@ -139,7 +139,7 @@ class Tracer implements ReadTrace {
   /** Returns whether the task that computed the block was still running when this one began. */
   private noteRace(slice: Slice, work: Work): boolean {
     const maker = this.makerOf(slice);
-    if (maker === undefined || !overlaps(work, maker)) return false;
+    if (maker === undefined || maker === work || !overlaps(work, maker)) return false;
     getOrInsert(this.racesFound, work, () => new Set());
     const awaited = getOrInsert(this.racesFound, maker, () => new Set());
     if (maker.executor === work.executor) awaited.add(keyOf(slice));

@@ -5,7 +5,7 @@ import { getOrInsert } from "../../support/maps.ts";
 import { sum } from "../../support/numbers.ts";
 import type { LoggedRdd } from "./lineage.ts";
 import type { Work } from "./tasks.ts";
-import { keyOf, type Read, type Reading, type Slice } from "./walk.ts";
+import { inputCount, keyOf, type Read, type Reading, type Slice } from "./walk.ts";
 
 /** The JVM aligns every object to this, so only by chance is a serialized size a multiple of it too. */
 export const OBJECT_ALIGNMENT = 8;
@@ -137,7 +137,8 @@ export class SizeBook {
     }
   }
 
-  private learnInputs({ reads, computes, files, fetches }: Reading, { bytesRead, recordsRead, clues }: Work): void {
+  private learnInputs(reading: Reading, { bytesRead, recordsRead, clues }: Work): void {
+    const { reads, computes, files, fetches } = reading;
     const fetched = clues?.shuffleRecordsRead ?? null;
     if (fetches.length > 0 && fetched !== null) this.fetchedRecords.set(keysOf(fetches), fetched);
     if (reads.length === 0 && files.length > 0) {
@@ -147,12 +148,14 @@ export class SizeBook {
         if (recordsRead > (this.longestScans.get(rdd.id)?.records ?? 0))
           this.longestScans.set(rdd.id, { bytes: bytesRead, records: recordsRead });
     }
-    // A cached table counts batches as its records, which are too few to measure by.
-    const input = fetched || (reads.length > 0 ? bytesRead : recordsRead);
-    // A task that only fills the cache stops reading as soon as its block is refused.
-    for (const { rdd, partition } of computes) {
-      const { inputs } = this.of(rdd);
-      inputs[partition] = Math.max(inputs[partition] || 0, input) || Number.NaN;
+    for (const block of computes) {
+      // A task's totals measure a block only if all of them went into it.
+      const isSole = block.fetches > 0 ? block.fetches === fetches.length : block.inputs === inputCount(reading);
+      // A cached table counts batches as its records, which are too few to measure by.
+      const input = block.fetches > 0 ? fetched : reads.length > 0 ? bytesRead : recordsRead;
+      const { inputs } = this.of(block.rdd);
+      // A task that only fills the cache stops reading as soon as its block is refused.
+      if (isSole && input) inputs[block.partition] = Math.max(inputs[block.partition] || 0, input);
     }
   }
 

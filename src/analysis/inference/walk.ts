@@ -15,6 +15,12 @@ export interface Read extends Slice {
   readonly isSafe: boolean;
 }
 
+/** With how many of the task's fetches, and of its reads of files and blocks, went into it. */
+export interface Computed extends Slice {
+  readonly fetches: number;
+  readonly inputs: number;
+}
+
 /** Where a block may be in the cache. */
 export interface Place {
   /** Whether the task's own executor computed it. */
@@ -30,7 +36,7 @@ const JUST_COMPUTED: Place = { isLocal: true, isSure: true };
 export interface Reading {
   readonly reads: Read[];
   /** Persisted partitions, inputs before what is made of them. */
-  readonly computes: Slice[];
+  readonly computes: Computed[];
   readonly files: Slice[];
   /** The partitions that it fetches from shuffles. */
   readonly fetches: Slice[];
@@ -40,10 +46,15 @@ export interface Reading {
   rereads: boolean;
 }
 
+export const inputCount = ({ reads, files }: Reading): number => reads.length + files.length;
+
 export const keyOf = ({ rdd, partition }: Slice): number => rdd.id * MAX_LOGGED_PARTITIONS + partition;
 
-/** What a task does if exactly the blocks that `whereabouts` allows, less `missed`, are there. */
-export function walk(top: Slice, whereabouts: Whereabouts, missed: readonly number[]): Reading {
+/**
+ * What a task does if exactly the blocks that `whereabouts` allows, less `missed`, are there. It finds one that it has
+ * just computed too, unless that `isRefused`.
+ */
+export function walk(top: Slice, whereabouts: Whereabouts, missed: readonly number[], isRefused = false): Reading {
   const reading: Reading = { reads: [], computes: [], files: [], fetches: [], missed, rereads: false };
   let visits = 0;
   const visit = (slice: Slice): void => {
@@ -52,19 +63,23 @@ export function walk(top: Slice, whereabouts: Whereabouts, missed: readonly numb
     if (partition >= rdd.partitions || ++visits > 100_000) return;
     const { level } = rdd;
     if (level !== null) {
-      const justComputed = reading.computes.some((other) => other.rdd === rdd && other.partition === partition);
+      const justComputed =
+        !isRefused && reading.computes.some((other) => other.rdd === rdd && other.partition === partition);
       const place = justComputed ? JUST_COMPUTED : missed.includes(keyOf(slice)) ? undefined : whereabouts(slice);
       if (place) {
         const serialized = !place.isLocal && isDeserialized(level);
         return void reading.reads.push({ rdd, partition, serialized, isSafe: place.isSure && useDisk(level) });
       }
     }
+    const [fetchesBefore, inputsBefore] = [reading.fetches.length, inputCount(reading)];
     if (rdd.readsFiles) reading.files.push(slice);
     if (rdd.shuffles.length > 0) reading.fetches.push(slice);
     if (rdd.dependency === "cartesian") reading.rereads = true;
     for (const [parent, index] of parentPartitions(rdd, rdd.parents, partition))
       visit({ rdd: parent, partition: index });
-    if (level !== null) reading.computes.push(slice);
+    if (level === null) return;
+    const fetches = reading.fetches.length - fetchesBefore;
+    reading.computes.push({ rdd, partition, fetches, inputs: inputCount(reading) - inputsBefore });
   };
   visit(top);
   return reading;
