@@ -17,18 +17,23 @@ export interface ExecutorPlan {
 export interface Pace {
   /** From the request for an executor to its registration. */
   readonly startupMs: number;
-  /** What an executor's first tasks take extra, to load classes. */
-  readonly coldMs: number;
+  /** What each executor's first tasks take extra, to load classes, in the order in which they got any. */
+  readonly coldMs: readonly number[];
   /** The driver launches one task at a time. */
   readonly dispatchMs: number;
+}
+
+/** Time in which no task of a stage is launched, once this many have been. */
+export interface StageDelay {
+  readonly afterTasks: number;
+  readonly ms: number;
 }
 
 /** What a logged job took beyond computing partitions and writing map outputs. */
 export interface JobCosts {
   /** By partition, what a task of its last stage took for itself. */
   readonly timesMs: readonly number[];
-  /** With the driver's time from when each could run to its first task. */
-  readonly stages: readonly { readonly stage: number; readonly rdd: number; readonly leadMs: number }[];
+  readonly stages: readonly { readonly stage: number; readonly rdd: number; readonly delays: readonly StageDelay[] }[];
   /** The driver's time after its last task. */
   readonly tailMs: number;
 }

@@ -8,3 +8,14 @@ export const median = (values: readonly number[]): number | undefined => quantil
 
 export const mean = (values: readonly number[]): number | undefined =>
   values.length > 0 ? sum(values) / values.length : undefined;
+
+/** The place of the last of some sorted values that is not above `limit`; -1 if all are. */
+export function latestIndexBy(limit: number, sorted: readonly number[]): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] as number) <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}

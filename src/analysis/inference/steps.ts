@@ -2,6 +2,7 @@
 
 import type { FleetStep, JobCosts, JobStep, WorkloadStep } from "../../cluster/workload.ts";
 import { brief } from "../../protocol/lineage.ts";
+import type { AppStatus } from "../../status/app-status.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import type { JobData } from "../../status/job-table.ts";
 import type { StageData } from "../../status/stage-table.ts";
@@ -31,6 +32,10 @@ export function workloadOf(inferred: Inferred): WorkloadStep[] {
   return [...writer.steps, { step: "end", atMs: status.state.latest.timeMs }];
 }
 
+/** It failed, or its application ended without it. */
+const isCutShort = ({ state }: AppStatus, job: JobData | undefined): boolean =>
+  job?.summary.status === "FAILED" || (job?.ended === null && state.ended !== null);
+
 /** What one job of a replay runs. */
 type Part = Pick<JobStep, "rdd" | "partitions" | "writes"> & Pick<JobCosts, "timesMs">;
 
@@ -50,29 +55,36 @@ class StepWriter {
   private readonly stagesByJob: Map<number, StageData[]>;
   private readonly worksOfFailed: Map<number, Work[]>;
   private readonly cachers = new Set<ExecutorSummary>();
+  private readonly cacheReads = new Map<StageData, number>();
 
   constructor(private readonly inferred: Inferred) {
     const { status, tasks, reads } = inferred;
     this.stagesByJob = groupBy(status.stages.attempts, ({ jobId }) => jobId);
-    const hasFailed = ({ stage }: Work): boolean => status.jobs.byId.get(stage.data.jobId)?.summary.status === "FAILED";
+    const hasFailed = ({ stage }: Work): boolean => isCutShort(status, status.jobs.byId.get(stage.data.jobId));
     this.worksOfFailed = groupBy(tasks.works.filter(hasFailed), ({ stage }) => stage.data.jobId);
-    for (const [{ executor }, { computes }] of reads.uses) if (computes.length > 0) this.cachers.add(executor);
+    for (const [{ executor, stage }, use] of reads.uses) {
+      if (use.computes.length > 0) this.cachers.add(executor);
+      if (use.reads.length > 0) this.cacheReads.set(stage.data, 1 + (this.cacheReads.get(stage.data) ?? 0));
+    }
   }
 
   jobStarted(jobId: number): void {
     const { status, lineage, overheads } = this.inferred;
     const job = status.jobs.byId.get(jobId) as JobData;
-    const parts = job.summary.status === "FAILED" ? this.finishedPartsOf(jobId) : this.wholeOf(job);
+    const parts = isCutShort(status, job) ? this.finishedPartsOf(jobId) : this.wholeOf(job);
     const runs = parts.filter(({ rdd, partitions }) => (partitions?.length ?? lineage.rdds.get(rdd)?.partitions) !== 0);
     const atMs = job.started.timeMs;
     const stages = (this.stagesByJob.get(jobId) ?? []).map((data) => ({
       stage: data.stageId,
       rdd: data.rddId,
-      leadMs: overheads.leadMs.get(data) ?? 0,
+      delays: [
+        overheads.driver.leadOf(data),
+        ...(this.readsMostlyFiles(data) ? overheads.driver.localityWaitsOf(data) : []),
+      ],
     }));
     const first = this.steps.length;
     for (const [index, { timesMs, ...run }] of runs.entries()) {
-      const tailMs = index === runs.length - 1 ? (overheads.tailMs.get(jobId) ?? 0) : 0;
+      const tailMs = index === runs.length - 1 ? overheads.driver.tailOf(jobId) : 0;
       if (index > 0) this.steps.push({ step: "await", job: jobId, atMs });
       this.steps.push({ step: "job", job: jobId, atMs, ...run, costs: { timesMs: brief(timesMs), stages, tailMs } });
       this.started.add(jobId);
@@ -110,6 +122,10 @@ class StepWriter {
     if (latest && !latest.involved.has(id))
       steps.splice(steps.lastIndexOf(latest.step), 0, { ...release, afterTasks: null });
     else steps.push(release);
+  }
+
+  private readsMostlyFiles(stage: StageData): boolean {
+    return !stage.totals.shuffleBytesRead && (this.cacheReads.get(stage) ?? 0) < stage.numTasks / 2;
   }
 
   private wholeOf({ summary: { job, rdd }, ended }: JobData): Part[] {

@@ -81,7 +81,7 @@ export class TaskTimes {
     for (const id of read) pushTo(this.readers, id, { stage, meanMs });
   }
 
-  /** A partition takes what it first did. Several that one task made get equal shares, as a log shows no more. */
+  /** A partition takes the least that it did, as the first time also warms up the JVM. Several that one task made get equal shares, as a log shows no more. */
   private timeComputations(stage: LoggedStage, works: readonly Work[]): void {
     const computing = works.filter((work) => this.computedBy(work).length > 0);
     const share = 1 - this.ownShare(stage, computing);
@@ -89,7 +89,8 @@ export class TaskTimes {
       const made = this.computedBy(work);
       for (const { rdd, partition } of made) {
         const times = getOrInsert(this.partitionMs, rdd.id, () => unknownFor(rdd.partitions));
-        if (Number.isNaN(times[partition])) times[partition] = Math.floor((this.timeOf(work) * share) / made.length);
+        const ms = Math.floor((this.timeOf(work) * share) / made.length);
+        if (!((times[partition] as number) <= ms)) times[partition] = ms;
       }
     }
   }

@@ -53,8 +53,7 @@ export class TaskRunner {
     const { partition, memory } = this;
     const { rdd, writes } = this.binary;
     try {
-      const delayMs = this.executor.env.network.taskDelay?.(this.executor.id, rdd.id);
-      if (delayMs) yield* this.clock.work(delayMs, []);
+      this.owedMs = this.executor.env.network.taskDelay?.(this.executor.id, rdd.id) ?? 0;
       const writerBytes = writes ? ofPartition(writes.executionBytes, partition) : 0;
       memory.want(writerBytes);
       yield* this.open(rdd, partition);
