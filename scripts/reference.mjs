@@ -113,11 +113,11 @@ const settingsPage = ({ SETTINGS, OLD_BEHAVIOURS }) =>
     "A near miss of a key below is an error, with a suggestion. Any other `spark.*` key gives a warning, and is not stored.",
     table(
       ["Key", "Default", "Read", "Meaning"],
-      Object.values(SETTINGS).map(({ key, initial, atStart, doc }) => [
+      Object.values(SETTINGS).map(({ key, initial, atStart, since, doc }) => [
         code(key),
         initial === undefined ? "unset" : code(initial),
         atStart ? "at start" : "live",
-        doc,
+        since ? `${doc} Since Spark ${since}.` : doc,
       ]),
     ),
     "## Older Spark",

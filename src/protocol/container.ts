@@ -5,7 +5,6 @@ import { isBefore } from "./versions.ts";
 
 const JVM_FACTOR = 0.1;
 const NON_JVM_FACTOR = 0.4;
-const MIN_OVERHEAD_BEFORE_4 = 384 * MiB;
 
 /** ResourceProfile.getResourcesForClusterManager. `offHeap` is what the switch has enabled. */
 export function executorContainer(conf: Conf, heap: number, offHeap: number): number {
@@ -24,12 +23,8 @@ export function driverContainer(conf: Conf): number {
 const countsOffHeap = ({ master, sparkVersion }: Conf): boolean =>
   !isBefore(sparkVersion, master?.manager === "Kubernetes" ? "3.1" : "3.0");
 
-/** The factor is a setting since 3.3, and the least overhead since 4.0. */
-function shareOf(conf: Conf, heap: number, givenFactor: number | undefined, givenLeast: number): number {
-  const factor = (isBefore(conf.sparkVersion, "3.3") ? undefined : givenFactor) ?? managersFactor(conf);
-  const least = isBefore(conf.sparkVersion, "4.0") ? MIN_OVERHEAD_BEFORE_4 : givenLeast;
-  return Math.max(Math.floor(factor * (heap / MiB)) * MiB, least);
-}
+const shareOf = (conf: Conf, heap: number, factor: number | undefined, least: number): number =>
+  Math.max(Math.floor((factor ?? managersFactor(conf)) * (heap / MiB)) * MiB, least);
 
 function managersFactor({ master, podOverheadFactor, podLanguage }: Conf): number {
   if (master?.manager !== "Kubernetes") return JVM_FACTOR;

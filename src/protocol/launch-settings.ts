@@ -1,7 +1,19 @@
 // The settings that say where an application runs, and how large its containers are.
 import { oneOf, parseBoolean } from "../support/units.ts";
 import { parseMasterUrl } from "./master-url.ts";
-import { atStart, decimal, formerly, heap, mebibytes, millis, positive, setting, unset, whole } from "./setting.ts";
+import {
+  atStart,
+  decimal,
+  formerly,
+  heap,
+  mebibytes,
+  millis,
+  positive,
+  setting,
+  since,
+  unset,
+  whole,
+} from "./setting.ts";
 
 const factor = decimal(0, 1000);
 
@@ -62,21 +74,25 @@ export const LAUNCH_SETTINGS = {
     ["spark.yarn.driver.memoryOverhead"],
     atStart(unset("spark.driver.memoryOverhead", mebibytes, "What the driver's container has beyond its heap.")),
   ),
-  driverOverheadFactor: atStart(
-    unset("spark.driver.memoryOverheadFactor", factor, "Without that, this share of the heap. Unset, 0.1."),
+  driverOverheadFactor: since(
+    "3.3",
+    atStart(unset("spark.driver.memoryOverheadFactor", factor, "Without that, this share of the heap. Unset, 0.1.")),
   ),
-  driverMinOverhead: atStart(
-    setting("spark.driver.minMemoryOverhead", mebibytes, "384m", "The least that this share comes to."),
+  driverMinOverhead: since(
+    "4.0",
+    atStart(setting("spark.driver.minMemoryOverhead", mebibytes, "384m", "The least that this share comes to.")),
   ),
   executorOverhead: formerly(
     ["spark.yarn.executor.memoryOverhead"],
     atStart(unset("spark.executor.memoryOverhead", mebibytes, "What an executor's container has beyond its heap.")),
   ),
-  executorOverheadFactor: atStart(
-    unset("spark.executor.memoryOverheadFactor", factor, "Without that, this share of the heap. Unset, 0.1."),
+  executorOverheadFactor: since(
+    "3.3",
+    atStart(unset("spark.executor.memoryOverheadFactor", factor, "Without that, this share of the heap. Unset, 0.1.")),
   ),
-  executorMinOverhead: atStart(
-    setting("spark.executor.minMemoryOverhead", mebibytes, "384m", "The least that this share comes to."),
+  executorMinOverhead: since(
+    "4.0",
+    atStart(setting("spark.executor.minMemoryOverhead", mebibytes, "384m", "The least that this share comes to.")),
   ),
   podOverheadFactor: atStart(
     unset(
@@ -85,8 +101,11 @@ export const LAUNCH_SETTINGS = {
       "Stands for either factor on Kubernetes. Unset, it is 0.4 for Python and R in cluster mode.",
     ),
   ),
-  pysparkMemory: atStart(
-    unset("spark.executor.pyspark.memory", mebibytes, "What a Python application adds to an executor's container."),
+  pysparkMemory: since(
+    "2.4",
+    atStart(
+      unset("spark.executor.pyspark.memory", mebibytes, "What a Python application adds to an executor's container."),
+    ),
   ),
   isPythonOnYarn: atStart(
     setting("spark.yarn.isPython", parseBoolean, "false", "spark-submit sets it for a .py file on YARN."),

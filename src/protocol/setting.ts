@@ -2,6 +2,7 @@
 import { usageError } from "../support/errors.ts";
 import { quoted } from "../support/text.ts";
 import { MiB, parseDuration, parseInteger, parseSize, SECOND } from "../support/units.ts";
+import { isBefore } from "./versions.ts";
 
 export interface Setting<T> {
   readonly key: string;
@@ -13,6 +14,8 @@ export interface Setting<T> {
   readonly atStart?: true;
   /** Names that Spark still reads when `key` is absent, in its order of preference. */
   readonly olderKeys?: readonly string[];
+  /** The release that brought it. An older one ignores it, as it does any key that it does not know. */
+  readonly since?: string;
 }
 
 export const setting = <T>(key: string, parse: (text: string) => T, initial: string, doc: string): Setting<T> => ({
@@ -32,6 +35,12 @@ export const unset = <T>(key: string, parse: (text: string) => T, doc: string): 
 export const atStart = <T>(of: Setting<T>): Setting<T> => ({ ...of, atStart: true });
 
 export const formerly = <T>(olderKeys: readonly string[], of: Setting<T>): Setting<T> => ({ ...of, olderKeys });
+
+export const since = <T>(release: string, of: Setting<T>): Setting<T> => ({ ...of, since: release });
+
+/** Whether this release of Spark reads it. */
+export const existsIn = ({ since }: Setting<unknown>, sparkVersion: string): boolean =>
+  since === undefined || !isBefore(sparkVersion, since);
 
 export const size = (text: string): number => parseSize(text);
 export const mebibytes = (text: string): number => Math.floor(parseSize(text, MiB) / MiB) * MiB;

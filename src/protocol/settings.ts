@@ -3,6 +3,7 @@ import { LAUNCH_SETTINGS } from "./launch-settings.ts";
 import {
   atStart,
   decimal,
+  existsIn,
   formerly,
   heap,
   millis,
@@ -11,12 +12,13 @@ import {
   type Setting,
   seconds,
   setting,
+  since,
   size,
   timeoutInSeconds,
   unset,
   whole,
 } from "./setting.ts";
-import { hasOldBehaviour, isBefore, parseVersion } from "./versions.ts";
+import { hasOldBehaviour, parseVersion } from "./versions.ts";
 
 const policy = (text: string) =>
   oneOf("RandomBlockReplicationPolicy", "BasicBlockReplicationPolicy")(text.replace("org.apache.spark.storage.", ""));
@@ -133,12 +135,15 @@ export const SETTINGS = {
       "Whether a service on each host serves executors' files, also after they exit.",
     ),
   ),
-  shuffleServiceServesRdds: atStart(
-    setting(
-      "spark.shuffle.service.fetch.rdd.enabled",
-      parseBoolean,
-      "false",
-      "Whether that service also serves RDD blocks on disk.",
+  shuffleServiceServesRdds: since(
+    "3.0",
+    atStart(
+      setting(
+        "spark.shuffle.service.fetch.rdd.enabled",
+        parseBoolean,
+        "false",
+        "Whether that service also serves RDD blocks on disk.",
+      ),
     ),
   ),
 
@@ -217,10 +222,13 @@ export const SETTINGS = {
     () => true,
     "If set, map outputs with no peer to go to are copied there.",
   ),
-  forceKillTimeoutMs: unset(
-    "spark.executor.decommission.forceKillTimeout",
-    seconds,
-    "The driver asks for an executor to be killed if it is still decommissioning by then.",
+  forceKillTimeoutMs: since(
+    "3.2",
+    unset(
+      "spark.executor.decommission.forceKillTimeout",
+      seconds,
+      "The driver asks for an executor to be killed if it is still decommissioning by then.",
+    ),
   ),
 
   workerTimeoutMs: setting(
@@ -267,13 +275,11 @@ export const SETTINGS = {
       "Whether an application is spread over workers, or packed onto few.",
     ),
   ),
-  spreadOutDrivers: setting(
-    "spark.deploy.spreadOutDrivers",
-    parseBoolean,
-    "true",
-    "The same for drivers in cluster mode.",
+  spreadOutDrivers: since(
+    "4.0",
+    setting("spark.deploy.spreadOutDrivers", parseBoolean, "true", "The same for drivers in cluster mode."),
   ),
-  maxDrivers: unset("spark.deploy.maxDrivers", positive, "The most drivers that run on workers at once."),
+  maxDrivers: since("4.0", unset("spark.deploy.maxDrivers", positive, "The most drivers that run on workers at once.")),
   workerSelectionPolicy: setting(
     "spark.deploy.workerSelectionPolicy",
     oneOf("CORES_FREE_ASC", "CORES_FREE_DESC", "MEMORY_FREE_ASC", "MEMORY_FREE_DESC", "WORKER_ID"),
@@ -303,10 +309,13 @@ export const SETTINGS = {
     "4",
     "Fetch failures of one stage in a row that fail its job.",
   ),
-  ignoreDecommissionFetchFailure: unset(
-    "spark.stage.ignoreDecommissionFetchFailure",
-    parseBoolean,
-    "Whether a fetch from a decommissioning executor can fail without counting. Unset, it can since Spark 4.0.",
+  ignoreDecommissionFetchFailure: since(
+    "3.4",
+    unset(
+      "spark.stage.ignoreDecommissionFetchFailure",
+      parseBoolean,
+      "Whether a fetch from a decommissioning executor can fail without counting. Unset, it can since Spark 4.0.",
+    ),
   ),
   reviveIntervalMs: setting(
     "spark.scheduler.revive.interval",
@@ -368,11 +377,14 @@ export const SETTINGS = {
       "How many it starts with, if more than the fewest.",
     ),
   ),
-  allocationRatio: setting(
-    "spark.dynamicAllocation.executorAllocationRatio",
-    decimal(0.0001, 1),
-    "1",
-    "The share of its tasks that it wants cores for.",
+  allocationRatio: since(
+    "2.4",
+    setting(
+      "spark.dynamicAllocation.executorAllocationRatio",
+      decimal(0.0001, 1),
+      "1",
+      "The share of its tasks that it wants cores for.",
+    ),
   ),
   backlogTimeoutMs: setting(
     "spark.dynamicAllocation.schedulerBacklogTimeout",
@@ -396,10 +408,13 @@ export const SETTINGS = {
     seconds,
     "The same for one with cached blocks. Unset, for ever.",
   ),
-  shuffleTracking: unset(
-    "spark.dynamicAllocation.shuffleTracking.enabled",
-    parseBoolean,
-    "Whether map outputs keep an executor, when there is no shuffle service. Unset, they do since Spark 3.4.",
+  shuffleTracking: since(
+    "3.0",
+    unset(
+      "spark.dynamicAllocation.shuffleTracking.enabled",
+      parseBoolean,
+      "Whether map outputs keep an executor, when there is no shuffle service. Unset, they do since Spark 3.4.",
+    ),
   ),
   shuffleTrackingTimeoutMs: unset(
     "spark.dynamicAllocation.shuffleTracking.timeout",
@@ -417,9 +432,8 @@ export type Conf = { -readonly [Name in keyof Settings]: ReturnType<Settings[Nam
 export const askTimeoutOf = (conf: Conf): number => conf.askTimeoutMs ?? conf.networkTimeoutMs;
 export const executorTimeoutOf = (conf: Conf): number => conf.executorTimeoutMs ?? conf.networkTimeoutMs;
 
-/** Spark has had it since 3.0. */
 export const tracksShuffles = ({ shuffleTracking, sparkVersion }: Conf): boolean =>
-  !isBefore(sparkVersion, "3.0") && (shuffleTracking ?? !hasOldBehaviour(sparkVersion, "noShuffleTracking"));
+  shuffleTracking ?? !hasOldBehaviour(sparkVersion, "noShuffleTracking");
 
 /** Utils.getDynamicAllocationInitialExecutors. */
 export const initialTargetOf = ({ minExecutors, initialExecutors, executorInstances = 0 }: Conf): number =>
@@ -456,12 +470,13 @@ const DEFAULTS = Object.fromEntries(
   ALL.map(({ name, initial, parse }) => [name, initial === undefined ? undefined : parse(initial)]),
 ) as Conf;
 
-/** Spark's defaults, overridden by the keys that a user has set. */
+/** Spark's defaults, overridden by the keys that a user has set and the chosen release reads. */
 export function readConf(values: SettingValues): Conf {
   const conf = { ...DEFAULTS };
+  const release = parseVersion(values.get(SETTINGS.sparkVersion.key) ?? DEFAULTS.sparkVersion);
   for (const [key, text] of underCurrentNames(values)) {
     const known = BY_KEY.get(key);
-    if (known) Object.assign(conf, { [known.name]: known.parse(text) });
+    if (known && existsIn(known, release)) Object.assign(conf, { [known.name]: known.parse(text) });
   }
   return conf;
 }

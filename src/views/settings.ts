@@ -1,6 +1,7 @@
 import { ownSettingsOf, type SettingRow } from "../analysis/settings.ts";
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import { bearsOnStart } from "../protocol/foreign-settings.ts";
+import { existsIn, type Setting } from "../protocol/setting.ts";
 import { findSetting, SETTINGS } from "../protocol/settings.ts";
 import { isBefore } from "../protocol/versions.ts";
 import { left, type Table, table, wide } from "./output.ts";
@@ -17,6 +18,9 @@ export const settingsTable = (rows: readonly SettingRow[]): Table =>
     wide(left("Meaning", (it) => it.doc)),
   ]);
 
+export const describeTooNew = ({ key, since }: Setting<unknown>, sparkVersion: string): string =>
+  `Spark ${sparkVersion} ignores ${key}, which came in ${since}.`;
+
 /** Why a setting that has just been made may not do what the user hopes. `late` is if some process has read it already. */
 export function settingWarning(
   key: string,
@@ -30,6 +34,7 @@ export function settingWarning(
   if (setting === undefined) return `blockctl does not emulate ${key}, so this has no effect.`;
   const { latestApp, shared } = cluster;
   const { conf } = only ?? cluster;
+  if (!existsIn(setting, conf.sparkVersion)) return describeTooNew(setting, conf.sparkVersion);
   if (key !== setting.key && (only?.driver.state.settings ?? shared.settings).has(setting.key))
     return `Spark reads ${key} only if ${setting.key} is not set, and it is.`;
   if (!only && latestApp?.driver.env.alive && ownSettingsOf(latestApp).has(setting.key))

@@ -1,10 +1,12 @@
 // What became of a submission, and of the settings that came with it.
 import type { Submitted } from "../analysis/submitted.ts";
 import type { Manager } from "../cluster/launch.ts";
+import type { Setting } from "../protocol/setting.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { type Output, onlyIf } from "./output.ts";
+import { describeTooNew } from "./settings.ts";
 
 /** Something in a submission that does not do what its author may think. */
 export type Remark =
@@ -12,6 +14,7 @@ export type Remark =
   | { readonly kind: "no-such-setting"; readonly key: string; readonly intended: string | undefined }
   | { readonly kind: "ignored-flags"; readonly flags: readonly string[]; readonly manager: Manager }
   | { readonly kind: "misplaced-flags"; readonly flags: readonly string[] }
+  | { readonly kind: "too-new"; readonly setting: Setting<unknown>; readonly sparkVersion: string }
   | { readonly kind: "assumed-cores"; readonly cores: number }
   | { readonly kind: "no-master" | "local-allocation" | "service-on-kubernetes" };
 
@@ -38,6 +41,8 @@ export function describeRemark(remark: Remark): string {
       return `Spark ignores ${some(remark.flags)} ${WHERE[remark.manager]}.`;
     case "misplaced-flags":
       return `After the application's file, Spark does not read ${some(remark.flags, MOST_KEYS)}: the application gets every word from there on.`;
+    case "too-new":
+      return describeTooNew(remark.setting, remark.sparkVersion);
     case "assumed-cores":
       return `local[*] is taken to find ${count(remark.cores, "core")}. For your own machine, set ${SETTINGS.machineCores.key}.`;
     case "no-master":

@@ -89,6 +89,24 @@ describe("settings", () => {
     expect(readConf(values)).toMatchObject({ executorTimeoutMs: 70_000, offHeapEnabled: true });
   });
 
+  test.each([
+    ["2.4", 1],
+    ["3.0", 0],
+  ])("count only from the release that brought them: a shuffle service on %s loses %i blocks", (release, lost) => {
+    const service = ["set spark.shuffle.service.enabled true", "set spark.shuffle.service.fetch.rdd.enabled true"];
+    const cluster = clusterAfter(...service, version(release), "register-executor e1");
+    cluster.run("put-block rdd_1_0 --size 1m --level DISK_ONLY");
+    expect(cluster.run("kill-executor e1").lostBlocks).toBe(lost);
+  });
+
+  test("that the release does not have yet get a note", () => {
+    const [cluster, key] = [clusterAfter(version("3.2")), "spark.executor.memoryOverheadFactor"];
+    const note = `Spark 3.2 ignores ${key}, which came in 3.3.`;
+    const result = cluster.run(`submit-app a --master yarn ${conf(`${key}=1`)}`);
+    expect(result).toMatchObject({ containerMemory: GiB + 384 * MiB, notes: [note] });
+    expect(cluster.run(`set ${key} 1`).warning).toBe(note);
+  });
+
   test("a value that begins with a dash is no flag", () => {
     const { warning } = clusterAfter().run("set spark.executor.extraJavaOptions -XX:+UseG1GC");
     expect(warning).toContain("does not emulate");

@@ -4,6 +4,7 @@ import { firstTarget, type Launch, localThreads } from "../../cluster/launch.ts"
 import { MAX_EXECUTORS } from "../../cluster/scheduler/container-allocator.ts";
 import { MIN_HEAP } from "../../cluster/storage/memory-pool.ts";
 import { SHUFFLE_PLUGIN } from "../../protocol/foreign-settings.ts";
+import { existsIn } from "../../protocol/setting.ts";
 import {
   type Conf,
   executorTimeoutOf,
@@ -173,7 +174,7 @@ function* allocationReasons(conf: Conf, values: SettingValues): Reasons {
   if (conf.shuffleService || tracksShuffles(conf) || migratesOutputs || values.has(SHUFFLE_PLUGIN)) return;
   const switches = [
     SETTINGS.shuffleService.key,
-    ...(isBefore(sparkVersion, "3.0") ? [] : [SETTINGS.shuffleTracking.key]),
+    ...(existsIn(SETTINGS.shuffleTracking, sparkVersion) ? [SETTINGS.shuffleTracking.key] : []),
     ...(isBefore(sparkVersion, "3.1")
       ? []
       : [`${SETTINGS.decommission.key} with ${SETTINGS.migrateShuffleBlocks.key}`]),

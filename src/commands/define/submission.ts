@@ -3,6 +3,7 @@ import type { Cluster } from "../../cluster/cluster.ts";
 import { type Launch, type Manager, managerWithoutMaster } from "../../cluster/launch.ts";
 import { isHarmless } from "../../protocol/foreign-settings.ts";
 import { parseMasterUrl } from "../../protocol/master-url.ts";
+import { existsIn } from "../../protocol/setting.ts";
 import {
   type Conf,
   findSetting,
@@ -89,7 +90,7 @@ export function planLaunch(cluster: Cluster, submission: Submission): { launch: 
   const given = new Map(pairs);
   const settings = ownSettings(given, submission);
   const confNow = (): Conf => readConf(cluster.settingsWith(settings));
-  const remarks = [...remarksOnKeys(given)];
+  const remarks = [...remarksOnKeys(given, confNow())];
   const manager = chooseManager(cluster, confNow(), file !== undefined);
   if (manager === "local" && confNow().master === undefined) {
     settings.set(SETTINGS.master.key, "local[*]");
@@ -197,7 +198,7 @@ function* submitReasons(submission: Submission, conf: Conf, manager: Manager): I
     yield "a standalone master cannot run the driver of a Python or R application. Use --deploy-mode client.";
 }
 
-function* remarksOnKeys(given: SettingValues): Iterable<Remark> {
+function* remarksOnKeys(given: SettingValues, { sparkVersion }: Conf): Iterable<Remark> {
   const foreign = [...given].filter(([key, value]) => !findSetting(key) && !isHarmless(key, value)).map(([key]) => key);
   const notEmulated: string[] = [];
   for (const key of foreign) {
@@ -208,6 +209,8 @@ function* remarksOnKeys(given: SettingValues): Iterable<Remark> {
   if (notEmulated.length > 0) yield { kind: "not-emulated", keys: notEmulated };
   const clusterWide = [...given.keys()].filter((key) => findSetting(key) && isClusterWide(key));
   if (clusterWide.length > 0) yield { kind: "cluster-wide", keys: clusterWide };
+  for (const setting of Array.from(given.keys(), findSetting))
+    if (setting && !existsIn(setting, sparkVersion)) yield { kind: "too-new", setting, sparkVersion };
 }
 
 function* remarksOnManager(
