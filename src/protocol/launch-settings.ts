@@ -67,6 +67,11 @@ export const LAUNCH_SETTINGS = {
   saslEncryption: atStart(
     setting("spark.authenticate.enableSaslEncryption", parseBoolean, "false", "It is only checked."),
   ),
+  maxMessageMiB: atStart(setting("spark.rpc.message.maxSize", whole, "128", "In MiB. It is only checked.")),
+  maxKryoBuffer: formerly(
+    ["spark.kryoserializer.buffer.max.mb"],
+    atStart(setting("spark.kryoserializer.buffer.max", mebibytes, "64m", "It is only checked.")),
+  ),
 
   driverMemory: atStart(setting("spark.driver.memory", heap, "1g", "The driver's heap.")),
   driverCores: atStart(setting("spark.driver.cores", positive, "1", "The driver's cores in cluster mode.")),

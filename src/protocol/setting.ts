@@ -74,6 +74,7 @@ export const timeoutInSeconds = (text: string): number => {
 export const decimal =
   (min: number, max: number) =>
   (text: string): number => {
-    if (/^\d*\.?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    if (/^(?:\d+(?:\.\d*)?|\.\d+)(?:e-?\d+)?$/i.test(text) && Number(text) >= min && Number(text) <= max)
+      return Number(text);
     throw usageError(`${quoted(text)} is not a number from ${min} to ${max}.`, text);
   };

@@ -139,6 +139,8 @@ describe("Spark would not start", () => {
     [conf(ALLOCATION, "spark.dynamicAllocation.schedulerBacklogTimeout=500ms"), "at least 1s"],
     [conf(ALLOCATION, NO_TRACKING), "a way to keep map outputs"],
     [`${conf(ALLOCATION, "blockctl.sparkVersion=3.3")}`, "a way to keep map outputs"],
+    [conf("spark.rpc.message.maxSize=2048"), "at most 2047"],
+    [conf("spark.kryoserializer.buffer.max=2g"), "at most 2047m"],
     ["--master local --deploy-mode cluster", "local mode has no cluster"],
     ["--master yarn-cluster", "no master since Spark 3.0"],
     ["--proxy-user a --principal b", "only one of"],
@@ -153,6 +155,8 @@ describe("Spark would not start", () => {
 
   test.each([
     "--executor-memory 450m",
+    conf("spark.rpc.message.maxSize=2047", "spark.kryoserializer.buffer.max=2047m"),
+    conf("spark.memory.fraction=1.", "spark.memory.storageFraction=3e-1"),
     conf("spark.network.timeout=60s"),
     conf("spark.network.crypto.enabled=true", "spark.authenticate=true"),
     conf(ALLOCATION, NO_TRACKING, "spark.shuffle.service.enabled=true"),

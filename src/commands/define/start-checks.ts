@@ -17,10 +17,12 @@ import { hasDecommissioning, switchesOf } from "../../protocol/switches.ts";
 import { isBefore } from "../../protocol/versions.ts";
 import { BlockctlError } from "../../support/errors.ts";
 import { count } from "../../support/text.ts";
-import { formatDuration, formatSize } from "../../support/units.ts";
+import { formatDuration, formatSize, MiB } from "../../support/units.ts";
 
 /** Each completes the sentence "Spark would not start: …". */
 type Reasons = Generator<string, void, undefined>;
+
+const LARGEST_ARRAY_MIB = 2047;
 
 const EXECUTOR_OPTIONS = ["spark.executor.extraJavaOptions", "spark.executor.defaultJavaOptions"];
 const DRIVER_OPTIONS = ["spark.driver.extraJavaOptions", "spark.driver.defaultJavaOptions"];
@@ -42,6 +44,7 @@ export function checkApplicationStarts(values: SettingValues, launch: Launch): v
       ...placementReasons(conf, launch),
       ...javaOptionReasons(values),
       ...securityReasons(conf),
+      ...bufferReasons(conf),
       ...overheadReasons(conf),
       ...processReasons(conf),
       ...coreReasons(conf, conf.executorCores ?? coresByDefault(launch)),
@@ -105,6 +108,13 @@ function* javaOptionReasons(values: SettingValues): Reasons {
 function* securityReasons(conf: Conf): Reasons {
   for (const name of ["networkCrypto", "saslEncryption"] as const)
     if (conf[name] && !conf.authenticate) yield `${SETTINGS[name].key} needs ${SETTINGS.authenticate.key} to be true.`;
+}
+
+/** RpcUtils, and the KryoSerializer that every SerializerManager makes, whichever serializer is chosen. */
+function* bufferReasons({ maxMessageMiB, maxKryoBuffer }: Conf): Reasons {
+  if (maxMessageMiB > LARGEST_ARRAY_MIB) yield `${SETTINGS.maxMessageMiB.key} can be at most ${LARGEST_ARRAY_MIB}.`;
+  if (maxKryoBuffer > LARGEST_ARRAY_MIB * MiB)
+    yield `${SETTINGS.maxKryoBuffer.key} can be at most ${LARGEST_ARRAY_MIB}m.`;
 }
 
 /** Only a manager of containers reads these. */
