@@ -9,8 +9,7 @@ const NON_JVM_FACTOR = 0.4;
 /** ResourceProfile.getResourcesForClusterManager. `offHeap` is what the switch has enabled. */
 export function executorContainer(conf: Conf, heap: number, offHeap: number): number {
   const overhead = conf.executorOverhead ?? shareOf(conf, heap, conf.executorOverheadFactor, conf.executorMinOverhead);
-  const isPython = conf.isPythonOnYarn || conf.podLanguage === "python";
-  const python = isPython ? (conf.pysparkMemory ?? 0) : 0;
+  const python = isPython(conf) ? (conf.pysparkMemory ?? 0) : 0;
   return heap + overhead + python + (countsOffHeap(conf) ? Math.floor(offHeap / MiB) * MiB : 0);
 }
 
@@ -18,6 +17,8 @@ export function driverContainer(conf: Conf): number {
   const heap = conf.driverMemory;
   return heap + (conf.driverOverhead ?? shareOf(conf, heap, conf.driverOverheadFactor, conf.driverMinOverhead));
 }
+
+export const isPython = ({ isPythonOnYarn, podLanguage }: Conf): boolean => isPythonOnYarn || podLanguage === "python";
 
 /** In older Spark it has to be counted into the overhead by hand. */
 const countsOffHeap = ({ master, sparkVersion }: Conf): boolean =>

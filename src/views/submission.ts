@@ -12,11 +12,11 @@ import { describeTooNew } from "./settings.ts";
 export type Remark =
   | { readonly kind: "not-emulated" | "cluster-wide"; readonly keys: readonly string[] }
   | { readonly kind: "no-such-setting"; readonly key: string; readonly intended: string | undefined }
-  | { readonly kind: "ignored-flags"; readonly flags: readonly string[]; readonly manager: Manager }
+  | { readonly kind: "ignored"; readonly names: readonly string[]; readonly manager: Manager }
   | { readonly kind: "misplaced-flags"; readonly flags: readonly string[] }
   | { readonly kind: "too-new"; readonly setting: Setting<unknown>; readonly sparkVersion: string }
   | { readonly kind: "assumed-cores"; readonly cores: number }
-  | { readonly kind: "no-master" | "local-allocation" | "service-on-kubernetes" };
+  | { readonly kind: "no-master" | "python-not-counted" | "local-allocation" | "service-on-kubernetes" };
 
 const MOST_KEYS = 100;
 
@@ -37,8 +37,8 @@ export function describeRemark(remark: Remark): string {
       return `No application can change ${some(remark.keys, MOST_KEYS)}. For the whole cluster, use set.`;
     case "no-such-setting":
       return `Spark has no setting "${remark.key}", and ignores it.${remark.intended ? ` Did you mean ${remark.intended}?` : ""}`;
-    case "ignored-flags":
-      return `Spark ignores ${some(remark.flags)} ${WHERE[remark.manager]}.`;
+    case "ignored":
+      return `Spark ignores ${some(remark.names)} ${WHERE[remark.manager]}.`;
     case "misplaced-flags":
       return `After the application's file, Spark does not read ${some(remark.flags, MOST_KEYS)}: the application gets every word from there on.`;
     case "too-new":
@@ -47,6 +47,8 @@ export function describeRemark(remark: Remark): string {
       return `local[*] is taken to find ${count(remark.cores, "core")}. For your own machine, set ${SETTINGS.machineCores.key}.`;
     case "no-master":
       return "No master is named, so it runs in local mode. If your spark-defaults.conf names one, add --properties-file or --master.";
+    case "python-not-counted":
+      return `The container leaves out ${SETTINGS.pysparkMemory.key}. Spark adds it only for a .py file, on YARN or in cluster mode on Kubernetes.`;
     case "local-allocation":
       return "Spark ignores dynamic allocation in local mode.";
     case "service-on-kubernetes":

@@ -39,9 +39,24 @@ describe("a pasted line", () => {
     ["--master yarn --total-executor-cores 8 a.jar", "ignores --total-executor-cores on YARN"],
     [`--master yarn ${conf("spark.executor.memoryOverHead=1g")} a.jar`, "Did you mean spark.executor.memoryOverhead?"],
     [`--master yarn ${conf("spark.speculation=true")} a.jar`, "may differ: spark.speculation"],
+    [`--master yarn ${conf("spark.cores.max=8")} a.jar`, "ignores spark.cores.max on YARN"],
+    [`--master k8s://api --num-executors 5 ${conf("blockctl.sparkVersion=2.4")} a.jar`, "ignores --num-executors"],
+    [`--master yarn ${conf("spark.executor.pyspark.memory=1g")} a.jar`, "leaves out spark.executor.pyspark.memory"],
     ["a.jar", "runs in local mode"],
   ])("%s has a note", (rest, note) => {
     expect(clusterAfter().run(`spark-submit ${rest}`).notes.join()).toContain(note);
+  });
+
+  test.each([
+    [false, ["Spark ignores spark.executor.instances under a standalone master."]],
+    [true, []],
+  ])("a standalone master reads spark.executor.instances only with dynamic allocation: %s", (isOn, notes) => {
+    const flags = conf("spark.executor.instances=2", `spark.dynamicAllocation.enabled=${isOn}`);
+    expect(clusterAfter("start-master m1").run(`spark-submit ${flags} a.jar`).notes).toEqual(notes);
+  });
+
+  test("one for a shell of Spark's is told the form that works", () => {
+    expect(failureOf(clusterAfter(), "./bin/pyspark --master yarn").message).toContain("spark-submit FLAGS… shell.py");
   });
 
   test("a variable that Spark would read is not passed over", () => {

@@ -1,6 +1,7 @@
 // From a submission's flags and settings to the application that Spark would start, or to why it would not.
 import type { Cluster } from "../../cluster/cluster.ts";
 import { type Launch, type Manager, managerWithoutMaster } from "../../cluster/launch.ts";
+import { isPython } from "../../protocol/container.ts";
 import { isHarmless } from "../../protocol/foreign-settings.ts";
 import { parseMasterUrl } from "../../protocol/master-url.ts";
 import { existsIn } from "../../protocol/setting.ts";
@@ -12,6 +13,7 @@ import {
   SETTINGS,
   type SettingValues,
 } from "../../protocol/settings.ts";
+import { isBefore } from "../../protocol/versions.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { quoted } from "../../support/text.ts";
 import type { Remark } from "../../views/submission.ts";
@@ -96,8 +98,8 @@ export function planLaunch(cluster: Cluster, submission: Submission): { launch: 
     settings.set(SETTINGS.master.key, "local[*]");
     remarks.push({ kind: "no-master" });
   }
-  const ignored = applySizeFlags(settings, submission, manager);
-  if (ignored.length > 0) remarks.push({ kind: "ignored-flags", flags: ignored, manager });
+  const ignored = applySizeFlags(settings, submission, manager, confNow());
+  if (ignored.length > 0) remarks.push({ kind: "ignored", names: ignored, manager });
   if (file !== undefined) addLanguage(settings, file, confNow());
   const conf = confNow();
   const launch = { name, manager, settings, initialExecutors };
@@ -143,11 +145,19 @@ function chooseManager(cluster: Cluster, conf: Conf, isSparkSubmit: boolean): Ma
   });
 }
 
-/** Returns the flags that Spark ignores under this manager. */
-function applySizeFlags(settings: Map<string, string>, flags: Flags, manager: Manager): string[] {
-  const given = SIZE_FLAGS.filter(([flag]) => flags[flag] !== undefined);
-  for (const [flag, key, under] of given) if (under.includes(manager)) settings.set(key, String(flags[flag]));
-  return given.filter(([, , under]) => !under.includes(manager)).map(([flag]) => flagName(flag));
+/** Returns the flags, and the settings that they stand for, that Spark ignores under this manager. */
+function applySizeFlags(settings: Map<string, string>, flags: Flags, manager: Manager, conf: Conf): string[] {
+  const ignored: string[] = [];
+  for (const [flag, key, under] of SIZE_FLAGS) {
+    const isRead = under.includes(manager);
+    const isInitialTarget = flag === "numExecutors" && manager === "standalone" && conf.dynamicAllocation;
+    if (settings.has(key) && !isRead && !isInitialTarget) ignored.push(key);
+    if (flags[flag] === undefined) continue;
+    const isYarnsAlone = flag === "numExecutors" && manager === "Kubernetes" && isBefore(conf.sparkVersion, "3.0");
+    if (isRead && !isYarnsAlone) settings.set(key, String(flags[flag]));
+    else ignored.push(flagName(flag));
+  }
+  return ignored;
 }
 
 function languageOf(file = ""): Conf["podLanguage"] {
@@ -213,10 +223,9 @@ function* remarksOnKeys(given: SettingValues, { sparkVersion }: Conf): Iterable<
     if (setting && !existsIn(setting, sparkVersion)) yield { kind: "too-new", setting, sparkVersion };
 }
 
-function* remarksOnManager(
-  { master, machineCores, shuffleService, dynamicAllocation }: Conf,
-  manager: Manager,
-): Iterable<Remark> {
+function* remarksOnManager(conf: Conf, manager: Manager): Iterable<Remark> {
+  const { master, machineCores, shuffleService, dynamicAllocation, pysparkMemory } = conf;
+  if (pysparkMemory && IN_CONTAINERS.includes(manager) && !isPython(conf)) yield { kind: "python-not-counted" };
   if (master?.manager === "local" && master.threads === null) yield { kind: "assumed-cores", cores: machineCores };
   if (manager === "local" && dynamicAllocation) yield { kind: "local-allocation" };
   if (manager === "Kubernetes" && shuffleService) yield { kind: "service-on-kubernetes" };

@@ -18,7 +18,7 @@ import { getOrInsert } from "../../support/maps.ts";
 import { CONCEALED } from "../../support/secrets.ts";
 import { didYouMean, quoted } from "../../support/text.ts";
 import { withoutSecrets } from "./secrets.ts";
-import { withoutShellPrefix } from "./shell-prefix.ts";
+import { adviceForShell, withoutShellPrefix } from "./shell-prefix.ts";
 import { joinWords } from "./words.ts";
 
 /** Where some words come from. */
@@ -70,11 +70,10 @@ export const grammarOf = (name: string): Grammar => getOrInsert(grammars, name, 
 function buildGrammar(name: string): Grammar {
   const command = findCommand(name);
   const shown = name.replace(/(?<==).+/s, CONCEALED);
-  if (command === undefined)
-    throw usageError(
-      `${quoted(shown)} is not a command.${didYouMean(name, COMMANDS.keys()) || " `help` lists them."}`,
-      shown,
-    );
+  if (command === undefined) {
+    const advice = adviceForShell(name) ?? (didYouMean(name, COMMANDS.keys()) || " `help` lists them.");
+    throw usageError(`${quoted(shown)} is not a command.${advice}`, shown);
+  }
   const slots = (params: Command["flags"], isFlag: boolean, common = false): Slot[] =>
     Object.entries(params ?? {}).map(([key, param]) => ({
       key,

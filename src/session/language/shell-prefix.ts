@@ -26,3 +26,9 @@ export function withoutShellPrefix(words: readonly string[]): readonly string[] 
   }
   return words.slice(start);
 }
+
+/** Spark's interactive shells take spark-submit's flags. The file's name tells it whether Python is in use. */
+export function adviceForShell(word: string): string | undefined {
+  const [, shell] = /(?:^|\/)(pyspark|spark\d?-(?:shell|sql))\d?$/.exec(word) ?? [];
+  return shell && ` It takes the same flags as: spark-submit FLAGS… shell.${shell === "pyspark" ? "py" : "jar"}`;
+}
