@@ -3,7 +3,6 @@
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import { Driver } from "../cluster/driver.ts";
 import { Executor } from "../cluster/executor.ts";
-import { KILLED } from "../cluster/exit-codes.ts";
 import { beginDecommissioning } from "../cluster/fleet.ts";
 import { isUnsized } from "../cluster/provenance.ts";
 import { Alarm } from "../cluster/rpc/alarm.ts";
@@ -100,7 +99,7 @@ export function* drain(
     yield* end;
     yield* network.idle();
     late = executors.filter(({ env }) => env.alive);
-    cluster.end(late, KILLED, "was killed at the deadline");
+    cluster.reclaim(late, "was killed at the deadline");
   });
   const plan = { app: app.name, ids: executors.map(({ id }) => id), bandwidth };
   const shortestNoticeMs = fork && !unsized ? shortestNotice(fork, plan) : null;

@@ -2,7 +2,6 @@
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import { Executor } from "../cluster/executor.ts";
-import { KILLED } from "../cluster/exit-codes.ts";
 import { beginDecommissioning } from "../cluster/fleet.ts";
 import { Changes, listedAt, realSizeAt, type Touched } from "../cluster/placement.ts";
 import { storedMapOutputs } from "../cluster/storage/shuffle-files.ts";
@@ -107,7 +106,7 @@ export class Rehearsal {
   }
 
   private kill(): Touched[] {
-    this.cluster.end(this.executors, KILLED, "was killed at the deadline");
+    this.cluster.reclaim(this.executors, "was killed at the deadline");
     this.cluster.network.settle();
     return this.changes.lost();
   }

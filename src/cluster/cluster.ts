@@ -2,25 +2,26 @@ import { DRIVER } from "../protocol/block-manager-id.ts";
 import { nodeAt, refTo } from "../protocol/message.ts";
 import { type ExecutorDescription, master as masterProtocol } from "../protocol/messages/deploy.ts";
 import { type Conf, readConf, type SettingValues, underCurrentNames } from "../protocol/settings.ts";
-import { RpcFailure } from "../support/future.ts";
-import { plainSection, restoreSnapshot, type Section, type Snapshot, takeSnapshot } from "../support/snapshot.ts";
+import { restoreSnapshot, type Section, type Snapshot, takeSnapshot } from "../support/snapshot.ts";
 import { MiB } from "../support/units.ts";
 import { withConf } from "./app-platform.ts";
-import { Master, type MasterState, newMasterState } from "./deploy/master.ts";
-import { emptyRecoveryStore, type RecoveryStore, type WorkerOffer } from "./deploy/master-state.ts";
-import { newWorkerState, Worker, type WorkerState } from "./deploy/worker.ts";
+import { type ClusterState, emptyRecords, emptyState, type Shared } from "./cluster-state.ts";
+import { Master, newMasterState } from "./deploy/master.ts";
+import { type RecoveryStore, type WorkerOffer } from "./deploy/master-state.ts";
+import { newWorkerState, Worker } from "./deploy/worker.ts";
 import { DRIVER_PORT, Driver, type DriverState } from "./driver.ts";
-import { Executor, type ExecutorSpec, type ExecutorState, newExecutorState } from "./executor.ts";
+import { endProcesses, killProcesses } from "./endings.ts";
+import { Executor, type ExecutorSpec, newExecutorState } from "./executor.ts";
 import { type ExecutorShape, shapeOf } from "./executor-shape.ts";
-import { KILLED, TERMINATED } from "./exit-codes.ts";
-import { emptyJournal, Journal, type JournalState } from "./journal.ts";
+import { TERMINATED } from "./exit-codes.ts";
+import { Journal } from "./journal.ts";
 import { driverStateFor, driverStateOn, type Launch, managerWithoutMaster } from "./launch.ts";
 import type { LaunchOutcome, Platform, Process } from "./platform.ts";
 import { isUnsized, type Provenance } from "./provenance.ts";
-import { emptyNetwork, Network, type NetworkState } from "./rpc/network.ts";
+import { Network, type NetworkState } from "./rpc/network.ts";
 import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
-import { Disks, type DisksState } from "./storage/disk-store.ts";
-import { ShuffleService, type ShuffleServiceState } from "./storage/shuffle-service.ts";
+import { Disks } from "./storage/disk-store.ts";
+import { ShuffleService } from "./storage/shuffle-service.ts";
 import type { WorkloadStep } from "./workload.ts";
 
 /** The application that `register-executor` starts when there is none. */
@@ -51,65 +52,6 @@ export interface Application {
   readonly departed: Map<string, Departure>;
   workload: Section<WorkloadStep[]>;
   imported: Provenance | null;
-}
-
-/** What is kept beside an application's processes. */
-type Records = Pick<Application, "departed" | "workload" | "imported">;
-
-const emptyRecords = (): Records => ({ departed: new Map(), workload: plainSection([]), imported: null });
-
-/** A command that was started with --no-wait, and has ended but not been collected. */
-export interface Finished {
-  readonly command: string;
-  readonly result?: object;
-  readonly error?: { readonly kind: RpcFailure["kind"]; readonly message: string };
-}
-
-/** What belongs to the cluster as a whole. */
-interface Shared {
-  readonly settings: Map<string, string>;
-  /** Every host there has been, with its rack. */
-  readonly racks: Map<string, string | null>;
-  readonly journal: JournalState;
-  readonly disks: DisksState;
-  readonly finished: Finished[];
-  readonly recovery: RecoveryStore;
-  /** Counters behind default host names and ports. */
-  hostsNamed: number;
-  portsGiven: number;
-}
-
-export interface ClusterState {
-  readonly shared: Shared;
-  readonly network: NetworkState;
-  readonly apps: ({ driver: DriverState; executors: ExecutorState[] } & Records)[];
-  readonly services: ShuffleServiceState[];
-  readonly masters: MasterState[];
-  readonly workers: WorkerState[];
-}
-
-const emptyState = (): ClusterState => ({
-  shared: {
-    settings: new Map(),
-    racks: new Map(),
-    journal: emptyJournal(),
-    disks: { made: 0, dirs: new Map() },
-    finished: [],
-    recovery: emptyRecoveryStore(),
-    hostsNamed: 0,
-    portsGiven: 0,
-  },
-  network: emptyNetwork(),
-  apps: [],
-  services: [],
-  masters: [],
-  workers: [],
-});
-
-/** The worker whose child it is. */
-function workerOf(process: Process): string | undefined {
-  if (process instanceof Driver) return process.state.client?.worker ?? undefined;
-  return process instanceof Executor ? process.state.spec.worker : undefined;
 }
 
 /** All the emulated processes. Only commands see them together; they see each other through the network alone. */
@@ -275,7 +217,7 @@ export class Cluster implements Platform {
     const child = env?.node === DRIVER ? app?.driver : app?.executors.get(nodeAt(address));
     if (child === undefined) return true;
     if (child.env.state.paused && !force) return false;
-    if (force) this.kill([child], "was killed by force by its worker");
+    if (force) killProcesses(this, [child], "was killed by force by its worker", false);
     else if (child instanceof Driver) child.stop(TERMINATED, "its driver was stopped by its worker");
     else this.end([child], TERMINATED, "was stopped by its worker");
     return true;
@@ -311,34 +253,13 @@ export class Cluster implements Platform {
   }
 
   /** Ends processes at the same instant, so that none can react to another's death. */
-  end(processes: readonly Process[], exitCode: number, why: string, withHost = false): void {
-    const alive = processes.filter(({ env }) => env.alive);
-    const dying = new Set([...alive, ...alive.flatMap(({ env }) => this.serviceIn(env))]);
-    for (const process of dying)
-      this.journal.record(process.env, { type: "exited", reason: why, holding: process.beforeDeath?.() ?? null });
-    for (const process of dying) {
-      const { env } = process;
-      env.die(`${env.node} ${why}`);
-      if (process instanceof ShuffleService) this.services.delete(env.host);
-      if (process instanceof Master) this.masters.delete(env.address);
-      if (process instanceof Worker) this.workers.delete(env.address);
-      if (!(process instanceof Executor)) continue;
-      const app = this.apps.get(process.state.spec.app);
-      app?.executors.delete(process.id);
-      app?.departed.set(process.id, { time: this.network.now, host: env.host, exitCode, why });
-      process.launched.fail(new RpcFailure("unreachable", `${env.node} ${why}`));
-    }
-    this.network.failRequestsOfDead();
-    this.elect();
-    for (const process of dying) {
-      this.tellAllocator(process, exitCode, withHost);
-      for (const address of process.connections()) {
-        const watcher = this.network.processes.get(address);
-        if (watcher) this.network.notifyClosed(process.env, watcher);
-      }
-      const parent = this.workers.get(workerOf(process) ?? "");
-      if (parent) this.network.enqueue(parent.env.job(() => parent.childExited(process.env.address, exitCode)));
-    }
+  end(processes: readonly Process[], exitCode: number, why: string): void {
+    endProcesses(this, processes, { exitCode, why, reclaimed: false });
+  }
+
+  /** Kills processes because the cluster wants their room back, which is no fault of their application's. */
+  reclaim(processes: readonly Process[], why: string): void {
+    killProcesses(this, processes, why, true);
   }
 
   /** A host takes its disks with it, so a shuffle service saves nothing. */
@@ -351,29 +272,12 @@ export class Cluster implements Platform {
     const dying = this.processes().filter(
       (process) => hosts.has(process.env.host) && (!(process instanceof Driver) || process.state.diesWithHost),
     );
-    this.kill(dying, why, true);
+    this.reclaim(dying, why);
     for (const [name] of dirs) this.disks.delete(name);
   }
 
-  private kill(processes: readonly Process[], why: string, withHost = false): void {
-    for (const process of processes) if (process instanceof Driver) process.giveUp(KILLED, `its driver ${why}`);
-    this.end(processes, KILLED, why, withHost);
-  }
-
-  /** YARN and Kubernetes see a container end, and clear away those that outlast their driver. */
-  private tellAllocator(process: Process, exitCode: number, withHost: boolean): void {
-    const app = this.apps.get(process.env.app ?? "");
-    const allocator = app?.driver.allocator;
-    if (app === undefined || allocator === undefined) return;
-    if (process instanceof Executor)
-      this.network.enqueue(
-        app.driver.env.job(() => allocator.containerExited({ executorId: process.id, exitCode, withHost })),
-      );
-    else this.network.idle().map(() => [...app.executors.keys()].forEach((id) => this.stopContainer(app.name, id)));
-  }
-
   /** Stands for ZooKeeper: when there is no leader, the master that has stood by longest is told that it leads. */
-  private elect(): void {
+  elect(): void {
     if (this.masters.has(this.recovery.leader ?? "")) return;
     const [next] = this.masters.values();
     this.recovery.leader = next?.state.name ?? null;

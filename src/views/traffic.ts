@@ -2,7 +2,8 @@
 
 import { appOfJob, isJobSummary } from "../analysis/jobs.ts";
 import type { EndpointRow } from "../analysis/traffic.ts";
-import { Cluster, type Finished } from "../cluster/cluster.ts";
+import { Cluster } from "../cluster/cluster.ts";
+import type { Finished } from "../cluster/cluster-state.ts";
 import type { Fault, NodeFilter } from "../cluster/rpc/faults.ts";
 import { Network } from "../cluster/rpc/network.ts";
 import { nodeAt } from "../protocol/message.ts";

@@ -219,6 +219,15 @@ describe("a manager of containers", () => {
     expect(listed(cluster)).toEqual(["2", "3"]);
   });
 
+  test.each([
+    ["kill-executor %", "FAILED"],
+    ["kill-host h%", "RUNNING"],
+    ["decommission % --deadline 10s", "RUNNING"],
+  ])("three times `%s` leaves the application %s", (loss, state) => {
+    const losses = ["1", "2", "3"].flatMap((id) => ["advance 5s", loss.replace("%", id)]);
+    expect(clusterAfter("spark-submit --master yarn a.jar", ...losses).run("apps").apps[0].state).toBe(state);
+  });
+
   test("shows what runs, what waits and what is on disk", () => {
     const cluster = clusterAfter(YARN, "advance 5s", "create-rdd 1 --partitions 12 --size 1m --task-time 10s");
     cluster.script("create-rdd 2 --shuffle 1 --partitions 2 --size 1m\nrun-job 2 --no-wait\nadvance 15s");

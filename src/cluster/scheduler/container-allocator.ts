@@ -33,7 +33,8 @@ export const newAllocator = (
 export interface ContainerExit {
   readonly executorId: string;
   readonly exitCode: number;
-  readonly withHost: boolean;
+  /** As when a node is lost or preempted, which neither manager counts as a failure. */
+  readonly reclaimed: boolean;
 }
 
 /** Stands for Spark's YarnAllocator and ExecutorPodsAllocator, on a cluster that always has room. */
@@ -72,12 +73,12 @@ export class ContainerAllocator implements ClusterManager {
   }
 
   /** The manager tells the driver why a container has ended, which decides whether its tasks are to blame. */
-  containerExited({ executorId, exitCode, withHost }: ContainerExit): void {
+  containerExited({ executorId, exitCode, reclaimed }: ContainerExit): void {
     const { backend, platform } = this.driver;
-    const failed = !withHost && exitCode !== 0 && exitCode !== TERMINATED;
-    const reason = withHost ? "its container was lost with its host" : `its container exited with code ${exitCode}`;
+    const failed = !reclaimed && exitCode !== 0 && exitCode !== TERMINATED;
+    const reason = reclaimed ? "the cluster took its container back" : `its container exited with code ${exitCode}`;
     if (backend.executors.has(executorId))
-      backend.remove({ executorId, reason, workerHost: null, causedByApp: !withHost && exitCode !== 0 });
+      backend.remove({ executorId, reason, workerHost: null, causedByApp: !reclaimed && exitCode !== 0 });
     if (failed) this.state.failures++;
     if (failed && this.wouldGiveUp(0))
       return this.driver.stop(
