@@ -55,6 +55,8 @@ export const executors = defineCommand({
   effect: "view",
   run: (_, { app }) => ({ executors: executorRows(app) }),
   show(result, _, { app, session }) {
+    const { ended } = app.driver.state;
+    if (ended !== null && result.executors.length === 0) return [`${app.name} has ended: ${ended}.`];
     const note = noteOnFleet(app);
     if (note) session.note(note);
     return showExecutors(result.executors, unlistedExecutors(app));

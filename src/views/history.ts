@@ -47,7 +47,9 @@ export function showWhy(told: {
   else if (told.historyCut) lines.push("(Only recent events are kept, so the story may begin earlier.)");
   if (shown.length === 0) lines.push("No kept event mentions it.");
   for (const [index, { time, node, text, cause }] of shown.entries()) {
-    if (cause !== shown[index - 1]?.cause) lines.push(`At ${formatDuration(time)}, because of ${cause}`);
+    const before = shown[index - 1];
+    if (cause !== before?.cause) lines.push(`At ${formatDuration(time)}, because of ${cause}`);
+    else if (time !== before.time) lines.push(`At ${formatDuration(time)}`);
     lines.push(`  ${node}  ${text}`);
   }
   return lines;

@@ -228,6 +228,16 @@ describe("a manager of containers", () => {
     expect(clusterAfter("spark-submit --master yarn a.jar", ...losses).run("apps").apps[0].state).toBe(state);
   });
 
+  test("has its story told with the time of each step", () => {
+    const job = ["create-rdd 1 --partitions 3 --size 1m --task-time 1m", "run-job 1 --no-wait", "advance 3s"];
+    const story = shownBy(`submit-app a --master yarn ${conf(ALLOCATION)}`, ...job, "why a");
+    expect(story).toMatch(/At 1s, because.*\n.*wants 1 executor\nAt 2s\n.*wants 3 executors/);
+  });
+
+  test("has no executors to list once its application has ended, and says so", () => {
+    expect(shownBy(YARN, "stop-app a", "executors")).toContain("a has ended: it was stopped.");
+  });
+
   test("shows what runs, what waits and what is on disk", () => {
     const cluster = clusterAfter(YARN, "advance 5s", "create-rdd 1 --partitions 12 --size 1m --task-time 10s");
     cluster.script("create-rdd 2 --shuffle 1 --partitions 2 --size 1m\nrun-job 2 --no-wait\nadvance 15s");
