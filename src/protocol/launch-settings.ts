@@ -55,6 +55,10 @@ export const LAUNCH_SETTINGS = {
       "Executor failures that fail an application on YARN and Kubernetes. Unset, twice its executors, and at least 3.",
     ),
   ),
+  failureValidityMs: formerly(
+    ["spark.yarn.executor.failuresValidityInterval"],
+    unset("spark.executor.failuresValidityInterval", millis, "How long such a failure counts. Unset, for ever."),
+  ),
   authenticate: atStart(
     setting(
       "spark.authenticate",

@@ -4,6 +4,7 @@ export type TimerName =
   | "app-registration"
   | "container-start"
   | "decommission-check"
+  | "failure-expiry"
   | "executor-termination"
   | "expiry-check"
   | "failed-start"

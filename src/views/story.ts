@@ -29,6 +29,7 @@ export const TIMERS: Record<TimerName, string> = {
   "app-registration": "a driver's attempt to register",
   "container-start": "blockctl.executorStartup",
   "decommission-check": "the end of decommissioning",
+  "failure-expiry": "spark.executor.failuresValidityInterval",
   "executor-termination": "an ExecutorRunner's wait for its process to end",
   "expiry-check": "the driver's check for silent executors",
   "failed-start": "a failed start",

@@ -228,6 +228,16 @@ describe("a manager of containers", () => {
     expect(clusterAfter("spark-submit --master yarn a.jar", ...losses).run("apps").apps[0].state).toBe(state);
   });
 
+  test.each([
+    ["30s", "FAILED"],
+    ["31s", "RUNNING"],
+  ])("counts failures for their validity interval: one every %s leaves the application %s", (gap, state) => {
+    const losses = ["1", "2", "3", "4", "5"].map((id) => `advance ${gap}\nkill-executor ${id}`);
+    const cluster = clusterAfter(`${YARN} ${conf("spark.yarn.executor.failuresValidityInterval=1m")}`);
+    cluster.script(losses.slice(0, state === "FAILED" ? 3 : 5).join("\n"));
+    expect(cluster.run("apps").apps[0].state).toBe(state);
+  });
+
   test("has its story told with the time of each step", () => {
     const job = ["create-rdd 1 --partitions 3 --size 1m --task-time 1m", "run-job 1 --no-wait", "advance 3s"];
     const story = shownBy(`submit-app a --master yarn ${conf(ALLOCATION)}`, ...job, "why a");

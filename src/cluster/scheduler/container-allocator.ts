@@ -44,6 +44,7 @@ export class ContainerAllocator implements ClusterManager {
     readonly state: AllocatorState,
   ) {
     driver.env.onTimer("container-start", () => this.startDue());
+    driver.env.onTimer("failure-expiry", () => void state.failures--);
   }
 
   requestTotal(total: number): Future<boolean> {
@@ -79,7 +80,7 @@ export class ContainerAllocator implements ClusterManager {
     const reason = reclaimed ? "the cluster took its container back" : `its container exited with code ${exitCode}`;
     if (backend.executors.has(executorId))
       backend.remove({ executorId, reason, workerHost: null, causedByApp: !reclaimed && exitCode !== 0 });
-    if (failed) this.state.failures++;
+    if (failed) this.countFailure();
     if (failed && this.wouldGiveUp(0))
       return this.driver.stop(
         TOO_MANY_FAILURES,
@@ -97,6 +98,14 @@ export class ContainerAllocator implements ClusterManager {
     const limit = conf.maxExecutorFailures ?? Math.max(FEWEST_FAILURES_ALLOWED, 2 * executors);
     if (manager === "YARN") return failures + more >= limit;
     return manager === "Kubernetes" && !isBefore(conf.sparkVersion, "3.5") && failures + more > limit;
+  }
+
+  /** ExecutorFailureTracker. A failure still counts at the very end of its interval. */
+  private countFailure(): void {
+    const { env, platform } = this.driver;
+    const { failureValidityMs } = platform.conf;
+    this.state.failures++;
+    if (failureValidityMs) env.setTimer("failure-expiry", failureValidityMs + 1);
   }
 
   /** Executors that were started by hand count too. */
