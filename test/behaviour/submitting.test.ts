@@ -156,6 +156,7 @@ describe("Spark would not start", () => {
     [`${conf(ALLOCATION, "blockctl.sparkVersion=3.3")}`, "a way to keep map outputs"],
     [conf("spark.rpc.message.maxSize=2048"), "at most 2047"],
     [conf("spark.kryoserializer.buffer.max=2g"), "at most 2047m"],
+    ["--deploy-mode Cluster", "lower case"],
     ["--master local --deploy-mode cluster", "local mode has no cluster"],
     ["--master yarn-cluster", "no master since Spark 3.0"],
     ["--proxy-user a --principal b", "only one of"],

@@ -35,6 +35,8 @@ const asWritten = (placeholder: string, check: (text: string) => unknown): Kind<
 
 const heap = asWritten("SIZE", SETTINGS.executorMemory.parse);
 
+const modes = kind.choice("client", "cluster");
+
 const pair: Kind<[key: string, value: string]> = {
   placeholder: "KEY=VALUE",
   parse(text) {
@@ -48,7 +50,10 @@ export const SUBMIT_FLAGS = {
     { ...asWritten("URL", parseMasterUrl), complete: () => ["yarn", "k8s://", "spark://", "local"] },
     "yarn, k8s://…, spark://… or local[N]; no address is contacted",
   ),
-  deployMode: optional(kind.choice("client", "cluster"), "In cluster mode the driver ends with its host"),
+  deployMode: optional(
+    { ...modes, ...asWritten(modes.placeholder, modes.parse) },
+    "In cluster mode the driver ends with its host",
+  ),
   numExecutors: optional(kind.integer(0, MAX_EXECUTORS), "Executors on YARN or Kubernetes; the default is 2"),
   executorMemory: optional(heap, "Each executor's heap; the default is spark.executor.memory"),
   executorCores: optional(
@@ -184,6 +189,8 @@ function* spellingReasons(values: SettingValues, { deployMode }: Conf): Iterable
     const is = `${key} is ${quoted(value)}`;
     if (setting === SETTINGS.fallbackStorage) {
       if (!value.endsWith("/")) yield `${key} must end in a slash.`;
+    } else if (setting === SETTINGS.deployMode) {
+      if (value !== deployMode) yield `${is}. Write it in lower case.`;
     } else if (setting === SETTINGS.unrollThreshold || setting === SETTINGS.cachedPeersTtlMs) {
       if (AMOUNT.test(value)) yield `${is}, and takes a number with no unit.`;
     } else if (AMOUNT.test(value) && !SPARK_AMOUNT.test(value))
