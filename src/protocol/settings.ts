@@ -442,13 +442,13 @@ export const initialTargetOf = ({ minExecutors, initialExecutors, executorInstan
 /** Keys with their values, as users write them. */
 export type SettingValues = ReadonlyMap<string, string>;
 
-const ALL = Object.entries(SETTINGS).map(([name, each]) => ({ name, ...each }));
+const ALL = Object.entries<Setting<unknown>>(SETTINGS);
 
-const BY_KEY = new Map(ALL.flatMap((each) => [each.key, ...(each.olderKeys ?? [])].map((key) => [key, each] as const)));
+const BY_KEY = new Map(ALL.flatMap(([, each]) => [each.key, ...(each.olderKeys ?? [])].map((key) => [key, each])));
 
-export const settingKeys = (): string[] => ALL.map(({ key }) => key);
+export const settingKeys = (): string[] => ALL.map(([, { key }]) => key);
 
-/** Also by an older name. */
+/** Also by an older name. It is the entry of SETTINGS itself, so it can be compared with one. */
 export const findSetting = (key: string): Setting<unknown> | undefined => BY_KEY.get(key);
 
 /** Masters, workers and the network read these, so no application can have values of its own. */
@@ -467,16 +467,17 @@ export function underCurrentNames(values: SettingValues): Map<string, string> {
 }
 
 const DEFAULTS = Object.fromEntries(
-  ALL.map(({ name, initial, parse }) => [name, initial === undefined ? undefined : parse(initial)]),
+  ALL.map(([name, { initial, parse }]) => [name, initial === undefined ? undefined : parse(initial)]),
 ) as Conf;
 
 /** Spark's defaults, overridden by the keys that a user has set and the chosen release reads. */
 export function readConf(values: SettingValues): Conf {
   const conf = { ...DEFAULTS };
   const release = parseVersion(values.get(SETTINGS.sparkVersion.key) ?? DEFAULTS.sparkVersion);
-  for (const [key, text] of underCurrentNames(values)) {
-    const known = BY_KEY.get(key);
-    if (known && existsIn(known, release)) Object.assign(conf, { [known.name]: known.parse(text) });
+  const current = underCurrentNames(values);
+  for (const [name, each] of ALL) {
+    const text = current.get(each.key);
+    if (text !== undefined && existsIn(each, release)) Object.assign(conf, { [name]: each.parse(text) });
   }
   return conf;
 }

@@ -122,6 +122,10 @@ describe("settings", () => {
     expect(cluster.run(`set ${key} 1`).warning).toBe(note);
   });
 
+  test("of a release that is newer than any we know get a warning", () => {
+    expect(clusterAfter().run(version("5.0")).warning).toContain("knows Spark up to 4.1");
+  });
+
   test("a value that begins with a dash is no flag", () => {
     const { warning } = clusterAfter().run("set spark.executor.extraJavaOptions -XX:+UseG1GC");
     expect(warning).toContain("does not emulate");
@@ -156,6 +160,9 @@ describe("Spark would not start", () => {
     [`${conf(ALLOCATION, "blockctl.sparkVersion=3.3")}`, "a way to keep map outputs"],
     [conf("spark.rpc.message.maxSize=2048"), "at most 2047"],
     [conf("spark.kryoserializer.buffer.max=2g"), "at most 2047m"],
+    ["--driver-memory 2GB", "one letter"],
+    [conf("spark.storage.unrollMemoryThreshold=1m"), "no unit"],
+    [conf("spark.storage.decommission.fallbackStorage.path=s3a://bucket/dir"), "end in a slash"],
     ["--deploy-mode Cluster", "lower case"],
     ["--master local --deploy-mode cluster", "local mode has no cluster"],
     ["--master yarn-cluster", "no master since Spark 3.0"],
@@ -171,6 +178,8 @@ describe("Spark would not start", () => {
 
   test.each([
     "--executor-memory 450m",
+    "--deploy-mode cluster --driver-memory 2GB",
+    conf("spark.storage.decommission.fallbackStorage.path=s3a://id:key@bucket/dir/"),
     conf("spark.rpc.message.maxSize=2047", "spark.kryoserializer.buffer.max=2047m"),
     conf("spark.memory.fraction=1.", "spark.memory.storageFraction=3e-1"),
     conf("spark.network.timeout=60s"),
