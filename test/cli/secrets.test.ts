@@ -40,7 +40,14 @@ describe.each(SETS)("`%s`", (set) => {
   test("leaves none in a script's echo, export, transcript, JUnit report or exploration", () => {
     const race = readFileSync(join(ROOT, "examples", "removed-executor-returns.blk"), "utf8");
     const scripts = workspace({
-      "good.blk": lines("register-executor e1", set, "settings", `what-if ${set}`, "expect lostBlocks == 0", "export"),
+      "good.blk": lines(
+        "register-executor e1",
+        set,
+        "settings",
+        `what-if ${set}`,
+        "expect lostBlocks == null",
+        "export",
+      ),
       "kept.blk": lines("register-executor e1", set, "expect warning != x", "export"),
       "wrong.blk": lines(`! ${set}`),
       "race.txt": lines(set, "set blockctl.sparkVersion 3.1", race),
