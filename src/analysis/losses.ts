@@ -147,8 +147,8 @@ export function reportLosses(
     lostStreamBlocks: blocks.filter(({ block }) => isStream(block)).length,
     unneededMapOutputs: fromRest ? null : outputs.filter(isUnneeded).length,
     rdds: byOwner(blocks.filter(({ block }) => isRdd(block))).map(({ app, id: rdd, touched }) => ({
-      app,
       rdd,
+      app,
       ...namesOf(cluster.apps.get(app)?.driver.graph.rdds.get(rdd)),
       lostBlocks: touched.length,
       lostBytes: bytesOf(touched),
@@ -156,8 +156,8 @@ export function reportLosses(
       ...recovery(touched),
     })),
     shuffles: byOwner(outputs).map(({ app, id: shuffle, touched }) => ({
-      app,
       shuffle,
+      app,
       needed: !touched.every(isUnneeded),
       lostMapOutputs: touched.length,
       lostShuffleBytes: bytesOf(touched),
