@@ -39,9 +39,24 @@ describe("a pasted line", () => {
     ["--master yarn --total-executor-cores 8 a.jar", "ignores --total-executor-cores on YARN"],
     [`--master yarn ${conf("spark.executor.memoryOverHead=1g")} a.jar`, "Did you mean spark.executor.memoryOverhead?"],
     [`--master yarn ${conf("spark.speculation=true")} a.jar`, "may differ: spark.speculation"],
+    [`--master yarn ${conf("spark.cores.max=8")} a.jar`, "ignores spark.cores.max on YARN"],
+    [`--master k8s://api --num-executors 5 ${conf("blockctl.sparkVersion=2.4")} a.jar`, "ignores --num-executors"],
+    [`--master yarn ${conf("spark.executor.pyspark.memory=1g")} a.jar`, "leaves out spark.executor.pyspark.memory"],
     ["a.jar", "runs in local mode"],
   ])("%s has a note", (rest, note) => {
     expect(clusterAfter().run(`spark-submit ${rest}`).notes.join()).toContain(note);
+  });
+
+  test.each([
+    [false, ["Spark ignores spark.executor.instances under a standalone master."]],
+    [true, []],
+  ])("a standalone master reads spark.executor.instances only with dynamic allocation: %s", (isOn, notes) => {
+    const flags = conf("spark.executor.instances=2", `spark.dynamicAllocation.enabled=${isOn}`);
+    expect(clusterAfter("start-master m1").run(`spark-submit ${flags} a.jar`).notes).toEqual(notes);
+  });
+
+  test("one for a shell of Spark's is told the form that works", () => {
+    expect(failureOf(clusterAfter(), "./bin/pyspark --master yarn").message).toContain("spark-submit FLAGS… shell.py");
   });
 
   test("a variable that Spark would read is not passed over", () => {
@@ -89,6 +104,28 @@ describe("settings", () => {
     expect(readConf(values)).toMatchObject({ executorTimeoutMs: 70_000, offHeapEnabled: true });
   });
 
+  test.each([
+    ["2.4", 1],
+    ["3.0", 0],
+  ])("count only from the release that brought them: a shuffle service on %s loses %i blocks", (release, lost) => {
+    const service = ["set spark.shuffle.service.enabled true", "set spark.shuffle.service.fetch.rdd.enabled true"];
+    const cluster = clusterAfter(...service, version(release), "register-executor e1");
+    cluster.run("put-block rdd_1_0 --size 1m --level DISK_ONLY");
+    expect(cluster.run("kill-executor e1").lostBlocks).toBe(lost);
+  });
+
+  test("that the release does not have yet get a note", () => {
+    const [cluster, key] = [clusterAfter(version("3.2")), "spark.executor.memoryOverheadFactor"];
+    const note = `Spark 3.2 ignores ${key}, which came in 3.3.`;
+    const result = cluster.run(`submit-app a --master yarn ${conf(`${key}=1`)}`);
+    expect(result).toMatchObject({ containerMemory: GiB + 384 * MiB, notes: [note] });
+    expect(cluster.run(`set ${key} 1`).warning).toBe(note);
+  });
+
+  test("of a release that is newer than any we know get a warning", () => {
+    expect(clusterAfter().run(version("5.0")).warning).toContain("knows Spark up to 4.1");
+  });
+
   test("a value that begins with a dash is no flag", () => {
     const { warning } = clusterAfter().run("set spark.executor.extraJavaOptions -XX:+UseG1GC");
     expect(warning).toContain("does not emulate");
@@ -121,6 +158,12 @@ describe("Spark would not start", () => {
     [conf(ALLOCATION, "spark.dynamicAllocation.schedulerBacklogTimeout=500ms"), "at least 1s"],
     [conf(ALLOCATION, NO_TRACKING), "a way to keep map outputs"],
     [`${conf(ALLOCATION, "blockctl.sparkVersion=3.3")}`, "a way to keep map outputs"],
+    [conf("spark.rpc.message.maxSize=2048"), "at most 2047"],
+    [conf("spark.kryoserializer.buffer.max=2g"), "at most 2047m"],
+    ["--driver-memory 2GB", "one letter"],
+    [conf("spark.storage.unrollMemoryThreshold=1m"), "no unit"],
+    [conf("spark.storage.decommission.fallbackStorage.path=s3a://bucket/dir"), "end in a slash"],
+    ["--deploy-mode Cluster", "lower case"],
     ["--master local --deploy-mode cluster", "local mode has no cluster"],
     ["--master yarn-cluster", "no master since Spark 3.0"],
     ["--proxy-user a --principal b", "only one of"],
@@ -135,6 +178,10 @@ describe("Spark would not start", () => {
 
   test.each([
     "--executor-memory 450m",
+    "--deploy-mode cluster --driver-memory 2GB",
+    conf("spark.storage.decommission.fallbackStorage.path=s3a://id:key@bucket/dir/"),
+    conf("spark.rpc.message.maxSize=2047", "spark.kryoserializer.buffer.max=2047m"),
+    conf("spark.memory.fraction=1.", "spark.memory.storageFraction=3e-1"),
     conf("spark.network.timeout=60s"),
     conf("spark.network.crypto.enabled=true", "spark.authenticate=true"),
     conf(ALLOCATION, NO_TRACKING, "spark.shuffle.service.enabled=true"),
@@ -180,6 +227,35 @@ describe("a manager of containers", () => {
     expect(listed(cluster)).toEqual([]);
     cluster.script("advance 1s\nkill-executor 1\nadvance 20s");
     expect(listed(cluster)).toEqual(["2", "3"]);
+  });
+
+  test.each([
+    ["kill-executor %", "FAILED"],
+    ["kill-host h%", "RUNNING"],
+    ["decommission % --deadline 10s", "RUNNING"],
+  ])("three times `%s` leaves the application %s", (loss, state) => {
+    const losses = ["1", "2", "3"].flatMap((id) => ["advance 5s", loss.replace("%", id)]);
+    expect(clusterAfter("spark-submit --master yarn a.jar", ...losses).run("apps").apps[0].state).toBe(state);
+  });
+
+  test.each([
+    ["30s", "FAILED"],
+    ["31s", "RUNNING"],
+  ])("counts failures for their validity interval: one every %s leaves the application %s", (gap, state) => {
+    const losses = ["1", "2", "3", "4", "5"].map((id) => `advance ${gap}\nkill-executor ${id}`);
+    const cluster = clusterAfter(`${YARN} ${conf("spark.yarn.executor.failuresValidityInterval=1m")}`);
+    cluster.script(losses.slice(0, state === "FAILED" ? 3 : 5).join("\n"));
+    expect(cluster.run("apps").apps[0].state).toBe(state);
+  });
+
+  test("has its story told with the time of each step", () => {
+    const job = ["create-rdd 1 --partitions 3 --size 1m --task-time 1m", "run-job 1 --no-wait", "advance 3s"];
+    const story = shownBy(`submit-app a --master yarn ${conf(ALLOCATION)}`, ...job, "why a");
+    expect(story).toMatch(/At 1s, because.*\n.*wants 1 executor\nAt 2s\n.*wants 3 executors/);
+  });
+
+  test("has no executors to list once its application has ended, and says so", () => {
+    expect(shownBy(YARN, "stop-app a", "executors")).toContain("a has ended: it was stopped.");
   });
 
   test("shows what runs, what waits and what is on disk", () => {

@@ -33,7 +33,8 @@ export const newAllocator = (
 export interface ContainerExit {
   readonly executorId: string;
   readonly exitCode: number;
-  readonly withHost: boolean;
+  /** As when a node is lost or preempted, which neither manager counts as a failure. */
+  readonly reclaimed: boolean;
 }
 
 /** Stands for Spark's YarnAllocator and ExecutorPodsAllocator, on a cluster that always has room. */
@@ -43,6 +44,7 @@ export class ContainerAllocator implements ClusterManager {
     readonly state: AllocatorState,
   ) {
     driver.env.onTimer("container-start", () => this.startDue());
+    driver.env.onTimer("failure-expiry", () => void state.failures--);
   }
 
   requestTotal(total: number): Future<boolean> {
@@ -72,13 +74,13 @@ export class ContainerAllocator implements ClusterManager {
   }
 
   /** The manager tells the driver why a container has ended, which decides whether its tasks are to blame. */
-  containerExited({ executorId, exitCode, withHost }: ContainerExit): void {
+  containerExited({ executorId, exitCode, reclaimed }: ContainerExit): void {
     const { backend, platform } = this.driver;
-    const failed = !withHost && exitCode !== 0 && exitCode !== TERMINATED;
-    const reason = withHost ? "its container was lost with its host" : `its container exited with code ${exitCode}`;
+    const failed = !reclaimed && exitCode !== 0 && exitCode !== TERMINATED;
+    const reason = reclaimed ? "the cluster took its container back" : `its container exited with code ${exitCode}`;
     if (backend.executors.has(executorId))
-      backend.remove({ executorId, reason, workerHost: null, causedByApp: !withHost && exitCode !== 0 });
-    if (failed) this.state.failures++;
+      backend.remove({ executorId, reason, workerHost: null, causedByApp: !reclaimed && exitCode !== 0 });
+    if (failed) this.countFailure();
     if (failed && this.wouldGiveUp(0))
       return this.driver.stop(
         TOO_MANY_FAILURES,
@@ -96,6 +98,14 @@ export class ContainerAllocator implements ClusterManager {
     const limit = conf.maxExecutorFailures ?? Math.max(FEWEST_FAILURES_ALLOWED, 2 * executors);
     if (manager === "YARN") return failures + more >= limit;
     return manager === "Kubernetes" && !isBefore(conf.sparkVersion, "3.5") && failures + more > limit;
+  }
+
+  /** ExecutorFailureTracker. A failure still counts at the very end of its interval. */
+  private countFailure(): void {
+    const { env, platform } = this.driver;
+    const { failureValidityMs } = platform.conf;
+    this.state.failures++;
+    if (failureValidityMs) env.setTimer("failure-expiry", failureValidityMs + 1);
   }
 
   /** Executors that were started by hand count too. */

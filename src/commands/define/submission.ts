@@ -1,8 +1,10 @@
 // From a submission's flags and settings to the application that Spark would start, or to why it would not.
 import type { Cluster } from "../../cluster/cluster.ts";
 import { type Launch, type Manager, managerWithoutMaster } from "../../cluster/launch.ts";
+import { isPython } from "../../protocol/container.ts";
 import { isHarmless } from "../../protocol/foreign-settings.ts";
 import { parseMasterUrl } from "../../protocol/master-url.ts";
+import { existsIn } from "../../protocol/setting.ts";
 import {
   type Conf,
   findSetting,
@@ -11,6 +13,7 @@ import {
   SETTINGS,
   type SettingValues,
 } from "../../protocol/settings.ts";
+import { isBefore } from "../../protocol/versions.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { quoted } from "../../support/text.ts";
 import type { Remark } from "../../views/submission.ts";
@@ -32,6 +35,8 @@ const asWritten = (placeholder: string, check: (text: string) => unknown): Kind<
 
 const heap = asWritten("SIZE", SETTINGS.executorMemory.parse);
 
+const modes = kind.choice("client", "cluster");
+
 const pair: Kind<[key: string, value: string]> = {
   placeholder: "KEY=VALUE",
   parse(text) {
@@ -45,7 +50,10 @@ export const SUBMIT_FLAGS = {
     { ...asWritten("URL", parseMasterUrl), complete: () => ["yarn", "k8s://", "spark://", "local"] },
     "yarn, k8s://…, spark://… or local[N]; no address is contacted",
   ),
-  deployMode: optional(kind.choice("client", "cluster"), "In cluster mode the driver ends with its host"),
+  deployMode: optional(
+    { ...modes, ...asWritten(modes.placeholder, modes.parse) },
+    "In cluster mode the driver ends with its host",
+  ),
   numExecutors: optional(kind.integer(0, MAX_EXECUTORS), "Executors on YARN or Kubernetes; the default is 2"),
   executorMemory: optional(heap, "Each executor's heap; the default is spark.executor.memory"),
   executorCores: optional(
@@ -89,14 +97,14 @@ export function planLaunch(cluster: Cluster, submission: Submission): { launch: 
   const given = new Map(pairs);
   const settings = ownSettings(given, submission);
   const confNow = (): Conf => readConf(cluster.settingsWith(settings));
-  const remarks = [...remarksOnKeys(given)];
+  const remarks = [...remarksOnKeys(given, confNow())];
   const manager = chooseManager(cluster, confNow(), file !== undefined);
   if (manager === "local" && confNow().master === undefined) {
     settings.set(SETTINGS.master.key, "local[*]");
     remarks.push({ kind: "no-master" });
   }
-  const ignored = applySizeFlags(settings, submission, manager);
-  if (ignored.length > 0) remarks.push({ kind: "ignored-flags", flags: ignored, manager });
+  const ignored = applySizeFlags(settings, submission, manager, confNow());
+  if (ignored.length > 0) remarks.push({ kind: "ignored", names: ignored, manager });
   if (file !== undefined) addLanguage(settings, file, confNow());
   const conf = confNow();
   const launch = { name, manager, settings, initialExecutors };
@@ -142,11 +150,19 @@ function chooseManager(cluster: Cluster, conf: Conf, isSparkSubmit: boolean): Ma
   });
 }
 
-/** Returns the flags that Spark ignores under this manager. */
-function applySizeFlags(settings: Map<string, string>, flags: Flags, manager: Manager): string[] {
-  const given = SIZE_FLAGS.filter(([flag]) => flags[flag] !== undefined);
-  for (const [flag, key, under] of given) if (under.includes(manager)) settings.set(key, String(flags[flag]));
-  return given.filter(([, , under]) => !under.includes(manager)).map(([flag]) => flagName(flag));
+/** Returns the flags, and the settings that they stand for, that Spark ignores under this manager. */
+function applySizeFlags(settings: Map<string, string>, flags: Flags, manager: Manager, conf: Conf): string[] {
+  const ignored: string[] = [];
+  for (const [flag, key, under] of SIZE_FLAGS) {
+    const isRead = under.includes(manager);
+    const isInitialTarget = flag === "numExecutors" && manager === "standalone" && conf.dynamicAllocation;
+    if (settings.has(key) && !isRead && !isInitialTarget) ignored.push(key);
+    if (flags[flag] === undefined) continue;
+    const isYarnsAlone = flag === "numExecutors" && manager === "Kubernetes" && isBefore(conf.sparkVersion, "3.0");
+    if (isRead && !isYarnsAlone) settings.set(key, String(flags[flag]));
+    else ignored.push(flagName(flag));
+  }
+  return ignored;
 }
 
 function languageOf(file = ""): Conf["podLanguage"] {
@@ -173,6 +189,8 @@ function* spellingReasons(values: SettingValues, { deployMode }: Conf): Iterable
     const is = `${key} is ${quoted(value)}`;
     if (setting === SETTINGS.fallbackStorage) {
       if (!value.endsWith("/")) yield `${key} must end in a slash.`;
+    } else if (setting === SETTINGS.deployMode) {
+      if (value !== deployMode) yield `${is}. Write it in lower case.`;
     } else if (setting === SETTINGS.unrollThreshold || setting === SETTINGS.cachedPeersTtlMs) {
       if (AMOUNT.test(value)) yield `${is}, and takes a number with no unit.`;
     } else if (AMOUNT.test(value) && !SPARK_AMOUNT.test(value))
@@ -197,7 +215,7 @@ function* submitReasons(submission: Submission, conf: Conf, manager: Manager): I
     yield "a standalone master cannot run the driver of a Python or R application. Use --deploy-mode client.";
 }
 
-function* remarksOnKeys(given: SettingValues): Iterable<Remark> {
+function* remarksOnKeys(given: SettingValues, { sparkVersion }: Conf): Iterable<Remark> {
   const foreign = [...given].filter(([key, value]) => !findSetting(key) && !isHarmless(key, value)).map(([key]) => key);
   const notEmulated: string[] = [];
   for (const key of foreign) {
@@ -208,12 +226,13 @@ function* remarksOnKeys(given: SettingValues): Iterable<Remark> {
   if (notEmulated.length > 0) yield { kind: "not-emulated", keys: notEmulated };
   const clusterWide = [...given.keys()].filter((key) => findSetting(key) && isClusterWide(key));
   if (clusterWide.length > 0) yield { kind: "cluster-wide", keys: clusterWide };
+  for (const setting of Array.from(given.keys(), findSetting))
+    if (setting && !existsIn(setting, sparkVersion)) yield { kind: "too-new", setting, sparkVersion };
 }
 
-function* remarksOnManager(
-  { master, machineCores, shuffleService, dynamicAllocation }: Conf,
-  manager: Manager,
-): Iterable<Remark> {
+function* remarksOnManager(conf: Conf, manager: Manager): Iterable<Remark> {
+  const { master, machineCores, shuffleService, dynamicAllocation, pysparkMemory } = conf;
+  if (pysparkMemory && IN_CONTAINERS.includes(manager) && !isPython(conf)) yield { kind: "python-not-counted" };
   if (master?.manager === "local" && master.threads === null) yield { kind: "assumed-cores", cores: machineCores };
   if (manager === "local" && dynamicAllocation) yield { kind: "local-allocation" };
   if (manager === "Kubernetes" && shuffleService) yield { kind: "service-on-kubernetes" };
