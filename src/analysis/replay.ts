@@ -233,7 +233,7 @@ export class Replay {
       env.spawn("reading a broadcast", holdBroadcast(blockManager, id, size, Math.ceil(size * PIECES_SHARE)));
   }
 
-  /** Spark broadcasts a job's code. That is small, but it too reserves the first step of unrolling, which can evict. */
+  /** Spark broadcasts a stage's code. That is small, but it too reserves the first step of unrolling, which can evict. */
   private sendTaskBinary(): void {
     const { executors, conf } = this.app;
     const id = this.nextBroadcastId++;
@@ -245,13 +245,11 @@ export class Replay {
           holdBroadcast(blockManager, id, TASK_BINARY_BYTES, TASK_BINARY_BYTES * PIECES_SHARE),
         );
     }
-    this.cluster.network.settle();
   }
 
   private submit({ rdd, partitions, writes }: JobStep): RunningJob | undefined {
     const { dag, graph, status } = this.app.driver;
     if (partitions?.length === 0 || graph.rdd(rdd).partitions === 0) return undefined;
-    if (this.isOfLog) this.sendTaskBinary();
     const job = writes === null ? dag.runJob(rdd, partitions ?? undefined) : dag.submitMapStage(writes);
     this.latest = { job, summary: (status.jobs.byId.get(job.id) as JobData).summary };
     return this.latest;
@@ -290,6 +288,7 @@ export class Replay {
   }
 
   private watch(what: Happening, node: string): void {
+    if (what.type === "stage-submitted" && this.isOfLog) this.sendTaskBinary();
     const wentToDisk = what.type === "spilled" || (what.type === "evicted" && what.toDisk);
     if (!wentToDisk || !isRdd(what.block)) return;
     const written = getOrInsert(this.onDisk, ownerOf(what.block), () => new Set());

@@ -25,7 +25,7 @@ export function describeCaveat(caveat: Caveat): string {
     case "missing-tasks":
       return `The log lacks ${count(caveat.count, "task")} of stages that finished, so it cannot show what they cached or computed again. A busy driver drops events, and so does spark.eventLog.excludedPatterns.`;
     case "unclear-tasks":
-      return `What ${count(caveat.count, "task")} read fits no known block, so more may have been computed again than is counted. ${RECORD_SIZES}`;
+      return `The metrics of ${count(caveat.count, "task")} do not tell a read from a computation, so more may have been computed again than is counted. ${RECORD_SIZES}`;
     case "migrated-outputs":
       return "Only block updates show where a decommissioned executor's map outputs went, so they are left out.";
     case "rest":

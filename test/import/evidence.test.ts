@@ -40,6 +40,18 @@ test("a task that needs a block twice and reads no bytes has had it refused, and
   expect(await resultOf(log)).toMatchObject({ recomputedPartitions: 2, unsizedPartitions: 1 });
 });
 
+test.each([
+  [15, null],
+  [100, 0],
+])("in %i MiB, with a file that no task read alone, the recomputed partitions are %s", async (memory, answer) => {
+  const log = madeUpLog({ memory: memory * MiB });
+  const cached = rdd(1, { from: [fileOf()], level: "MEMORY_ONLY_SER" });
+  const twice = [2, 3].map((id) => rdd(id, { from: [cached], level: "NONE" }));
+  log.job(rdd(4, { from: twice, level: "NONE" }), { read: 20 * MiB });
+  log.job(cached, { read: 10 * MiB });
+  expect(await resultOf(log)).toMatchObject({ recomputedPartitions: answer });
+});
+
 test("a block that could go to disk is not taken to be missing, though its parent has the same size", async () => {
   const log = madeUpLog({ memory: 30 * MiB });
   const parent = rdd(1, { level: "MEMORY_AND_DISK" });

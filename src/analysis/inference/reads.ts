@@ -12,7 +12,7 @@ import type { Lineage, RddNode } from "./lineage.ts";
 import { interleave, isGoneBy, leftGracefully, type Milestone } from "./milestones.ts";
 import { levelOf, SizeBook } from "./sizes.ts";
 import { overlaps, type TaskTrace, type Work } from "./tasks.ts";
-import { keyOf, type Place, type Slice } from "./walk.ts";
+import { keyOf, type Place, type Read, type Slice } from "./walk.ts";
 
 export interface CacheUse {
   readonly reads: readonly Slice[];
@@ -103,7 +103,8 @@ class Tracer implements ReadTrace {
     const isRoomy = hasRoom && !book.underPressure;
     const { reading, fit } = this.asWaiter(work) ?? explain(book, work, (slice) => this.placeOf(slice, work), isRoomy);
     if (this.isLast || !this.races.has(work)) book.learn(reading, work);
-    if (fit === "no" && !isRoomy && reading.reads.some(({ isSafe }) => !isSafe)) this.unclearTasks++;
+    const isUnclear = (read: Read): boolean => !read.isSafe && (fit === "no" || book.ofUnknownFiles.has(keyOf(read)));
+    if (!isRoomy && !book.sizesLogged && reading.reads.some(isUnclear)) this.unclearTasks++;
     for (const read of reading.reads) {
       this.read.add(read.rdd.id);
       this.noteRace(read, work);

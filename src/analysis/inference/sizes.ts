@@ -46,6 +46,8 @@ export class SizeBook {
   readonly straightToDisk = new Set<number>();
   /** By persisted RDD, the most records that a task read from files to compute a partition of it. */
   readonly longestScans = new Map<number, FileInput>();
+  /** The blocks whose files were only read along with other blocks, so that a second scan would pass for a read. */
+  readonly ofUnknownFiles = new Set<number>();
   private readonly byRdd = new Map<number, Partitions>();
   private readonly files = new Map<number | string, FileInput>();
   private readonly fileSizes = new Set<number>();
@@ -148,15 +150,22 @@ export class SizeBook {
         if (recordsRead > (this.longestScans.get(rdd.id)?.records ?? 0))
           this.longestScans.set(rdd.id, { bytes: bytesRead, records: recordsRead });
     }
+    if (files.length > 0 && this.inputOf(files) === undefined)
+      for (const block of computes) this.ofUnknownFiles.add(keyOf(block));
     for (const block of computes) {
       // A task's totals measure a block only if all of them went into it.
       const isSole = block.fetches > 0 ? block.fetches === fetches.length : block.inputs === inputCount(reading);
-      // A cached table counts batches as its records, which are too few to measure by.
-      const input = block.fetches > 0 ? fetched : reads.length > 0 ? bytesRead : recordsRead;
+      const input = block.fetches > 0 ? fetched : this.rowsBehind(reads, recordsRead, bytesRead);
       const { inputs } = this.of(block.rdd);
       // A task that only fills the cache stops reading as soon as its block is refused.
       if (isSole && input) inputs[block.partition] = Math.max(inputs[block.partition] || 0, input);
     }
+  }
+
+  /** A block's own records may be batches, so one that was read stands for what went into it, or else for its size. */
+  private rowsBehind(reads: readonly Read[], recordsRead: number, bytesRead: number): number {
+    if (reads.length === 0) return recordsRead;
+    return sum(reads.map(({ rdd, partition }) => this.of(rdd).inputs[partition] as number)) || bytesRead;
   }
 
   /** Returns how many different blocks have no known size. If that is one, it has now. */
