@@ -4,6 +4,7 @@ import { type Application, Cluster } from "../cluster/cluster.ts";
 import { isDeparture, startsJob } from "../cluster/workload.ts";
 import { useMemory } from "../protocol/storage-level.ts";
 import { isBefore } from "../protocol/versions.ts";
+import { KiB } from "../support/units.ts";
 import {
   changedAllocation,
   changedSettings,
@@ -26,8 +27,11 @@ import { fleetOf, stepsOf } from "./workload.ts";
 /** With more of the cache than this of unknown size, a figure would be a guess. */
 const MOST_UNSIZED = 0.25;
 
-/** A log shows neither the task binaries and settings that Spark broadcasts, nor how its tasks will line up next time. */
+/** A log shows neither how its blocks' records differ in size, nor how its tasks will line up next time. */
 const MARGIN_SHARE = 0.05;
+
+/** Nor the task binaries and Hadoop settings that Spark has broadcast, unless a sample caught them. */
+const SMALL_BROADCASTS_BYTES = 512 * KiB;
 
 /** Why an application's jobs cannot be run again. */
 export type Obstacle =
@@ -167,7 +171,7 @@ export function findFit(cluster: Cluster, app: Application, question: Pick<Varia
   const floor = asLogged && check?.fitted === false ? loggedMemory : 0;
   const marginOn = (memory: number): number =>
     isImport(app) && memory > 0
-      ? inWholeKiB(memory * MARGIN_SHARE + Math.max(app.conf.unrollThreshold, check?.unexplainedBytes ?? 0))
+      ? inWholeKiB(memory * MARGIN_SHARE + Math.max(SMALL_BROADCASTS_BYTES, check?.unexplainedBytes ?? 0))
       : 0;
   const isUnexplained = check?.verdict === "kinder" && (!asLogged || least + marginOn(least) < loggedMemory);
   const guesswork = isGuesswork(app) || (asLogged && isUnexplained);

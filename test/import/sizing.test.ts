@@ -24,7 +24,7 @@ describe("fit", () => {
   test("states its margin, and gives no order to shrink", async () => {
     const fit = (await imported()).run("fit");
     expect(fit).toMatchObject({ confident: true, setting: null, memoryWithoutSpill: fit.memory });
-    expect(fit.margin / MiB).toBeCloseTo(needOf(fit) * 0.05 + 1, 2);
+    expect(fit.margin / MiB).toBeCloseTo(needOf(fit) * 0.05 + 0.5, 2);
   });
 
   test("names a setting when the logged run had too little", async () => {

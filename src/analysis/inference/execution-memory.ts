@@ -10,8 +10,11 @@ import { KiB } from "../../support/units.ts";
 import type { LoggedStage, RddNode } from "./lineage.ts";
 import type { Work } from "./tasks.ts";
 
-/** Beyond a row itself: its lengths and link in the page, and its slots in an array that may be three quarters empty. */
-const ROW_OVERHEAD_BYTES = 96;
+/** Beyond a row itself, a page has its lengths, its link and the header of its key. */
+const ROW_OVERHEAD_BYTES = 24;
+
+/** A row's slots in an array that has just doubled, while the old one is still held. */
+const MOST_ARRAY_BYTES_PER_ROW = 96;
 
 /** A hash map's array before it first grows. A sorter's is smaller. */
 const FIRST_ARRAY_BYTES = 256 * KiB;
@@ -80,9 +83,13 @@ export class ExecutionMemory {
     const width = this.rowWidthIn(work.stage);
     const sortsItsInput = clues.sorts && (work.recordsRead > 0 || rowsIn === 0);
     if (pages > MOST_EMPTY_PAGES || sortsItsInput || (rowsIn > 0 && width === 0)) return undefined;
-    const overhead = (rowsIn + clues.shuffleRecordsWritten) * ROW_OVERHEAD_BYTES + pages * FIRST_ARRAY_BYTES;
-    const arrays = peak - pages * this.pageBytes;
-    return arrays > overhead ? undefined : Math.ceil(rowsIn * width) + clues.shuffleDataSize + overhead;
+    const rows = rowsIn + clues.shuffleRecordsWritten;
+    // A partial aggregate has an array, and perhaps no page yet.
+    const mostArrays = rows * MOST_ARRAY_BYTES_PER_ROW + (pages + 1) * FIRST_ARRAY_BYTES;
+    const besidePages = peak - pages * this.pageBytes;
+    if (besidePages > mostArrays) return undefined;
+    const arrays = mostArrays < this.pageBytes ? besidePages : mostArrays;
+    return Math.ceil(rowsIn * width) + clues.shuffleDataSize + rows * ROW_OVERHEAD_BYTES + arrays;
   }
 
   /** Of the widest shuffle that a stage may read. */

@@ -265,11 +265,13 @@ def save(run, out, level=12):
     write_json(run.truth, out / "truth.json")
 
 
-def search(run, peak):
+def search(run, peak, most):
     """Runs well below the peak of the cache, then at more until it fits, and closes in on the least that does."""
     runs = []
 
     def fits(unified):
+        if unified > most:
+            sys.exit("It does not fit in the whole heap.")
         runs.append(run(int(unified)))
         return runs[-1].fits
 
@@ -313,7 +315,10 @@ def main():
         first = run(args.unified)
         save(first, args.out)
         (args.out / "program.py").write_text(args.program.read_text())
-        reruns = search(run, max(first.truth["peakCachedBytes"].values())) if args.search else list(map(run, args.rerun))
+        peak = max(first.truth["peakCachedBytes"].values(), default=0)
+        if args.search and peak == 0:
+            sys.exit("It caches nothing in memory, so there is nothing to search for.")
+        reruns = search(run, peak, args.memory - RESERVED) if args.search else list(map(run, args.rerun))
         if reruns:
             write_json([it.counts() for it in reruns], args.out / "reruns.json")
         tight = [it for it in reruns if not it.fits]
