@@ -1,3 +1,4 @@
+import { advise } from "./advise.ts";
 import * as blocks from "./blocks.ts";
 import type { Command } from "./define/command.ts";
 import * as executors from "./executors.ts";
@@ -114,7 +115,7 @@ export const TOPICS = [
       faults.wait,
     ],
   },
-  { title: "Real applications", commands: [real.importApp, real.replay, real.fit, real.report] },
+  { title: "Real applications", commands: [real.importApp, advise, real.replay, real.fit, real.report] },
   {
     title: "Understanding",
     commands: [why, understanding.whatIf, understanding.check, understanding.diagram, understanding.explain],

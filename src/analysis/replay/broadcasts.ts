@@ -15,7 +15,11 @@ const TASK_BINARY_BYTES = 16 * KiB;
 export class SparksBroadcasts {
   private nextId: number;
 
-  constructor(private readonly app: Application) {
+  constructor(
+    private readonly app: Application,
+    isOfLog: boolean,
+  ) {
+    if (isOfLog) app.driver.listenerBus.addListener(({ type }) => type === "StageSubmitted" && this.sendTaskBinary());
     this.nextId = [...app.driver.graph.state.broadcasts.keys()].reduce((next, id) => Math.max(next, id + 1), 0);
   }
 
@@ -24,8 +28,8 @@ export class SparksBroadcasts {
     this.send([...this.app.executors.values()], size);
   }
 
-  /** A job's code is small, but it too reserves the first step of unrolling, which can evict. */
-  sendTaskBinary(): void {
+  /** A stage's code is small, but it too reserves the first step of unrolling, which can evict. */
+  private sendTaskBinary(): void {
     const isNearlyFull = ({ blockManager: { state } }: Executor): boolean =>
       maxStorage(state.onHeap) - state.onHeap.storageUsed < this.app.conf.unrollThreshold;
     this.send([...this.app.executors.values()].filter(isNearlyFull), TASK_BINARY_BYTES);
@@ -35,6 +39,5 @@ export class SparksBroadcasts {
     const id = this.nextId++;
     for (const { env, blockManager } of executors)
       env.spawn("reading a broadcast", holdBroadcast(blockManager, id, size, Math.ceil(size * PIECES_SHARE)));
-    this.app.driver.env.network.settle();
   }
 }

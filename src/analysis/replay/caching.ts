@@ -43,7 +43,7 @@ function cached(original: Original, rdd: number, level: StorageLevel): Original 
 
 /** A log has neither the size nor the time of an RDD that it never cached. */
 export const isUnmeasured = (original: Original, rdd: number): boolean =>
-  original.pace !== null && levelOf(original, rdd) === null;
+  original.isOfLog && levelOf(original, rdd) === null;
 
 /** It takes at most as long as the lightest stage that computes it, so that much moves from each such stage to it. */
 function withOwnTime(original: Original, id: number): Original {

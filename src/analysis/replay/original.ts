@@ -17,6 +17,7 @@ export interface Original {
   readonly paging: Conditions["paging"] | undefined;
   readonly steps: readonly WorkloadStep[];
   readonly fleet: Fleet;
+  readonly isOfLog: boolean;
   /** Null for a scripted application, whose driver and executors take no time of their own. */
   readonly pace: Pace | null;
   /** False if an earlier release saved some of its jobs, without their times. */
@@ -36,6 +37,7 @@ export function originalOf(app: Application, settings: SettingValues, stepCount?
     paging: conditions?.paging,
     steps,
     fleet: fleetOf(steps),
+    isOfLog: app.imported !== null,
     pace: conditions?.pace ?? null,
     hasTimes: steps.every((step) => step.step !== "job" || step.atMs !== null),
   };

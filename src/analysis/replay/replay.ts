@@ -56,7 +56,7 @@ export class Replay {
     this.cluster = cluster;
     this.app = app;
     defineGraph(app.driver, original, variant);
-    this.broadcasts = new SparksBroadcasts(app);
+    this.broadcasts = new SparksBroadcasts(app, original.isOfLog);
     this.tally = new Tally(cluster, app);
     this.executors = new ReplayFleet(cluster, app, original, variant, supply);
     this.timetable = new Timetable(cluster.network, variant.timed === true, (step) => this.executors.take(step));
@@ -145,7 +145,6 @@ export class Replay {
     const { network } = this.cluster;
     if (costs) {
       this.pacer?.expect(costs);
-      this.broadcasts.sendTaskBinary();
       graph.define({ ...graph.rdd(rdd), actionTimesMs: timesUnder(this.variant, costs.timesMs) });
     }
     const job = writes === null ? dag.runJob(rdd, partitions ?? undefined) : dag.submitMapStage(writes);

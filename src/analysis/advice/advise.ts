@@ -1,0 +1,31 @@
+// Where a run's time went, and what to change.
+
+import type { Application, Cluster } from "../../cluster/cluster.ts";
+import { currentSettings } from "../changes.ts";
+import { type Caveat, replayCaveats } from "../imported.ts";
+import { type Fidelity, fidelityOf, Predictor } from "../prediction.ts";
+import { type Obstacle, obstacleToReplay } from "../sizing.ts";
+import type { Finding } from "./finding.ts";
+import { type TimeAccount, timeOf, type Usage, usageOf } from "./time.ts";
+
+export interface Advice extends Usage {
+  app: string;
+  name: string;
+  sparkVersion: string | null;
+  time: TimeAccount;
+  /** The largest saving first. Null if the jobs cannot be run again, for the reason in `obstacle`. */
+  findings: Finding[] | null;
+  obstacle: Obstacle | undefined;
+  fidelity: Fidelity | null;
+  caveats: Caveat[];
+}
+
+export function advise(cluster: Cluster, app: Application): Advice {
+  const { name = app.name, sparkVersion = app.conf.sparkVersion } = app.imported?.run ?? {};
+  const obstacle = obstacleToReplay(app, true);
+  const run = { app: app.name, name, sparkVersion, ...usageOf(app), time: timeOf(app), obstacle };
+  if (obstacle) return { ...run, findings: null, fidelity: null, caveats: [] };
+  const predictor = new Predictor(app, currentSettings(cluster, app));
+  const asItWas = predictor.measure(predictor.variant({}));
+  return { ...run, findings: [], fidelity: fidelityOf(app, asItWas, predictor.original), caveats: replayCaveats(app) };
+}
