@@ -1,6 +1,7 @@
 import { isatty } from "node:tty";
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { FORMATS } from "../commands/define/command.ts";
 import { COMMON_FLAGS, overview } from "../commands/define/usage.ts";
 import { COMMANDS, findCommand, TOPICS } from "../commands/registry.ts";
 import { help, mustFail } from "../commands/scripts.ts";
@@ -20,7 +21,6 @@ import { Stream } from "./stream.ts";
 import { wrap } from "./tables.ts";
 import type { TestOptions } from "./test-runner.ts";
 
-const FORMATS = ["table", "wide", "plain", "json"] as const;
 const SHELLS = ["bash", "zsh", "fish"] as const;
 
 /** Runs the program and returns its exit code. */

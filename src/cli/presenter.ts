@@ -7,6 +7,7 @@ import type { Emulator, Observer } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
+import { fenced, markdownOf } from "../views/markdown.ts";
 import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../views/messages.ts";
 import { isHint, type Output } from "../views/output.ts";
 import { stepTables } from "../views/step.ts";
@@ -61,10 +62,11 @@ export class Presenter implements Observer {
     const options =
       (json ?? output ?? quiet ?? trace ?? limit) === undefined ? this.defaults : { ...this.defaults, ...call.options };
     const asJson = formatOf(options) === "json";
-    if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.announce(call);
+    if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.announce(call, formatOf(options));
     const outer = emulator.cluster.network.onMessage;
     if (options.trace)
-      emulator.cluster.network.onMessage = (envelope, fate) => this.trace(call, traceEntry(envelope, fate), asJson);
+      emulator.cluster.network.onMessage = (envelope, fate) =>
+        this.trace(call, traceEntry(envelope, fate), formatOf(options));
     this.depth++;
     try {
       return asJson ? this.asJson(call, run) : this.asText(call, run, emulator, options);
@@ -167,6 +169,7 @@ export class Presenter implements Observer {
 
   private show(outputs: readonly Output[], options: CommonOptions): void {
     const format = options.quiet && options.output === undefined ? "plain" : formatOf(options);
+    if (format === "markdown") return this.showBlocks(markdownOf(outputs, options.limit));
     for (const output of outputs) {
       if (typeof output === "string") this.out.line(wrap(printable(output), this.out.columns));
       else if (isHint(output)) this.out.line(wrap(printable(output.hint), this.out.columns));
@@ -175,20 +178,26 @@ export class Presenter implements Observer {
     }
   }
 
-  private announce({ comments = [], source, command }: Call): void {
+  private showBlocks(blocks: readonly string[]): void {
+    for (const block of blocks) this.out.line(`${block}\n`);
+  }
+
+  private announce({ comments = [], source, command }: Call, format: Format): void {
     const { out } = this;
+    if (format === "markdown") return this.showBlocks([fenced([...comments, `blockctl> ${source.trim()}`])]);
     if (!testsLastResult(command) || comments.length > 0) out.line("");
     for (const comment of comments)
       out.line(out.paint.dim(wrap(printable(comment), out.columns, 2).replaceAll("\n  ", "\n# ")));
     out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
   }
 
-  private trace(call: Call, entry: TraceEntry, asJson: boolean): void {
-    if (asJson) return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
+  private trace(call: Call, entry: TraceEntry, format: Format): void {
+    if (format === "json") return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
     const { paint } = this.out;
     const fate = entry.fate === "delivered" ? "" : `[${entry.fate}]`;
     const head = `${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`;
     const text = `${head}  ${printable(describeMessage(entry))}${fate && ` ${fate}`}`;
+    if (format === "markdown") return this.showBlocks([fenced([text])]);
     const line = wrap(text, this.out.columns, TRACE_INDENT);
     const beforeFate = line.slice(0, line.length - fate.length);
     this.out.line(beforeFate.replace(head, () => paint.dim(head)) + paint.red(fate));

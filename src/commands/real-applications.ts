@@ -3,8 +3,7 @@
 import { cachingAdvice, importSummary } from "../analysis/imported.ts";
 import { predict } from "../analysis/prediction.ts";
 import { findFit } from "../analysis/sizing.ts";
-import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../io/files.ts";
-import { BlockctlError } from "../support/errors.ts";
+import { checkReplaceable, SIGNATURE, writeOutput } from "../io/files.ts";
 import { importResult, showImport } from "../views/imported.ts";
 import { withNotes } from "../views/notes.ts";
 import { showReplay } from "../views/replay.ts";
@@ -12,19 +11,13 @@ import { reportData } from "../views/report/data.ts";
 import { reportPage } from "../views/report/page.ts";
 import { fitResult, showFit } from "../views/sizing.ts";
 import { checkReplayable, MAX_EXECUTORS } from "./define/checks.ts";
-import {
-  anyNumber,
-  defaulted,
-  defineCommand,
-  defineWithFindings,
-  optional,
-  required,
-  toggle,
-} from "./define/command.ts";
+import { defaulted, defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
+import { Context } from "./define/context.ts";
 import { killerOf } from "./define/copies.ts";
 import * as kind from "./define/kinds.ts";
+import { readApplication, SERVER_FLAGS } from "./define/logs.ts";
 import { checkReplayFlags, moment, questionOf, REPLAY_ARGS, REPLAY_FLAGS } from "./define/replay-question.ts";
-import { checkSource, header, refuseRemoteStore } from "./define/sources.ts";
+import { checkSource } from "./define/sources.ts";
 
 export const importApp = defineWithFindings({
   name: "import",
@@ -36,31 +29,13 @@ export const importApp = defineWithFindings({
   flags: {
     at: defaulted(moment, "end", "A time since the start, job:N or stage:N (as it ended), peak, or end"),
     nodes: optional(kind.file, "On Kubernetes, lines of POD NODE, or the output of kubectl get pods -o wide"),
-    header: anyNumber(header, "An HTTP header, such as credentials; it is never saved"),
-    timeout: defaulted(kind.duration, "30s", "How long a server may be silent"),
+    ...SERVER_FLAGS,
   },
   examples: ["import examples/logs/ranking", "import examples/logs/ranking --at job:2"],
   effect: "change",
   inWhatIf: "refused",
   check: ({ source }) => checkSource(source),
-  async load({ source, at, nodes, header: headers = [], timeout }, { app, progress }) {
-    refuseRemoteStore(source);
-    const { buildCluster, loadImage, nodesOf, parsePods } = await import("../io/load.ts");
-    const pods = nodes === undefined ? undefined : parsePods(readText(nodes), nodes);
-    try {
-      const image = await loadImage({
-        source,
-        app,
-        moment: at,
-        headers,
-        timeoutMs: Math.min(timeout, 2 ** 30),
-        progress,
-      });
-      return () => buildCluster(image, pods && nodesOf(pods, image));
-    } catch (error) {
-      throw error instanceof BlockctlError ? error : fileFailure("read", source, error);
-    }
-  },
+  load: ({ source, ...flags }, loading) => readApplication(source, { ...flags, ...loading }),
   find(_, context) {
     const cluster = context.loaded();
     const summary = importSummary(cluster);
@@ -118,12 +93,21 @@ export const report = defineCommand({
   unrepeatable: true,
   summary: "Write one HTML page: storage over time, a map of blocks, losses and evictions, and the fit curve.",
   args: { file: required(kind.file, "The page to write") },
-  flags: { force: toggle("Replace the file even if blockctl did not write it") },
+  flags: {
+    from: optional(kind.file, "An event log, in place of the cluster"),
+    force: toggle("Replace the file even if blockctl did not write it"),
+    ...SERVER_FLAGS,
+  },
   examples: ["report report.html"],
   effect: "view",
   inWhatIf: "refused",
-  run({ file, force }, context) {
+  check: ({ from }) => (from === undefined ? undefined : checkSource(from)),
+  load: async ({ from, ...flags }, loading) =>
+    from === undefined ? undefined : readApplication(from, { ...flags, ...loading }),
+  run({ file, force, from }, given) {
     checkReplaceable(file, force);
+    const logged = from === undefined ? undefined : given.loaded?.();
+    const context = logged ? new Context(given.session.startingFrom(logged), given.call) : given;
     const { cluster, app, session } = context;
     const data = reportData(
       cluster,

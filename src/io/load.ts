@@ -15,6 +15,7 @@ import { readDriver } from "./rest/resources.ts";
 import { Scratch } from "./scratch.ts";
 
 export { buildCluster } from "../cluster/image.ts";
+export { logsIn } from "./event-log/listing.ts";
 export { nodesOf, parsePods } from "./pod-nodes.ts";
 
 export interface Request {

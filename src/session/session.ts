@@ -102,6 +102,10 @@ export class Emulator implements Session {
     return Object.assign(restore(undefined), { cluster });
   }
 
+  startingFrom(cluster: Cluster): Emulator {
+    return restore(cluster.snapshot());
+  }
+
   replace(cluster: Cluster): void {
     this.checkpoint();
     this.adopt({ cluster, started: [] });

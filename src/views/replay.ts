@@ -110,5 +110,7 @@ function describeCounts(found: Case): string {
   if (found.atLeast)
     return `What is recomputed is unknown, because the log lacks too many sizes; with the known ones alone, ${counts}`;
   const [low, high] = found.range ?? [0, 0];
-  return low < high ? `${counts} (the median of ${found.runs} runs, which recomputed ${low} to ${high})` : counts;
+  return low < high
+    ? `${counts} (the ${found.spot ? "mean" : "median"} of ${found.runs} runs, which recomputed ${low} to ${high})`
+    : counts;
 }

@@ -1,6 +1,7 @@
 // Replays one application under any number of variants, each often enough to show what is left to chance.
 
 import { readConf } from "../../protocol/settings.ts";
+import { mean } from "../../support/numbers.ts";
 import type { Fleet } from "../workload.ts";
 import type { Original } from "./original.ts";
 import type { Outcome } from "./outcome.ts";
@@ -15,7 +16,7 @@ const TASKS_FOR_REPEATS = 20_000;
 const [FEWEST_SPOT_RUNS, MOST_SPOT_RUNS] = [20, 100];
 
 export interface Measured {
-  /** Medians of the runs, except that 0 means none in any run. */
+  /** Medians of the runs, or on spot hosts means, except that 0 means none in any run. */
   readonly recomputedPartitions: number;
   readonly spilledBlocks: number;
   readonly taskSpillBytes: number;
@@ -73,6 +74,7 @@ export class Replayer {
     while (outcomes.length < runs && !enough?.(outcomes.at(-1) as Outcome)) outcomes.push(run(outcomes.length));
     const typical = (figure: "recomputedPartitions" | "spilledBlocks" | "taskSpillBytes"): number => {
       const sorted = outcomes.map((each) => each[figure]).sort((a, b) => a - b);
+      if (variant.spot) return Math.ceil(mean(sorted) ?? 0);
       return (sorted[sorted.length >> 1] as number) || (sorted.find((count) => count > 0) ?? 0);
     };
     const byDuration = outcomes.filter((_, n) => !isInStep(n)).sort((a, b) => a.durationMs - b.durationMs);

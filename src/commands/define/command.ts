@@ -165,7 +165,9 @@ export function defineWithFindings<
   };
 }
 
-export type Format = "table" | "wide" | "plain" | "json";
+export const FORMATS = ["table", "wide", "plain", "markdown", "json"] as const;
+
+export type Format = (typeof FORMATS)[number];
 
 /** The flags that every command takes. */
 export interface CommonOptions {

@@ -8,7 +8,7 @@ import type { Strike } from "../../analysis/replay/variant.ts";
 import { decimal } from "../../protocol/setting.ts";
 import { findSetting } from "../../protocol/settings.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
-import { quoted } from "../../support/text.ts";
+import { quoted, some } from "../../support/text.ts";
 import { parseInteger } from "../../support/units.ts";
 import { checkHeap, checkOneMemory, MAX_EXECUTORS } from "./checks.ts";
 import { anyNumber, type Call, type Kind, optional, toggle, type Values } from "./command.ts";
@@ -123,7 +123,16 @@ function momentOf(at: Moment, { app }: Context, original: Original): Strike["mom
 const strikeOf = (call: Call, moment: Strike["moment"], { session }: Context): Strike => ({
   moment,
   isSilent: call.command.kills !== true,
-  act: (cluster) => void session.over(cluster).perform({ ...call, options: { noWait: true } }),
+  act(cluster) {
+    try {
+      session.over(cluster).perform({ ...call, options: { noWait: true } });
+    } catch (error) {
+      if (!(error instanceof BlockctlError)) throw error;
+      const running = some([...cluster.currentApp().executors.keys()]) || "none";
+      const details = [`The replay's executors at that moment are: ${running}.`];
+      throw new BlockctlError(error.code, `${call.command.name} failed in the replay. ${error.message}`, { details });
+    }
+  },
 });
 
 export function questionOf(args: Args, context: Context): Question {

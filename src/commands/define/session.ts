@@ -69,6 +69,8 @@ export interface Session {
   forkWith(settings: ReadonlyMap<string, string>): Session;
   /** A session with no history, on a cluster of the caller's. */
   over(cluster: Cluster): Session;
+  /** A session that begins with a copy of a quiet cluster, and so can be forked. */
+  startingFrom(cluster: Cluster): Session;
   /** Swaps the cluster for another. The history keeps the old one for `undo`. */
   replace(cluster: Cluster): void;
   /** Takes back the last step, and returns its first line and how many commands it had. */

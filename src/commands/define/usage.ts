@@ -1,10 +1,20 @@
-import { type Command, defaulted, flagName, optional, type Param, type Params, type Topic, toggle } from "./command.ts";
+import {
+  type Command,
+  defaulted,
+  FORMATS,
+  flagName,
+  optional,
+  type Param,
+  type Params,
+  type Topic,
+  toggle,
+} from "./command.ts";
 import * as kind from "./kinds.ts";
 
 /** The flags of CommonOptions. */
 export const COMMON_FLAGS: Params = {
   json: toggle("Print the result as one line of JSON"),
-  output: defaulted(kind.choice("table", "wide", "plain", "json"), "table", "The format; also -o"),
+  output: defaulted(kind.choice(...FORMATS), "table", "The format; also -o"),
   quiet: toggle("Leave out what a step did and its tables; also -q"),
   trace: toggle("Show the messages it causes"),
   limit: optional(kind.integer(1), "Show at most this many rows of a table"),

@@ -2,6 +2,7 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { fileError } from "../../support/errors.ts";
+import { compareNatural } from "../../support/text.ts";
 import { isArchive, type Unpacker } from "./archives.ts";
 import { headOf, type LogFile } from "./head.ts";
 import { hasPartName } from "./parts.ts";
@@ -56,4 +57,11 @@ export async function openAll(files: readonly LogFile[], unpacker: Unpacker, nes
 function nameIn(archive: LogFile, entry: LogFile, entries: number): string {
   const standsAlone = entry.name === "" || (entries === 1 && hasPartName(archive));
   return standsAlone ? archive.name : `${archive.name}/${entry.name.replace(/^\.?\//, "")}`;
+}
+
+/** What stands directly in a folder, if that is several logs and not the parts of one. */
+export function logsIn(path: string): string[] | undefined {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return undefined;
+  const names = readdirSync(path).filter(isWanted).sort(compareNatural);
+  return names.length > 1 && !names.some((name) => hasPartName({ name })) ? names : undefined;
 }

@@ -21,11 +21,13 @@ interface Part {
   readonly index: number;
 }
 
-const folderOf = ({ name }: LogFile): string => name.slice(0, -basename(name).length);
-const rollingName = ({ name }: LogFile): string[] | null => ROLLING_PART.exec(basename(name));
-const hasDatabricksName = ({ name }: LogFile): boolean => DATABRICKS_PART.test(basename(name));
+type Named = Pick<LogFile, "name">;
 
-export const hasPartName = (file: LogFile): boolean => rollingName(file) !== null || hasDatabricksName(file);
+const folderOf = ({ name }: LogFile): string => name.slice(0, -basename(name).length);
+const rollingName = ({ name }: Named): string[] | null => ROLLING_PART.exec(basename(name));
+const hasDatabricksName = ({ name }: Named): boolean => DATABRICKS_PART.test(basename(name));
+
+export const hasPartName = (file: Named): boolean => rollingName(file) !== null || hasDatabricksName(file);
 
 export const isCompacted = ({ name }: LogFile): boolean => /\.compact(\.|$)/.test(basename(name));
 
