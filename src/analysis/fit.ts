@@ -39,6 +39,7 @@ export class FitSearch {
 
   /** The least at which no cached block is recomputed or spilled that would not be anyway. */
   leastForCache(): number {
+    if (this.best.first.peakMemory === 0) return 0;
     // What was in use at the peak is nearly always close, so the search widens from there.
     const memory = this.least((harm) => this.cacheSuffers(harm), 0, Math.max(MiB, this.best.first.peakMemory * 1.05));
     return memory <= 4 * KiB ? 0 : memory;

@@ -7,11 +7,8 @@ import { ofPartition } from "../protocol/lineage.ts";
 import type { Homes, Variant } from "./replay.ts";
 import type { Fleet } from "./workload.ts";
 
-/** As in the log. An executor that came in place of another takes turns with the rest. */
-export function loggedHomes({ homes }: Conditions, { ids, size }: Fleet): Homes {
-  const places = new Map<string | null, number>(ids.map((id, index) => [id, index % size]));
-  return new Map(Array.from(homes, ([rdd, executors]) => [rdd, executors.map((id) => places.get(id) ?? null)]));
-}
+export const loggedHomes = ({ homes }: Conditions, { places }: Fleet): Homes =>
+  new Map(Array.from(homes, ([rdd, ids]) => [rdd, ids.map((id) => (id === null ? null : (places.get(id) ?? null)))]));
 
 /**
  * A placement that another run may well have. If an RDD's tasks do not all start at once, an executor that is a little

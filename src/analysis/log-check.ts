@@ -25,7 +25,7 @@ export interface LogCheck {
   readonly unexplainedBytes: number;
 }
 
-const suffers = ({ recomputedPartitions, spilledBlocks }: Suffering): boolean =>
+export const suffers = ({ recomputedPartitions, spilledBlocks }: Suffering): boolean =>
   recomputedPartitions + spilledBlocks > 0;
 
 export function checkAgainstLog(app: Application, conditions: Conditions): LogCheck {

@@ -12,7 +12,6 @@ import type { Fleet } from "./workload.ts";
 type Release = Extract<FleetStep, { step: "release" }>;
 
 export class ReplayFleet {
-  /** The most storage memory that any of them has had in use. */
   private peakOfGone = 0;
   private losses = 0;
   /** Releases that found no executor idle. */
@@ -31,6 +30,7 @@ export class ReplayFleet {
       for (let n = 0; n < (variant.executors ?? size); n++) this.start({ ...typical, id: String(n), host: `h${n}` });
   }
 
+  /** The most storage memory that any of them has had in use. */
   get peakStorageBytes(): number {
     let peak = this.peakOfGone;
     for (const { blockManager } of this.app.executors.values())
@@ -38,9 +38,12 @@ export class ReplayFleet {
     return peak;
   }
 
-  /** Of the executor that has this place in order of arrival. */
-  idAt(index: number): string | null {
-    return this.isFixed ? String(index) : (this.fleet.ids[index] ?? null);
+  /** Of the executors, by their places. */
+  get ids(): string[] {
+    const { places, size } = this.fleet;
+    return this.isFixed
+      ? Array.from({ length: this.variant.executors ?? size }, (_, n) => String(n))
+      : [...places.keys()];
   }
 
   take(step: FleetStep): void {

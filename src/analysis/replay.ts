@@ -54,7 +54,7 @@ export interface Variant {
   readonly inStep?: boolean;
 }
 
-/** By persisted RDD, the executor that is to compute each partition, by its place in order of arrival. */
+/** By persisted RDD, the executor that is to compute each partition, by its place in the fleet. */
 export type Homes = ReadonlyMap<number, readonly (number | null)[]>;
 
 export interface Outcome {
@@ -132,10 +132,11 @@ export class Replay {
     this.defineGraph(original, fleet);
     const isFixed = variant.executors !== undefined || (!variant.losses && steps.some(isDeparture));
     this.executors = new ReplayFleet(this.cluster, this.app, fleet, variant, isFixed);
+    const { ids } = this.executors;
     for (const [rdd, places] of homes ?? [])
       this.app.driver.dag.stages.cache.wishes.set(
         rdd,
-        places.map((index) => (index === null ? null : this.executors.idAt(index))),
+        places.map((index) => (index === null ? null : (ids[index] ?? null))),
       );
     this.cluster.journal.tap = (what, node) => this.watch(what, node);
   }

@@ -19,7 +19,7 @@ import { type Figure, isFromRest, isImport } from "./evidence.ts";
 import { type CurvePoint, FitSearch, inWholeKiB } from "./fit.ts";
 import { unevenHomes } from "./homes.ts";
 import { type Caveat, conditionsOf, loggedRun, replayCaveats } from "./imported.ts";
-import { checkAgainstLog, type LogCheck, type Suffering } from "./log-check.ts";
+import { checkAgainstLog, type LogCheck, type Suffering, suffers } from "./log-check.ts";
 import { lacksRecords, type Variant } from "./replay.ts";
 import { type Measured, Replayer } from "./replayer.ts";
 import { fleetOf, stepsOf } from "./workload.ts";
@@ -167,8 +167,8 @@ export function findFit(cluster: Cluster, app: Application, question: Pick<Varia
   const least = search.leastForCache();
   const loggedMemory = fleet.typical?.onHeap ?? 0;
   const asLogged = isAsLogged(app, variant);
-  // Whatever the model says, a size at which Spark has failed is too little.
-  const floor = asLogged && check?.fitted === false ? loggedMemory : 0;
+  // Whatever the model says, a size at which Spark has failed is too little, unless no heap would have helped.
+  const floor = asLogged && check?.fitted === false && !suffers(search.best) ? loggedMemory : 0;
   const marginOn = (memory: number): number =>
     isImport(app) && memory > 0
       ? inWholeKiB(memory * MARGIN_SHARE + Math.max(SMALL_BROADCASTS_BYTES, check?.unexplainedBytes ?? 0))
@@ -178,15 +178,19 @@ export function findFit(cluster: Cluster, app: Application, question: Pick<Varia
   const need = Math.max(least, floor);
   const margin = guesswork ? 0 : marginOn(need);
   const memory = need + margin;
-  const hasSpills = !guesswork && loggedRun(app)?.executionMemoryLogged !== false;
-  const withoutSpill = hasSpills ? search.leastWithoutSpill(need) : null;
+  const withoutSpill = (): number => {
+    const spilled = asLogged ? conditions?.pressure.taskSpillBytes : undefined;
+    const modelled = Math.max(search.leastWithoutSpill(need), spilled ? loggedMemory : 0);
+    // Here too the log outranks the model: a size at which no task spilled is enough.
+    return Math.min(modelled + marginOn(modelled), spilled === 0 ? Math.max(memory, loggedMemory) : Infinity);
+  };
   const currentMemory = variant.memory ?? loggedMemory;
   const local = isLocal(app) && variant.executors === undefined;
   const caveats = [...fitCaveats(app, search, local), ...replayCaveats(app)];
   return {
     memory,
     margin,
-    memoryWithoutSpill: withoutSpill === null ? null : withoutSpill + marginOn(withoutSpill),
+    memoryWithoutSpill: guesswork || loggedRun(app)?.executionMemoryLogged === false ? null : withoutSpill(),
     guesswork,
     confident: !guesswork && !isUnexplained && check?.verdict !== "differs" && !caveats.some(leavesDoubt),
     needsMore: memory > currentMemory && !(asLogged && check?.fitted),
@@ -208,7 +212,7 @@ function* fitCaveats(app: Application, { best }: FitSearch, local: boolean): Ite
   const { recomputedPartitions, spilledBlocks } = best;
   const steps = app.workload.read;
   if (local) yield { kind: "local-mode" };
-  if (recomputedPartitions + spilledBlocks > 0) yield { kind: "unavoidable", recomputedPartitions, spilledBlocks };
+  if (suffers(best)) yield { kind: "unavoidable", recomputedPartitions, spilledBlocks };
   if (steps.some(isDeparture)) yield { kind: "losses-ignored" };
   const isUncounted = steps
     .slice(isImport(app) ? (conditionsOf(app)?.steps ?? Infinity) : 0)

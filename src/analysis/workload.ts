@@ -53,16 +53,20 @@ export interface Fleet {
   /** The most executors that ran at once, and one that stands for them. */
   readonly size: number;
   readonly typical: ExecutorPlan | undefined;
-  /** In order of arrival. */
-  readonly ids: readonly string[];
+  /** From 0 to `size`. An executor that comes after another has gone takes its place. */
+  readonly places: ReadonlyMap<string, number>;
 }
 
 export function fleetOf(steps: readonly WorkloadStep[]): Fleet {
-  let [running, size] = [0, 0];
+  const places = new Map<string, number>();
+  const running = new Set<string>();
+  const vacant: number[] = [];
+  let size = 0;
   for (const step of steps) {
-    running += Number(step.step === "add") - Number(isDeparture(step));
-    size = Math.max(size, running);
+    if (step.step === "add" && !running.has(step.executor.id)) {
+      running.add(step.executor.id);
+      places.set(step.executor.id, vacant.pop() ?? size++);
+    } else if (isDeparture(step) && running.delete(step.id)) vacant.push(places.get(step.id) as number);
   }
-  const added = steps.flatMap((step) => (step.step === "add" ? step.executor : []));
-  return { size, typical: added[0], ids: [...new Set(added.map(({ id }) => id))] };
+  return { size, typical: steps.find((step) => step.step === "add")?.executor, places };
 }

@@ -12,7 +12,8 @@ export interface Pressure {
   readonly recomputedPartitions: number;
   /** Without block updates, only those that went straight to disk and were read from there. */
   readonly spilledBlocks: number;
-  /** Whether the log would show every such cost, so that none means that the cache fitted. */
+  readonly taskSpillBytes: number;
+  /** Whether the log would show every such cost to the cache, so that none means that the cache fitted. */
   readonly isComplete: boolean;
 }
 

@@ -42,6 +42,7 @@ export type WorkloadStep =
 
 export const isFleetStep = (step: WorkloadStep): step is FleetStep => "afterTasks" in step;
 
-export const isDeparture = ({ step }: WorkloadStep): boolean => step === "lose" || step === "release";
+export const isDeparture = (step: WorkloadStep): step is Exclude<FleetStep, { step: "add" }> =>
+  step.step === "lose" || step.step === "release";
 
 export const startsJob = ({ step }: WorkloadStep): boolean => step === "job" || step === "start-job";

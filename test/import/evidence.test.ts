@@ -76,6 +76,10 @@ describe("a size that is no multiple of 8", () => {
     expect(cluster.run("fit").memory).toBeGreaterThan(120 * MiB);
   });
 
+  test("is a size in memory if the executor was nowhere near full", async () => {
+    expect(copies((await spilledLog(MiB + 1)).cluster)).toEqual([`0 rdd_1_0 ${MiB + 1} 0`]);
+  });
+
   test("says nothing of the size of objects if no sibling is in memory", async () => {
     const { cluster } = await spilledLog(20 * MiB + 1, 20 * MiB + 1);
     expect(cluster.run("fit")).toMatchObject({ memory: null, setting: null, atLeast: 100 * MiB });

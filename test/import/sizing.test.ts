@@ -2,7 +2,8 @@
 import { describe, expect, test } from "vitest";
 import { pageSize, withPagesOf } from "../../src/cluster/storage/memory-pages.ts";
 import { clusterAfter, failureOf, MiB } from "../support/cluster.ts";
-import { madeUpLog, rdd } from "./made-up-log.ts";
+import { CRASHED, madeUpLog, rdd } from "./made-up-log.ts";
+import { load, logOf } from "./recordings.ts";
 
 /** Caches blocks of 10 MiB, placed in turn, and reads them back but for those that are `missed`. */
 function cachingLog({ blocks = 4, missed = 0, ...options } = {}) {
@@ -55,6 +56,22 @@ describe("fit", () => {
     expect(Math.round(needOf(fit))).toBe(blocks * 10);
   });
 
+  test("has an executor that replaced a lost one take that one's place", async () => {
+    const log = madeUpLog({ executors: 3, cores: 4 });
+    const late = log.events.splice(-2);
+    log.lose(1, CRASHED);
+    log.events.push(...late);
+    const cached = rdd(1, { partitions: 2, level: "MEMORY_ONLY_SER" });
+    for (const read of [0, 10 * MiB]) log.job(cached, { on: 0, read }, { on: 2, read });
+    const fit = (await log.load()).cluster.run("fit");
+    expect([fit.executors, Math.round(needOf(fit))]).toEqual([2, 15]);
+  });
+
+  test("asks for no more heap when it was off-heap memory that ran short", async () => {
+    const { cluster } = await load(logOf("serialized-and-off-heap"));
+    expect(cluster.run("fit")).toMatchObject({ setting: null, check: { fitted: false } });
+  });
+
   test("adds what an executor was seen to store beyond the model's blocks", async () => {
     const log = cachingLog();
     log.events.findLast(({ Event }) => Event.endsWith("TaskEnd"))["Task Executor Metrics"] = {
@@ -75,6 +92,18 @@ describe("fit", () => {
     expect([memory, memoryWithoutSpill, margin].map((bytes) => Math.floor(bytes / (2 * MiB)) * 2)).toEqual([
       40, 220, 0,
     ]);
+  });
+
+  test.each([
+    [0, (bytes) => bytes === 100 * MiB],
+    [1, (bytes) => bytes > 100 * MiB],
+  ])("takes the log's word that tasks spilled %i bytes", async (spilled, isRight) => {
+    const log = madeUpLog({ cores: 2 });
+    // The model would have the first pair run together and spill, and the second not.
+    const task = { execution: (spilled ? 10 : 60) * MiB };
+    log.job(rdd(1, { partitions: 2, level: "NONE" }), task, task);
+    log.events.findLast(({ Event }) => Event.endsWith("TaskEnd"))["Task Metrics"]["Memory Bytes Spilled"] = spilled;
+    expect((await log.load()).cluster.run("fit").memoryWithoutSpill).toSatisfy(isRight);
   });
 
   test("has a scripted block without --records unroll, and says so", () => {

@@ -5,6 +5,7 @@ import { isRdd, ownerOf } from "../../protocol/block-id.ts";
 import { LEVELS, useDisk, useMemory } from "../../protocol/storage-level.ts";
 import { isBefore } from "../../protocol/versions.ts";
 import { getOrInsert } from "../../support/maps.ts";
+import { sum } from "../../support/numbers.ts";
 import type { Inferred } from "./infer.ts";
 import { isGoneBy } from "./milestones.ts";
 
@@ -31,7 +32,7 @@ function homesOf({ reads }: Inferred): Conditions["homes"] {
   return homes;
 }
 
-function pressureOf({ status, reads }: Inferred, isComplete: boolean): Pressure {
+function pressureOf({ status, tasks, reads }: Inferred, isComplete: boolean): Pressure {
   let recomputedPartitions = 0;
   for (const [{ seq }, { computedBefore }] of reads.uses)
     recomputedPartitions += computedBefore.filter((holder) => !isGoneBy(seq, holder)).length;
@@ -45,6 +46,7 @@ function pressureOf({ status, reads }: Inferred, isComplete: boolean): Pressure 
   return {
     recomputedPartitions,
     spilledBlocks: spilled.size + reads.book.straightToDisk.size,
+    taskSpillBytes: sum(tasks.works.map(({ spilledBytes }) => spilledBytes)),
     // A block that was evicted to disk is read at the size that it had in memory, so only a block update shows it.
     isComplete: isComplete && (status.blocks.hasUpdates || ![...reads.cached.keys()].some(canSpill)),
   };

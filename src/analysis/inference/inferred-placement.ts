@@ -43,7 +43,7 @@ export class InferredPlacement implements Placement {
     settings: ReadonlyMap<string, string>,
     private readonly isLocal: boolean,
     private readonly estimates: ReadonlyMap<number, Estimates>,
-    private readonly straightToDisk: ReadonlySet<number>,
+    private readonly straightToDisk: ReadonlyMap<number, Slice>,
   ) {
     this.cluster = quietCluster(settings);
     this.app = this.cluster.currentApp();

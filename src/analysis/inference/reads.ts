@@ -14,6 +14,9 @@ import { levelOf, SizeBook } from "./sizes.ts";
 import { overlaps, type TaskTrace, type Work } from "./tasks.ts";
 import { keyOf, type Place, type Read, type Slice } from "./walk.ts";
 
+/** Of compressed, serialized records, when they become objects. */
+const MOST_EXPANSION = 30;
+
 export interface CacheUse {
   readonly reads: readonly Slice[];
   /** Inputs come before what is made of them. */
@@ -54,6 +57,7 @@ export function traceReads(
       else if (each.type === "unpersist") tracer.unpersisted(each.rddId);
     }
     book.solveSums();
+    if (book.straightToDisk.size > 0 && !mayHaveRunShort(milestones, works, tracer)) book.ruleOutSpills();
     return tracer;
   };
   const first = round(new SizeBook(hasUpdates, lineage.tables), new Map(), hasUpdates);
@@ -61,6 +65,29 @@ export function traceReads(
   if (races.size === 0) return hasUpdates ? first : round(first.book, races, true);
   // What it learned from a race may be the wrong way round, so it starts afresh and leaves those tasks till last.
   return round(round(new SizeBook(hasUpdates, lineage.tables), races, false).book, races, true);
+}
+
+/** Whether any executor could have been full, however much larger its blocks were in memory than where they were read. */
+function mayHaveRunShort(milestones: readonly Milestone[], works: readonly Work[], { book, uses }: ReadTrace): boolean {
+  const held = new Map<ExecutorSummary, number>();
+  const byRdd = new Map<number, [ExecutorSummary, number][]>();
+  const add = (executor: ExecutorSummary, bytes: number): void =>
+    void held.set(executor, (held.get(executor) ?? 0) + bytes);
+  for (const each of interleave(milestones, works)) {
+    if (each.type === "unpersist")
+      for (const [executor, bytes] of byRdd.get(each.rddId)?.splice(0) ?? []) add(executor, -bytes);
+    if (each.type !== "work") continue;
+    const { executor, peakExecutionMemory, spilledBytes } = each;
+    for (const block of uses.get(each)?.computes ?? []) {
+      const bytes = book.size(block);
+      if (Number.isNaN(bytes)) return true;
+      pushTo(byRdd, block.rdd.id, [executor, bytes]);
+      add(executor, bytes);
+    }
+    const most = (held.get(executor) ?? 0) * MOST_EXPANSION + (peakExecutionMemory ?? 0) * executor.cores;
+    if (spilledBytes > 0 || most > executor.onHeap) return true;
+  }
+  return false;
 }
 
 /** For tasks that ran at once and needed the same new blocks: the blocks that each may have left to one on its executor. */

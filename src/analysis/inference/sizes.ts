@@ -43,7 +43,8 @@ export class SizeBook {
   /** Whether some block is known to have been dropped or refused. */
   underPressure = false;
   /** The blocks that their own executors read at their size on disk. */
-  readonly straightToDisk = new Set<number>();
+  readonly straightToDisk = new Map<number, Slice>();
+  private canSpill = true;
   /** By persisted RDD, the most records that a task read from files to compute a partition of it. */
   readonly longestScans = new Map<number, FileInput>();
   /** The blocks whose files were only read along with other blocks, so that a second scan would pass for a read. */
@@ -127,6 +128,16 @@ export class SizeBook {
     return bytes === this.size(read) || bytes === this.of(read.rdd).diskSizes[read.partition];
   }
 
+  /** For a run that had memory to spare. A class that reports its own size need not align it. */
+  ruleOutSpills(): void {
+    this.canSpill = false;
+    for (const { rdd, partition } of this.straightToDisk.values()) {
+      const { sizes, diskSizes } = this.of(rdd);
+      [sizes[partition], diskSizes[partition]] = [diskSizes[partition] as number, Number.NaN];
+    }
+    this.straightToDisk.clear();
+  }
+
   /** Splits each sum of which all but one part has since become known. */
   solveSums(): void {
     for (let before = Infinity; this.sums.size < before; ) {
@@ -184,8 +195,8 @@ export class SizeBook {
 
   private note(read: Read, bytes: number): void {
     const { sizes, diskSizes } = this.of(read.rdd);
-    const isFromDisk = hasTwoForms(read) && bytes % OBJECT_ALIGNMENT !== 0;
-    if (isFromDisk) this.straightToDisk.add(keyOf(read));
+    const isFromDisk = this.canSpill && hasTwoForms(read) && bytes % OBJECT_ALIGNMENT !== 0;
+    if (isFromDisk) this.straightToDisk.set(keyOf(read), read);
     (read.serialized || isFromDisk ? diskSizes : sizes)[read.partition] = bytes;
   }
 }
