@@ -1,19 +1,22 @@
 // What became of a submission, and of the settings that came with it.
 import type { Submitted } from "../analysis/submitted.ts";
 import type { Manager } from "../cluster/launch.ts";
+import type { Setting } from "../protocol/setting.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { type Output, onlyIf } from "./output.ts";
+import { describeTooNew } from "./settings.ts";
 
 /** Something in a submission that does not do what its author may think. */
 export type Remark =
   | { readonly kind: "not-emulated" | "cluster-wide"; readonly keys: readonly string[] }
   | { readonly kind: "no-such-setting"; readonly key: string; readonly intended: string | undefined }
-  | { readonly kind: "ignored-flags"; readonly flags: readonly string[]; readonly manager: Manager }
+  | { readonly kind: "ignored"; readonly names: readonly string[]; readonly manager: Manager }
   | { readonly kind: "misplaced-flags"; readonly flags: readonly string[] }
+  | { readonly kind: "too-new"; readonly setting: Setting<unknown>; readonly sparkVersion: string }
   | { readonly kind: "assumed-cores"; readonly cores: number }
-  | { readonly kind: "no-master" | "local-allocation" | "service-on-kubernetes" };
+  | { readonly kind: "no-master" | "python-not-counted" | "local-allocation" | "service-on-kubernetes" };
 
 const MOST_KEYS = 100;
 
@@ -34,14 +37,18 @@ export function describeRemark(remark: Remark): string {
       return `No application can change ${some(remark.keys, MOST_KEYS)}. For the whole cluster, use set.`;
     case "no-such-setting":
       return `Spark has no setting "${remark.key}", and ignores it.${remark.intended ? ` Did you mean ${remark.intended}?` : ""}`;
-    case "ignored-flags":
-      return `Spark ignores ${some(remark.flags)} ${WHERE[remark.manager]}.`;
+    case "ignored":
+      return `Spark ignores ${some(remark.names)} ${WHERE[remark.manager]}.`;
     case "misplaced-flags":
       return `After the application's file, Spark does not read ${some(remark.flags, MOST_KEYS)}: the application gets every word from there on.`;
+    case "too-new":
+      return describeTooNew(remark.setting, remark.sparkVersion);
     case "assumed-cores":
       return `local[*] is taken to find ${count(remark.cores, "core")}. For your own machine, set ${SETTINGS.machineCores.key}.`;
     case "no-master":
       return "No master is named, so it runs in local mode. If your spark-defaults.conf names one, add --properties-file or --master.";
+    case "python-not-counted":
+      return `The container leaves out ${SETTINGS.pysparkMemory.key}. Spark adds it only for a .py file, on YARN or in cluster mode on Kubernetes.`;
     case "local-allocation":
       return "Spark ignores dynamic allocation in local mode.";
     case "service-on-kubernetes":
