@@ -53,7 +53,7 @@ test.each([
 });
 
 test("a block that could go to disk is not taken to be missing, though its parent has the same size", async () => {
-  const log = madeUpLog({ memory: 30 * MiB });
+  const log = madeUpLog({ memory: 19 * MiB });
   const parent = rdd(1, { level: "MEMORY_AND_DISK" });
   const child = rdd(2, { from: [parent], level: "MEMORY_AND_DISK" });
   log.job(parent, {});
