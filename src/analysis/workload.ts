@@ -54,18 +54,24 @@ export interface Fleet {
   /** The most executors that ran at once, and one that stands for them. */
   readonly size: number;
   readonly typical: ExecutorPlan | undefined;
+  /** From 0 to `size`. An executor that comes after another has gone takes its place. */
+  readonly places: ReadonlyMap<string, number>;
   /** In order of arrival. */
-  readonly ids: readonly string[];
   readonly plans: readonly ExecutorPlan[];
   /** When those came that the application began with. */
   readonly firstArrivalsMs: readonly number[];
 }
 
 export function fleetOf(steps: readonly WorkloadStep[]): Fleet {
-  let [running, size] = [0, 0];
+  const places = new Map<string, number>();
+  const running = new Set<string>();
+  const vacant: number[] = [];
+  let size = 0;
   for (const step of steps) {
-    running += Number(step.step === "add") - Number(isDeparture(step));
-    size = Math.max(size, running);
+    if (step.step === "add" && !running.has(step.executor.id)) {
+      running.add(step.executor.id);
+      places.set(step.executor.id, vacant.pop() ?? size++);
+    } else if (isDeparture(step) && running.delete(step.id)) vacant.push(places.get(step.id) as number);
   }
   const arrivals = steps.filter((step) => step.step === "add");
   const plans = [...new Map(arrivals.map(({ executor }) => [executor.id, executor])).values()];
@@ -73,5 +79,5 @@ export function fleetOf(steps: readonly WorkloadStep[]): Fleet {
   const firstEnd = steps.find((step) => step.step === "await")?.atMs ?? Infinity;
   const first = arrivals.slice(0, size).filter(({ atMs }, index) => index === 0 || (atMs ?? 0) <= firstEnd);
   const firstArrivalsMs = first.map(({ atMs }) => atMs ?? 0);
-  return { size, typical: arrivals[0]?.executor, ids: plans.map(({ id }) => id), plans, firstArrivalsMs };
+  return { size, typical: arrivals[0]?.executor, places, plans, firstArrivalsMs };
 }

@@ -53,7 +53,7 @@ test.each([
 });
 
 test("a block that could go to disk is not taken to be missing, though its parent has the same size", async () => {
-  const log = madeUpLog({ memory: 30 * MiB });
+  const log = madeUpLog({ memory: 19 * MiB });
   const parent = rdd(1, { level: "MEMORY_AND_DISK" });
   const child = rdd(2, { from: [parent], level: "MEMORY_AND_DISK" });
   log.job(parent, {});
@@ -74,6 +74,10 @@ describe("a size that is no multiple of 8", () => {
     const { cluster } = await spilledLog(60 * MiB, 20 * MiB + 1);
     expect(copies(cluster)).toEqual([`0 rdd_1_0 ${60 * MiB} 0`, `0 rdd_1_1 0 ${20 * MiB + 1}`]);
     expect(cluster.run("fit").memory).toBeGreaterThan(120 * MiB);
+  });
+
+  test("is a size in memory if the executor was nowhere near full", async () => {
+    expect(copies((await spilledLog(MiB + 1)).cluster)).toEqual([`0 rdd_1_0 ${MiB + 1} 0`]);
   });
 
   test("says nothing of the size of objects if no sibling is in memory", async () => {

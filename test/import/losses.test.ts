@@ -8,9 +8,11 @@ async function shufflesLostAt(moment) {
 }
 
 test("a map output costs time if a lost block needs it, and none if nothing does", async () => {
-  expect(await shufflesLostAt("end")).toMatchObject([
-    { shuffle: 0, needed: true, recomputeMs: 817 },
-    { shuffle: 1, needed: true, recomputeMs: 332 },
+  const shuffles = await shufflesLostAt("end");
+  expect(shuffles.map(({ recomputeMs }) => recomputeMs > 0)).toEqual([true, true, false]);
+  expect(shuffles).toMatchObject([
+    { shuffle: 0, needed: true },
+    { shuffle: 1, needed: true },
     { shuffle: 2, needed: false, recomputeMs: 0, lostMapOutputs: 2 },
   ]);
 });

@@ -105,7 +105,8 @@ export function madeUpLog({ executors = 1, cores = 1, memory = 100 * MiB, settin
     post("BlockManagerAdded", { Timestamp: time, "Block Manager ID": manager(id), "Maximum Memory": memory });
   }
   const load = () => loadEvents([...events, { Event: "SparkListenerApplicationEnd", Timestamp: time }]);
-  return { job, lose, load, events };
+  const wait = (ms) => void (time += ms);
+  return { job, wait, lose, load, events };
 }
 
 export const DECOMMISSIONING = { "spark.decommission.enabled": "true", "spark.storage.decommission.enabled": "true" };

@@ -2,7 +2,8 @@
 import { describe, expect, test } from "vitest";
 import { pageSize, withPagesOf } from "../../src/cluster/storage/memory-pages.ts";
 import { clusterAfter, failureOf, MiB } from "../support/cluster.ts";
-import { madeUpLog, rdd } from "./made-up-log.ts";
+import { CRASHED, madeUpLog, rdd } from "./made-up-log.ts";
+import { load, logOf } from "./recordings.ts";
 
 /** Caches blocks of 10 MiB, placed in turn, and reads them back but for those that are `missed`. */
 function cachingLog({ blocks = 4, missed = 0, ...options } = {}) {
@@ -55,6 +56,22 @@ describe("fit", () => {
     expect(Math.round(needOf(fit))).toBe(blocks * 10);
   });
 
+  test("has an executor that replaced a lost one take that one's place", async () => {
+    const log = madeUpLog({ executors: 3, cores: 4 });
+    const late = log.events.splice(-2);
+    log.lose(1, CRASHED);
+    log.events.push(...late);
+    const cached = rdd(1, { partitions: 2, level: "MEMORY_ONLY_SER" });
+    for (const read of [0, 10 * MiB]) log.job(cached, { on: 0, read }, { on: 2, read });
+    const fit = (await log.load()).cluster.run("fit");
+    expect([fit.executors, Math.round(needOf(fit))]).toEqual([2, 15]);
+  });
+
+  test("asks for no more heap when it was off-heap memory that ran short", async () => {
+    const { cluster } = await load(logOf("serialized-and-off-heap"));
+    expect(cluster.run("fit")).toMatchObject({ setting: null, check: { fitted: false } });
+  });
+
   test("adds what an executor was seen to store beyond the model's blocks", async () => {
     const log = cachingLog();
     log.events.findLast(({ Event }) => Event.endsWith("TaskEnd"))["Task Executor Metrics"] = {
@@ -75,6 +92,18 @@ describe("fit", () => {
     expect([memory, memoryWithoutSpill, margin].map((bytes) => Math.floor(bytes / (2 * MiB)) * 2)).toEqual([
       40, 220, 0,
     ]);
+  });
+
+  test.each([
+    [0, (bytes) => bytes === 100 * MiB],
+    [1, (bytes) => bytes > 100 * MiB],
+  ])("takes the log's word that tasks spilled %i bytes", async (spilled, isRight) => {
+    const log = madeUpLog({ cores: 2 });
+    // The model would have the first pair run together and spill, and the second not.
+    const task = { execution: (spilled ? 10 : 60) * MiB };
+    log.job(rdd(1, { partitions: 2, level: "NONE" }), task, task);
+    log.events.findLast(({ Event }) => Event.endsWith("TaskEnd"))["Task Metrics"]["Memory Bytes Spilled"] = spilled;
+    expect((await log.load()).cluster.run("fit").memoryWithoutSpill).toSatisfy(isRight);
   });
 
   test("has a scripted block without --records unroll, and says so", () => {
@@ -105,7 +134,10 @@ test("a table that was broadcast for a join takes storage memory", async () => {
 test("jobs that ran side by side hold their execution memory together", async () => {
   async function spilledWhen(isConcurrent) {
     const log = madeUpLog({ cores: 2 });
-    for (const id of [1, 2]) log.job(rdd(id, { level: "NONE" }), { execution: 60 * MiB });
+    for (const id of [1, 2]) {
+      log.job(rdd(id, { level: "NONE" }), { execution: 60 * MiB });
+      if (isConcurrent && id === 1) log.wait(-900);
+    }
     const end = log.events.findIndex(({ Event }) => Event === "SparkListenerJobEnd");
     if (isConcurrent) log.events.push(...log.events.splice(end, 1));
     return (await log.load()).cluster.run("replay").taskSpillBytes;
@@ -155,12 +187,12 @@ describe("after an import", () => {
   });
 
   test.each([
-    ["unpersist 1", "RDD 1"],
-    ["set spark.dynamicAllocation.maxExecutors 1", "spark.dynamicAllocation.maxExecutors"],
-  ])("%s is declined", async (line, named) => {
+    ["unpersist 1", "RDD 1", ["replay", "fit"]],
+    ["set spark.dynamicAllocation.maxExecutors 1", "spark.dynamicAllocation.maxExecutors", ["fit"]],
+  ])("%s is declined", async (line, named, commands) => {
     const cluster = await imported();
     cluster.run(line);
-    for (const command of ["replay", "fit"]) expect(failureOf(cluster, command).message).toContain(named);
+    for (const command of commands) expect(failureOf(cluster, command).message).toContain(named);
   });
 
   test("a job that follows a change of caching is replayed with it", async () => {

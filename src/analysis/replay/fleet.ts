@@ -77,23 +77,22 @@ export class ReplayFleet {
     return usage;
   }
 
-  /** Of the executor that has this place in order of arrival. */
-  idAt(index: number): string | null {
-    return this.supply === "fixed" ? this.planAt(index).id : (this.original.fleet.ids[index] ?? null);
+  /** Of the executors, by their places. */
+  get ids(): string[] {
+    return this.supply === "fixed" ? this.fixedPlans().map(({ id }) => id) : [...this.original.fleet.places.keys()];
   }
 
   /** The steps that start the first executors, in place of the log's. They take as long to come as those did. */
   firstSteps(): FleetStep[] {
-    const { supply, variant, original, allocator, app } = this;
-    const { size, firstArrivalsMs } = original.fleet;
+    const { supply, original, allocator, app } = this;
+    const { firstArrivalsMs } = original.fleet;
     if (supply === "dynamic") {
       allocator.state.target = app.driver.allocation?.target ?? 0;
       allocator.updateRequests(original.pace ? firstArrivalsMs[0] : undefined);
     }
-    const length = supply === "fixed" ? (variant.executors ?? size) : 0;
-    return Array.from({ length }, (_, index) => ({
+    return (supply === "fixed" ? this.fixedPlans() : []).map((executor, index, { length }) => ({
       step: "add",
-      executor: this.planAt(index),
+      executor,
       afterTasks: null,
       atMs: firstArrivalsMs[Math.floor((index * firstArrivalsMs.length) / length)] ?? 0,
     }));
@@ -120,14 +119,17 @@ export class ReplayFleet {
   }
 
   /** A timed replay keeps the log's ids and hosts as far as they go, so that a fault can name them. */
-  private planAt(index: number): ExecutorPlan {
+  private fixedPlans(): ExecutorPlan[] {
     const { typical, plans, size } = this.original.fleet;
-    const port = this.cluster.freshPort();
-    if (!this.variant.timed) return { ...(typical as ExecutorPlan), id: String(index), host: `h${index}`, port };
-    const round = Math.floor(index / size);
-    const { id, host } = plans[index % size] as ExecutorPlan;
-    const suffix = round === 0 ? "" : `-${round + 1}`;
-    return { ...(typical as ExecutorPlan), id: id + suffix, host: host + suffix, port };
+    const { executors = size, timed } = this.variant;
+    const highestId = plans.slice(0, size).reduce((most, { id }) => Math.max(most, Number(id) || 0), 0);
+    return Array.from({ length: executors }, (_, index) => {
+      const plan = { ...(typical as ExecutorPlan), port: this.cluster.freshPort() };
+      if (!timed) return { ...plan, id: String(index), host: `h${index}` };
+      const { id, host } = plans[index % size] as ExecutorPlan;
+      if (index < size) return { ...plan, id, host };
+      return { ...plan, id: String(highestId + 1 + index - size), host: `${host}-${Math.floor(index / size) + 1}` };
+    });
   }
 
   /** Where the executors are not the log's, its losses fall on each in turn, and the cluster manager replaces them. */

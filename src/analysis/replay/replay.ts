@@ -62,10 +62,11 @@ export class Replay {
     this.timetable = new Timetable(cluster.network, variant.timed === true, (step) => this.executors.take(step));
     this.pacer = variant.timed && original.pace ? new Pacer(app.driver, original.pace) : undefined;
     this.market = variant.spot && new SpotMarket(cluster, app, variant.spot);
+    const ids = homes ? this.executors.ids : [];
     for (const [rdd, places] of homes ?? [])
       app.driver.dag.stages.cache.wishes.set(
         rdd,
-        places.map((index) => (index === null ? null : this.executors.idAt(index))),
+        places.map((index) => (index === null ? null : (ids[index] ?? null))),
       );
     this.strike = variant.strike;
     if (variant.strike) this.lieInWait(variant.strike);

@@ -50,7 +50,7 @@ export function scratchCluster(original: Original, variant: Variant, run: Run): 
   const typical = original.fleet.typical as ExecutorPlan;
   state.allocator = newAllocator("unnamed", shapeUnder(variant, typical), 0);
   // A standalone master counts from 0, and the others from 1.
-  if (original.fleet.ids.includes("0")) state.allocator.nextId = 0;
+  if (original.fleet.places.has("0")) state.allocator.nextId = 0;
   const app = cluster.startApp(state);
   cluster.network.settle();
   return { cluster, app };

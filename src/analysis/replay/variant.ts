@@ -37,5 +37,5 @@ export interface Variant {
   readonly spot?: Spot;
 }
 
-/** By persisted RDD, the executor that is to compute each partition, by its place in order of arrival. */
+/** By persisted RDD, the executor that is to compute each partition, by its place in the fleet. */
 export type Homes = ReadonlyMap<number, readonly (number | null)[]>;
