@@ -83,7 +83,8 @@ describe("a fault", () => {
     const flags = "--conf blockctl.executorStartup=2s --conf spark.locality.wait=0 --at job:0 kill-executor e1";
     const found = clusterAfter(...CACHING).run(`replay ${flags}`);
     expect(found).toMatchObject({ recomputedPartitions: 4, executors: 2, executorMs: 2 * found.durationMs - 2000 });
-    expect(found.durationMs).toBe(45_000 + 24_000);
+    // e2 reads its own four, and then computes two of the lost ones.
+    expect(found.durationMs).toBe(45_000 + 4000 + 2 * 11_000);
   });
 
   test.each(["20s", "stage:0", "job:0"])("strikes at %s", (moment) => {

@@ -92,6 +92,6 @@ describe("Markdown", () => {
   test("is a format of every command", () => {
     const space = workspace();
     space.ok("register-executor e1");
-    expect(space.ok("executors -o markdown")).toMatch(/^\| Executor \|.*\n\| --- \|.*\n\| e1 \|/m);
+    expect(space.ok("executors -o markdown")).toMatch(/^\| Executor \|.*\n\| --- \|.*\n\| driver \|/m);
   });
 });

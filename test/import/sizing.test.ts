@@ -134,12 +134,15 @@ test("a table that was broadcast for a join takes storage memory", async () => {
 test("jobs that ran side by side hold their execution memory together", async () => {
   async function spilledWhen(isConcurrent) {
     const log = madeUpLog({ cores: 2 });
-    for (const id of [1, 2]) {
-      log.job(rdd(id, { level: "NONE" }), { execution: 60 * MiB });
-      if (isConcurrent && id === 1) log.wait(-900);
+    for (const id of [1, 2]) log.job(rdd(id, { level: "NONE" }), { execution: 60 * MiB });
+    const [first, second] = log.events.filter(({ Event }) => Event === "SparkListenerJobStart");
+    if (isConcurrent) {
+      log.events.splice(log.events.indexOf(second), 1);
+      log.events.splice(log.events.indexOf(first) + 1, 0, {
+        ...second,
+        "Submission Time": first["Submission Time"] + 100,
+      });
     }
-    const end = log.events.findIndex(({ Event }) => Event === "SparkListenerJobEnd");
-    if (isConcurrent) log.events.push(...log.events.splice(end, 1));
     return (await log.load()).cluster.run("replay").taskSpillBytes;
   }
   // The second finds 40 MiB left, and spills when that is full.
