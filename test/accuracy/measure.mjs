@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 
 /** A tight run's answer must be at least this share of the least memory that fitted. */
-export const TIGHT_SHARE = 0.85;
+const TIGHT_SHARE = 0.85;
 
 const json = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 const fits = ({ recomputedPartitions, spilledBlocks }) => recomputedPartitions + spilledBlocks === 0;
@@ -73,13 +73,13 @@ export function summarize(programs) {
     tightRuns: tight.length,
     tightUnknown: tight.length - answered.length,
     tightTooLow: answered.filter(({ memory, had, need }) => memory <= had || memory < TIGHT_SHARE * need).length,
-    reruns: replays.length,
     rerunsWithinTenPercent: replays.filter(({ spark, replayed }) => Math.abs(replayed - spark) <= spark / 10).length,
-    recomputedBySpark: sum(replays.map(({ spark }) => spark)),
+    reruns: replays.length,
     recomputedByReplay: sum(replays.map(({ replayed }) => replayed ?? 0)),
-    logs: logs.length,
+    recomputedBySpark: sum(replays.map(({ spark }) => spark)),
     logsWithExactRecomputation: logs.filter(({ inferred, recomputed }) => inferred === recomputed).length,
-    copies: sum(logs.map(({ copies }) => copies)),
+    logs: logs.length,
     copiesPlaced: sum(logs.map((log) => log.placed)),
+    copies: sum(logs.map(({ copies }) => copies)),
   };
 }
