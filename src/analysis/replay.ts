@@ -200,7 +200,8 @@ export class Replay {
         return this.finish(this.submit(step));
       case "start-job": {
         const running = this.submit(step);
-        return void (running && this.started.set(step.id, running));
+        if (running) this.started.set(step.id, running);
+        return;
       }
       case "await-job":
         return this.finish(this.started.get(step.id));
