@@ -4,7 +4,7 @@ import { type Application, Cluster } from "../cluster/cluster.ts";
 import type { Conditions } from "../cluster/conditions.ts";
 import type { Findings, ImportCaveat, Provenance, StorageSample } from "../cluster/provenance.ts";
 import { type Figure, isImport, total } from "./evidence.ts";
-import { jobCount } from "./jobs.ts";
+import { jobCount, recentJobs } from "./jobs.ts";
 import { executorRows, rddRows } from "./storage.ts";
 
 /** Something to bear in mind about an answer. */
@@ -53,7 +53,9 @@ export function importSummary(cluster: Cluster) {
     now: cluster.network.now,
     executors: executorRows(app),
     rdds,
+    goneExecutors: findings && app.departed.size,
     jobs: findings && jobCount(app),
+    failedJobs: findings && recentJobs(app).filter(({ status }) => status === "FAILED"),
     recomputation: findings?.recomputation ?? null,
     caveats: [...imported.caveats, ...pods(imported), ...belowPeak(imported)],
   };

@@ -3,26 +3,34 @@ import type { Recomputation } from "../cluster/provenance.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
+import { describeFailedJobs } from "./jobs.ts";
 import { describeAdvice, describeCaveat } from "./notes.ts";
 import { left, millis, type Output, right, table } from "./output.ts";
 import { executorsTable, rddResult, rddsTable } from "./storage.ts";
 
 const SHOWN_ROWS = 10;
 
-export function importResult({ caveats, ...summary }: ImportSummary) {
-  return { ...summary, rdds: summary.rdds.map(rddResult), notes: caveats.map(describeCaveat) };
+export function importResult({ caveats, failedJobs, ...summary }: ImportSummary) {
+  return {
+    ...summary,
+    failedJobs: failedJobs?.length ?? null,
+    rdds: summary.rdds.map(rddResult),
+    notes: caveats.map(describeCaveat),
+  };
 }
 
 export const describeApp = (app: string, sparkVersion: string | null): string =>
   `${app} on Spark ${sparkVersion ?? "of an unknown version"}`;
 
 export function showImport(summary: ImportSummary): Output[] {
-  const { name, app, sparkVersion, executors, rdds, jobs, evidence } = summary;
+  const { name, app, sparkVersion, executors, rdds, jobs, evidence, goneExecutors: gone } = summary;
   const running = executors.filter(({ executor }) => executor !== DRIVER);
   const isLocal = running.length === 0 && app.startsWith("local-");
   const blocks = rdds.reduce((sum, { cachedPartitions }) => sum + cachedPartitions, 0);
   const contents = [
-    isLocal ? "The driver is the only executor" : count(running.length, "executor"),
+    isLocal
+      ? "The driver is the only executor"
+      : `${count(running.length, "executor")}${gone ? ` (and ${gone} that had gone)` : ""}`,
     ...(jobs === null ? [] : [count(jobs, "job")]),
     count(blocks, "cached partition"),
   ];
@@ -31,6 +39,7 @@ export function showImport(summary: ImportSummary): Output[] {
     `${contents.join(", ")} (${evidence}).`,
     { ...executorsTable(running.length > 0 ? running : executors, true), limit: SHOWN_ROWS },
     { ...rddsTable(rdds), limit: SHOWN_ROWS },
+    ...describeFailedJobs(summary.failedJobs ?? []),
     ...summary.caveats.map(describeCaveat),
     ...describeAdvice(summary),
     ...showRecomputation(summary),

@@ -1,6 +1,9 @@
 // What the views say of an imported application.
 import { expect, test } from "vitest";
-import { eventsIn, load, loadEvents, logOf } from "./recordings.ts";
+import { workspace } from "../support/cli.ts";
+import { MiB } from "../support/cluster.ts";
+import { madeUpLog, rdd } from "./made-up-log.ts";
+import { asLog, eventsIn, load, loadEvents, logOf } from "./recordings.ts";
 
 const CRASH = logOf("replicated-executor-crash");
 
@@ -35,4 +38,26 @@ test("gaps in a log's ids are not taken for jobs and tasks that are no longer ke
   expect(result.jobs).toBe(4);
   expect(cluster.run("timeline 9")).toMatchObject({ olderTasksDropped: 0, tasks: { length: 4 } });
   expect(() => cluster.run("timeline 1")).toThrow("job");
+});
+
+test("the summary counts the executors that had gone, and names a failed job", async () => {
+  const events = await eventsIn("replicated-executor-crash");
+  const end = events.find(({ Event }) => Event === "SparkListenerJobEnd");
+  end["Job Result"] = { Result: "JobFailed", Exception: { Message: "No space left" } };
+  const shown = workspace({ log: asLog(events) }).ok("import log");
+  expect(shown).toContain("3 executors (and 1 that had gone)");
+  expect(shown).toMatch(/Job 0 .*failed: No space left/);
+});
+
+test("with off-heap memory on, the peak of Spark 3's SQL operators is not taken from the heap", async () => {
+  async function spilled(offHeap) {
+    const settings = { "spark.memory.offHeap.enabled": String(offHeap), "spark.memory.offHeap.size": "1g" };
+    const log = madeUpLog({ settings });
+    log.job(rdd(1, { level: "NONE" }), { execution: 500 * MiB });
+    const end = log.events.find(({ Event }) => Event === "SparkListenerTaskEnd");
+    delete end["Task Metrics"]["Peak On Heap Execution Memory"];
+    end["Task Info"].Accumulables = [{ Name: "peak memory", Update: String(500 * MiB) }];
+    return (await log.load()).cluster.run("replay").taskSpillBytes > 0;
+  }
+  expect([await spilled(false), await spilled(true)]).toEqual([true, false]);
 });

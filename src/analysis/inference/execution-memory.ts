@@ -38,7 +38,7 @@ export class ExecutionMemory {
   constructor(
     private readonly status: AppStatus,
     works: readonly Work[],
-    conf: Conf,
+    private readonly conf: Conf,
   ) {
     const { onHeap = 0, cores = 1 } = works[0]?.executor ?? {};
     this.pageBytes = pageSize(onHeap, conf.storageFraction, cores);
@@ -69,6 +69,8 @@ export class ExecutionMemory {
   peakOf({ peakExecutionMemory, clues, stage, seq }: Work): number {
     if (!peakExecutionMemory || clues === null || clues.isPeakMeasured) return peakExecutionMemory ?? 0;
     const { operatorMemory, aggregates } = clues;
+    // Spark SQL's operators then take their pages off the heap, and before Spark 4 the peak does not say so.
+    if (this.conf.offHeapEnabled && operatorMemory > 0) return 0;
     let peak = peakExecutionMemory;
     const execution = this.status.jobs.byId.get(stage.data.jobId)?.labels.sqlExecution ?? null;
     for (const table of this.broadcasts.get(execution) ?? [])
