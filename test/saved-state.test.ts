@@ -35,6 +35,7 @@ function underTodaysRules(name, answers) {
   if (name === "format-2-inferred") {
     const [replay, fit] = [resultOf("replay"), resultOf("fit")];
     for (const { notes } of [replay, fit]) notes[1] = expect.stringContaining("It leaves out");
+    replay.notes.push(expect.stringContaining("without their times"));
     // That release's answer was too low: it had no margin, and had blocks unroll one at a time.
     const { memory } = fit;
     fit.memory = expect.toSatisfy((now) => now > memory && now < 1.5 * memory);

@@ -302,7 +302,7 @@ function* timeCaveats(
   const spillsOtherwise = ({ taskSpillBytes, spilledBlocks }: Outcome): boolean =>
     Math.sign(taskSpillBytes + spilledBlocks) !==
     Math.sign((asLogged?.taskSpillBytes ?? 0) + (asLogged?.spilledBlocks ?? 0));
-  if (outcomes.some(spillsOtherwise)) yield { kind: "untimed-spills" };
+  if (outcomes.some((outcome) => outcome.durationMs > 0 && spillsOtherwise(outcome))) yield { kind: "untimed-spills" };
   const unmeasured = cache.filter((rdd) => isUnmeasured(original, rdd));
   if (unmeasured.length > 0) yield { kind: "unmeasured-cache", rdds: unmeasured };
   if (spot?.noticeMs && decommissioningSwitchedOffBy(conf)) yield { kind: "notice-unheeded" };

@@ -56,7 +56,7 @@ export const replay = defineWithFindings({
   examples: [
     "replay --executors 2,4,8 --price 0.04",
     "replay --memory 32m --level MEMORY_AND_DISK",
-    "replay --at job:0 kill-executor e1",
+    "replay --at job:0 kill-executor 1",
     "replay --spot 10%/h",
   ],
   effect: "view",

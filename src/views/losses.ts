@@ -8,7 +8,7 @@ import type { Figures, Survey } from "../analysis/survey.ts";
 import type { Attempt, Verdict } from "../analysis/what-if.ts";
 import { SETTINGS } from "../protocol/settings.ts";
 import { count, some } from "../support/text.ts";
-import { formatDuration, formatSize } from "../support/units.ts";
+import { formatDuration, formatSize, SECOND } from "../support/units.ts";
 import { rddName } from "./names.ts";
 import { bytes, isHint, left, millis, type Output, onlyIf, right, shortened, table, wideIf } from "./output.ts";
 import { narrate } from "./story.ts";
@@ -144,7 +144,7 @@ export function showAttempt(attempt: Attempt, own: readonly Output[]): Output[] 
   const verdict = untried ? UNTRIED : showLosses(losses);
   return [
     ...own.filter((output) => !isHint(output)),
-    ...onlyIf(ranOnMs > 0, `The copy then ran on for ${formatDuration(ranOnMs)}.`),
+    ...onlyIf(ranOnMs >= SECOND, `The copy then ran on for ${formatDuration(ranOnMs)}.`),
     ...("lostBlocks" in result ? [] : verdict),
     ...onlyIf(
       lostAnyway > 0,

@@ -51,7 +51,7 @@ export function describeCaveat(caveat: Caveat): string {
     case "logged-times":
       return "A task is taken to need as long as it did, whatever runs beside it, and adaptive plans stay as logged.";
     case "untimed-spills":
-      return "This spills otherwise than the original. The time of writing to disk and reading back is not known, and is left out.";
+      return "The time that spilling to disk adds or saves is not known, and is left out.";
     case "notice-unheeded":
       return "Decommissioning is off, so the notice saves nothing. Add --conf spark.decommission.enabled=true --conf spark.storage.decommission.enabled=true.";
     case "no-strike":

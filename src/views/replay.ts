@@ -79,7 +79,7 @@ function showCase(found: Case, graph: RddGraph): Output[] {
   const { runs, memory, executorMemory, executors, cores, failedJobs, spot } = found;
   const heap = `${executorMemory === MIN_HEAP ? "within Spark's least heap," : "a heap of"} ${formatSize(executorMemory)}`;
   const lines = [
-    ...onlyIf(found.durationMs !== null, `${spot ? "On average, " : ""}${describeBill(found)}.`),
+    ...onlyIf(Boolean(found.durationMs), `${spot ? "On average, " : ""}${describeBill(found)}.`),
     ...(spot ? describeSpot(spot) : []),
     `${describeCounts(found)}.`,
     ...describeTaskSpill(found.taskSpillBytes),

@@ -44,7 +44,9 @@ export class ContainerAllocator implements ClusterManager {
     readonly state: AllocatorState,
   ) {
     driver.env.onTimer("container-start", () => this.startDue());
-    driver.env.onTimer("failure-expiry", () => void state.failures--);
+    driver.env.onTimer("failure-expiry", () => {
+      state.failures--;
+    });
   }
 
   requestTotal(total: number): Future<boolean> {

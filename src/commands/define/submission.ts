@@ -51,7 +51,7 @@ export const SUBMIT_FLAGS = {
     "yarn, k8s://…, spark://… or local[N]; no address is contacted",
   ),
   deployMode: optional(
-    { ...modes, ...asWritten(modes.placeholder, modes.parse) },
+    { ...modes, ...asWritten(modes.placeholder, (text) => modes.parse(text)) },
     "In cluster mode the driver ends with its host",
   ),
   numExecutors: optional(kind.integer(0, MAX_EXECUTORS), "Executors on YARN or Kubernetes; the default is 2"),
