@@ -1,28 +1,19 @@
 // How long an application would take, and what it would cost, under other executors, settings or caching.
 
 import type { Application, Cluster } from "../cluster/cluster.ts";
-import { executorContainer } from "../protocol/container.ts";
 import { type Conf, readConf, type SettingValues } from "../protocol/settings.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
 import { decommissioningSwitchedOffBy } from "../protocol/switches.ts";
-import { mean, quantile } from "../support/numbers.ts";
-import { GiB, HOUR } from "../support/units.ts";
-import { changedSettings, currentSettings, heapToSet, memoryOfHeap, shapeFromSettings } from "./changes.ts";
+import { changedSettings, currentSettings, memoryOfHeap, shapeFromSettings } from "./changes.ts";
 import { type Figure, isImport } from "./evidence.ts";
 import { type Caveat, conditionsOf, loggedRun, replayCaveats } from "./imported.ts";
-import type { Suffering } from "./log-check.ts";
 import { type CachingChanges, isUnmeasured, withCaching } from "./replay/caching.ts";
+import { type Case, caseOf, type Price } from "./replay/case.ts";
 import { type Original, originalOf } from "./replay/original.ts";
-import type { JobTimes, Outcome } from "./replay/outcome.ts";
+import type { Outcome } from "./replay/outcome.ts";
 import { type Measured, Replayer } from "./replay/replayer.ts";
 import type { Spot, Strike, Variant } from "./replay/variant.ts";
-import { isGuesswork } from "./sizing.ts";
 import { type StageRow, stageRows } from "./stages.ts";
-
-export interface Price {
-  readonly perCoreHour: number;
-  readonly perGibHour: number;
-}
 
 /** Each combination of the four lists is one case. */
 export interface Question extends CachingChanges {
@@ -37,48 +28,6 @@ export interface Question extends CachingChanges {
   readonly strike?: Strike;
   readonly spot?: Spot;
   readonly price?: Price;
-}
-
-export interface Bill {
-  /** Null, like the rest, if the times are unknown or a job fails. */
-  durationMs: Figure;
-  /** The sum of the executors' lifetimes. */
-  executorMs: Figure;
-  coreHours: Figure;
-  /** Null without a price. */
-  cost: Figure;
-}
-
-export interface SpotRuns {
-  runs: number;
-  /** Those in which a job failed. The figures leave them out. */
-  failedRuns: number;
-  meanReclaims: number;
-  /** What all but a twentieth of the runs stay within. */
-  worst: Bill;
-}
-
-export interface Case extends Bill {
-  /** The most that run at once. */
-  executors: number;
-  cores: number;
-  memory: number;
-  executorMemory: number;
-  /** Whether it has the application's own executors. */
-  isOriginal: boolean;
-  /** Null if too many sizes are unknown; `atLeast` then has what the known ones cause. */
-  recomputedPartitions: Figure;
-  spilledBlocks: Figure;
-  /** Null also if the log has no execution memory. */
-  taskSpillBytes: Figure;
-  atLeast: Suffering | undefined;
-  range: [number, number] | null;
-  runs: number;
-  tasks: number;
-  failedJobs: number;
-  rdds: { rdd: number; recomputedPartitions: number }[];
-  jobs: JobTimes[] | null;
-  spot: SpotRuns | undefined;
 }
 
 /** The model's answer under the logged settings, beside the log's own. */
@@ -183,7 +132,7 @@ const isPlain = ({ executors, cores, memory, level, strike, spot, losses }: Vari
   losses && [executors, cores, memory, level, strike, spot].every((change) => change === undefined);
 
 /** `settings` stand in for those of an import that an earlier release saved. */
-export function replayAsLogged(app: Application, settings: SettingValues): Measured {
+function replayAsLogged(app: Application, settings: SettingValues): Measured {
   const conditions = conditionsOf(app);
   const predictor = new Predictor(app, conditions?.settings ?? settings, conditions?.steps);
   return predictor.measure(predictor.variant({}));
@@ -201,81 +150,6 @@ export function fidelityOf(app: Application, check: Measured, { hasTimes }: Orig
       replayedMs: hasTimes ? Math.round(check.usual.durationMs) : null,
     }
   );
-}
-
-interface Setting {
-  readonly app: Application;
-  readonly conf: Conf;
-  readonly original: Original;
-  readonly price: Price | undefined;
-}
-
-const UNKNOWN_BILL: Bill = { durationMs: null, executorMs: null, coreHours: null, cost: null };
-
-function caseOf(setting: Setting, run: { variant: Variant; heap: number | undefined; measured: Measured }): Case {
-  const { app, conf, original } = setting;
-  const { variant, measured } = run;
-  const { recomputedPartitions, spilledBlocks, taskSpillBytes, range, runs, first, usual, all } = measured;
-  const { size, typical } = original.fleet;
-  const logged = loggedRun(app);
-  const { memory = typical?.onHeap ?? 0, cores = typical?.cores ?? 1, executors = size } = variant;
-  const heap = run.heap ?? (variant.memory === undefined ? logged?.heap : undefined) ?? heapToSet(app, memory, conf);
-  const guesswork = isGuesswork(app);
-  // With the sizes unknown, nothing says what less memory would drop.
-  const isTimed = original.hasTimes && !(guesswork && memory < (typical?.onHeap ?? 0));
-  const paidMemory = executorContainer(conf, heap, variant.offHeap ?? typical?.offHeap ?? 0);
-  const billOf = (outcomes: readonly Outcome[], pick: (figures: number[]) => number | undefined): Bill =>
-    isTimed ? billFor(outcomes, pick, setting.price, paidMemory) : UNKNOWN_BILL;
-  // The jobs after one that failed would not have run.
-  const finished = (variant.spot ? all : [usual]).filter(({ failedJobs }) => failedJobs === 0 || !isImport(app));
-  return {
-    executors: variant.timed ? usual.executors : executors,
-    cores,
-    memory,
-    executorMemory: heap,
-    isOriginal: executors === size && cores === typical?.cores && memory === typical.onHeap,
-    ...billOf(finished, mean),
-    recomputedPartitions: guesswork ? null : recomputedPartitions,
-    spilledBlocks: guesswork ? null : spilledBlocks,
-    taskSpillBytes: guesswork || logged?.executionMemoryLogged === false ? null : taskSpillBytes,
-    atLeast: guesswork ? { recomputedPartitions, spilledBlocks } : undefined,
-    range: guesswork ? null : range,
-    runs,
-    tasks: first.tasks,
-    failedJobs: usual.failedJobs,
-    rdds: Array.from(first.byRdd, ([rdd, count]) => ({ rdd, recomputedPartitions: count })).sort(
-      (a, b) => a.rdd - b.rdd,
-    ),
-    jobs: isTimed ? Array.from(usual.jobs.values(), inWholeMs).sort((a, b) => a.job - b.job) : null,
-    spot: variant.spot && {
-      runs,
-      failedRuns: all.length - finished.length,
-      meanReclaims: mean(all.map(({ reclaims }) => reclaims)) ?? 0,
-      worst: billOf(finished, (figures) => quantile(figures, 0.95)),
-    },
-  };
-}
-
-const inWholeMs = ({ job, startMs, endMs }: JobTimes): JobTimes => ({
-  job,
-  startMs: Math.round(startMs),
-  endMs: Math.round(endMs),
-});
-
-/** The driver's own machine is not on it. */
-function billFor(
-  outcomes: readonly Outcome[],
-  pick: (figures: number[]) => number | undefined,
-  price: Price | undefined,
-  paidMemory: number,
-): Bill {
-  if (outcomes.length === 0) return UNKNOWN_BILL;
-  const figure = (name: "durationMs" | "executorMs" | "coreMs"): number =>
-    Math.round(pick(outcomes.map((outcome) => outcome[name])) ?? 0);
-  const [executorMs, coreHours] = [figure("executorMs"), figure("coreMs") / HOUR];
-  const gibHours = (executorMs / HOUR) * (paidMemory / GiB);
-  const cost = price ? coreHours * price.perCoreHour + gibHours * price.perGibHour : null;
-  return { durationMs: figure("durationMs"), executorMs, coreHours, cost };
 }
 
 /** It is worth a word only if it is a good part of the run. */

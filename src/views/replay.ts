@@ -1,6 +1,7 @@
 // The wording of replay.
 
-import type { Bill, Case, Fidelity, Prediction, SpotRuns } from "../analysis/prediction.ts";
+import type { Fidelity, Prediction } from "../analysis/prediction.ts";
+import type { Bill, Case, SpotRuns } from "../analysis/replay/case.ts";
 import type { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
 import { MIN_HEAP } from "../cluster/storage/memory-pool.ts";
 import { count } from "../support/text.ts";

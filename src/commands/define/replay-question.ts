@@ -1,8 +1,9 @@
 // The flags of replay, and the question that they put.
 
 import { type Moment, parseMoment } from "../../analysis/inference/moment.ts";
-import type { Price, Question } from "../../analysis/prediction.ts";
+import type { Question } from "../../analysis/prediction.ts";
 import { levelOf } from "../../analysis/replay/caching.ts";
+import type { Price } from "../../analysis/replay/case.ts";
 import { type Original, originalOf } from "../../analysis/replay/original.ts";
 import type { Strike } from "../../analysis/replay/variant.ts";
 import { decimal } from "../../protocol/setting.ts";
