@@ -15,6 +15,7 @@ const [NOISE_RATIO, NOISE_MS] = [1.25, SECOND];
 
 /** What a comparison needs of a run. */
 export interface RunRecord {
+  readonly hasEnd: boolean;
   readonly durationMs: number;
   readonly coreHours: number;
   readonly recomputedPartitions: Figure;
@@ -25,6 +26,7 @@ export function recordOf(app: Application): RunRecord {
   const jobs = recentJobs(app);
   const logged = loggedRun(app);
   return {
+    hasEnd: app.imported?.run.finished ?? true,
     durationMs: timeOf(app).totalMs,
     coreHours: usageOf(app).coreHours,
     recomputedPartitions: logged ? logged.recomputedPartitions : sum(jobs.map((job) => job.recomputedPartitions)),
@@ -43,10 +45,10 @@ export interface JobChange {
   ratio: Figure;
 }
 
-/** A ratio is this run's figure over the baseline's, and null if that is 0. */
+/** A ratio is this run's figure over the baseline's, and null if that is 0 or either is unknown. */
 export interface Comparison {
   durationMs: number;
-  changeMs: number;
+  changeMs: Figure;
   ratio: Figure;
   coreHours: number;
   coreHoursRatio: Figure;
@@ -60,6 +62,9 @@ export interface Comparison {
 }
 
 const ratioOf = (now: Figure, before: Figure): Figure => (now !== null && before ? now / before : null);
+
+const difference = (now: Figure, before: Figure): Figure =>
+  now === null || before === null ? null : roundMs(now - before);
 
 /** Ids and line numbers shift when a program is edited, so a job is known by its action, its file and its description. */
 const kindOf = ({ place: { description, operation, line } }: JobRow): string =>
@@ -99,14 +104,15 @@ export function compare(run: RunRecord, baseline: RunRecord): Comparison {
     .flatMap((kind) => pairOff(now.get(kind) ?? [], before.get(kind) ?? []))
     .sort((a, b) => Math.abs(b.changeMs) - Math.abs(a.changeMs));
   const failed = (of: RunRecord): number => of.jobs.filter(({ status }) => status === "FAILED").length;
-  const recomputed = [run.recomputedPartitions, baseline.recomputedPartitions] as const;
+  // A run that crashed is not a faster one. Where no log ever has an end, as on a shared cluster, two are alike.
+  const [durationMs, coreHours] = run.hasEnd === baseline.hasEnd ? [run.durationMs, run.coreHours] : [null, null];
   return {
     durationMs: baseline.durationMs,
-    changeMs: roundMs(run.durationMs - baseline.durationMs),
-    ratio: ratioOf(run.durationMs, baseline.durationMs),
+    changeMs: difference(durationMs, baseline.durationMs),
+    ratio: ratioOf(durationMs, baseline.durationMs),
     coreHours: baseline.coreHours,
-    coreHoursRatio: ratioOf(run.coreHours, baseline.coreHours),
-    moreRecomputedPartitions: recomputed[0] === null || recomputed[1] === null ? null : recomputed[0] - recomputed[1],
+    coreHoursRatio: ratioOf(coreHours, baseline.coreHours),
+    moreRecomputedPartitions: difference(run.recomputedPartitions, baseline.recomputedPartitions),
     moreFailedJobs: failed(run) - failed(baseline),
     slowerJobs: jobs.filter(({ ratio, changeMs }) => (ratio ?? 0) > NOISE_RATIO && changeMs > NOISE_MS).length,
     newJobs: jobs.filter(({ baselineJob }) => baselineJob === null).length,

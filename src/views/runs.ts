@@ -27,7 +27,9 @@ export function showComparison(found: Comparison): Output[] {
   const { moreFailedJobs, moreRecomputedPartitions: recomputed } = found;
   const changed = found.jobs.filter((job) => job.changeMs !== 0);
   return [
-    `This run takes ${roughTime(Math.abs(changeMs))} ${changeMs < 0 ? "less" : "more"} than the baseline's ${roughTime(durationMs)}${percent(ratio)}.`,
+    changeMs === null
+      ? "One of the logs has no end, so only the jobs that ended are compared."
+      : `This run takes ${roughTime(Math.abs(changeMs))} ${changeMs < 0 ? "less" : "more"} than the baseline's ${roughTime(durationMs)}${percent(ratio)}.`,
     ...onlyIf(
       coreHoursRatio !== null,
       `It uses ${roughFigure(coreHoursRatio)} times the baseline's ${roughFigure(coreHours)} core-hours.`,

@@ -63,6 +63,20 @@ describe("advise LOG", () => {
     });
     expect(space.run("test gate.blk").code).toBe(1);
   });
+
+  test("does not take a run that crashed for a faster one", () => {
+    const space = workspace({
+      old: `${logOf({ count: 3000, collect: 5000 }).trimEnd()}\n${JSON.stringify({ Event: "SparkListenerApplicationEnd", Timestamp: 1_700_000_008_000 })}\n`,
+      new: logOf({ count: 3000 }),
+      "gate.blk": "advise new --baseline old\nexpect baseline.ratio < 1.5\n",
+    });
+    expect(space.result("advise new --baseline old").baseline).toMatchObject({
+      ratio: null,
+      changeMs: null,
+      goneJobs: 1,
+    });
+    expect(space.run("test gate.blk").code).not.toBe(0);
+  });
 });
 
 describe("Markdown", () => {
