@@ -77,14 +77,21 @@ export class Predictor {
     return new Replayer(original).measure(variant, { alsoInStep });
   }
 
-  /** A log under dynamic allocation shows no more of its cluster than the cores that it was once given. */
+  /** A log under dynamic allocation shows no more of its cluster than the cores that it was once given, and a master's workers are finite. */
   private capacityFor({ cores }: Variant): number | undefined {
     const { app, conf, original } = this;
     const { size, typical } = original.fleet;
-    const wasDynamic = readConf(conditionsOf(app)?.settings ?? new Map()).dynamicAllocation;
-    if (!wasDynamic || changedSettings(app, conf).includes("maxExecutors")) return undefined;
-    const seen = Math.ceil(size * Math.max(1, (typical?.cores ?? 1) / (cores ?? Infinity)));
-    return Math.max(conf.minExecutors, Math.min(conf.maxExecutors ?? Infinity, seen));
+    const usualCores = typical?.cores ?? 1;
+    const changed = changedSettings(app, conf);
+    const most = conf.maxExecutors ?? Infinity;
+    if (changed.includes("maxCores") && conf.maxCores)
+      return Math.min(most, Math.max(1, Math.floor(conf.maxCores / (cores ?? usualCores))));
+    const isBounded = isImport(app)
+      ? readConf(conditionsOf(app)?.settings ?? new Map()).dynamicAllocation
+      : app.driver.client !== undefined;
+    if (!isBounded || changed.includes("maxExecutors")) return undefined;
+    const seen = Math.ceil(size * Math.max(1, usualCores / (cores ?? Infinity)));
+    return Math.max(conf.minExecutors, Math.min(most, seen));
   }
 }
 

@@ -35,15 +35,27 @@ function scriptedFleet({ driver, executors }: Application): ExecutorPlan[] {
   return [...running, ...gone.slice(0, Math.max(0, most.length - running.length)).map(planOf)];
 }
 
+/** Times count from the application's start. Executors that came after its first job stand in from the beginning. */
+function scriptedSteps(app: Application, recorded: readonly WorkloadStep[]): WorkloadStep[] {
+  const { status, env } = app.driver;
+  const addedMs = new Map(status.executors.all().map(({ id, added }) => [id, added.timeMs]));
+  const startMs = addedMs.get(DRIVER) ?? 0;
+  const firstEndMs = recorded.find((step) => step.step === "await")?.atMs ?? Infinity;
+  const arrivals = scriptedFleet(app).map((executor): WorkloadStep => {
+    const atMs = addedMs.get(executor.id) ?? startMs;
+    return { step: "add", executor, afterTasks: null, atMs: atMs < firstEndMs ? atMs : startMs };
+  });
+  const steps: WorkloadStep[] = [...arrivals, ...recorded, { step: "end", atMs: env.network.now }];
+  if (startMs === 0) return steps;
+  return steps.map((step) =>
+    "atMs" in step && step.atMs ? { ...step, atMs: Math.max(0, step.atMs - startMs) } : step,
+  );
+}
+
 /** The first `count` of them, or all. In local mode the executor is the driver. */
 export function stepsOf(app: Application, count?: number): WorkloadStep[] {
   const recorded = app.workload.read.slice(0, count);
-  if (app.imported === null)
-    return [
-      ...scriptedFleet(app).map((executor): WorkloadStep => ({ step: "add", executor, afterTasks: null, atMs: 0 })),
-      ...recorded,
-      { step: "end", atMs: app.driver.env.network.now },
-    ];
+  if (app.imported === null) return scriptedSteps(app, recorded);
   const isDriver = (step: WorkloadStep): boolean => step.step === "add" && step.executor.id === DRIVER;
   if (recorded.some((step) => step.step === "add" && !isDriver(step)))
     return recorded.filter((step) => !isDriver(step));

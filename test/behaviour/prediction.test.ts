@@ -58,6 +58,28 @@ describe("a scripted application", () => {
     ["--conf spark.task.cpus=2 --cores 2", 49_000],
   ])("under %s takes %i ms", (flags, ms) => expect(timeOf(clusterAfter(...CACHING), flags)).toBe(ms));
 
+  test("counts its time from its own start, and waits for its first executors", () => {
+    const cluster = clusterAfter("advance 1h", "submit-app a --master yarn", ...CACHING.slice(1));
+    const { durationMs, executorMs } = cluster.run("replay");
+    expect([durationMs, executorMs]).toEqual([5000 + 49_000, 98_000]);
+  });
+
+  test("gets no more executors than its master had for it", () => {
+    const cluster = clusterAfter(
+      "start-master m1",
+      "register-worker w1 w2 --cores 1 --memory 4g",
+      "submit-app a --executor-cores 1 --conf spark.dynamicAllocation.enabled=true",
+      ...CACHING.slice(1),
+    );
+    const executorsUnder = (flags) => cluster.run(`replay ${flags}`).executors;
+    expect(["", "--conf spark.cores.max=3"].map(executorsUnder)).toEqual([2, 3]);
+  });
+
+  test.each(["--conf spark.executor.cores=4", "--spot 10%/h"])("in local mode refuses %s", (flags) => {
+    const cluster = clusterAfter("set spark.master local[2]", ...CACHING.slice(1));
+    expect(failureOf(cluster, `replay ${flags}`).message).toMatch(/local mode/i);
+  });
+
   test("gains from a cache that it lacked", () => {
     const cluster = clusterAfter(...CACHING.filter((line) => line !== "persist 1"));
     expect([timeOf(cluster), timeOf(cluster, "--cache 1")]).toEqual([89_000, 49_000]);
@@ -95,6 +117,15 @@ describe("a fault", () => {
     expect(timeOf(clusterAfter(...CACHING), "--at job:0 pause e1")).toBeGreaterThan(40_000 + 120_000);
   });
 
+  test.each(["--conf spark.task.maxFailures=1 --at 5s kill-executor e1", "--at 5s drop StatusUpdate"])(
+    "that keeps a job from finishing leaves no run time: %s",
+    (flags) => {
+      const found = clusterAfter(...CACHING).run(`replay ${flags}`);
+      expect(found).toMatchObject({ durationMs: null, executorMs: null, jobs: null });
+      expect(found.failedJobs).toBeGreaterThan(0);
+    },
+  );
+
   test("after the end is said not to have been tried", () => {
     expect(
       clusterAfter(...CACHING)
@@ -111,6 +142,16 @@ describe("spot hosts", () => {
     expect(spot.meanReclaims / ((2 * durationMs) / 100_000)).toBeCloseTo(1, 0);
     expect(durationMs).toBeGreaterThan(49_000);
     expect(spot.worst.durationMs).toBeGreaterThan(durationMs);
+  });
+
+  test("can fail a job", () => {
+    const cluster = clusterAfter(
+      ...CACHING,
+      "create-rdd 3 --partitions 8 --shuffle 1 --size 1k --task-time 10s",
+      "run-job 3",
+    );
+    const { spot } = cluster.run("replay --spot 3600%/h --conf spark.stage.maxConsecutiveAttempts=1");
+    expect(spot.failedRuns).toBeGreaterThan(0);
   });
 
   test("lose less with notice", () => {
@@ -134,6 +175,22 @@ test.each([
   ["--conf spark.sql.shuffle.partitions=8", "cannot honour"],
   ["--conf spark.deploy.spreadOut=false", "cannot honour"],
   ["--conf spark.memory.fraction=2", "not a number from 0 to 1"],
+  ["--conf spark.executor.memory=100m", "would not start"],
+  ["--conf spark.task.cpus=2", "would not start"],
+  ["--conf spark.task.cpus=2 --cores 1,2", "would not start"],
+  ["--conf spark.memory.offHeap.enabled=true", "would not start"],
+  ["--conf spark.network.timeout=1s", "would not start"],
+  [
+    "--conf spark.dynamicAllocation.enabled=true --conf spark.dynamicAllocation.shuffleTracking.enabled=false",
+    "would not start",
+  ],
+  ["--conf spark.dynamicAllocation.enabled=true --executors 2", "would do nothing"],
+  ["--cache 1 --uncache 1", "not both"],
+  ["--at stage:9 kill-executor e1", "no stage"],
+  ["--at job:0 pause driver", "never end"],
+  ["--at job:0 stop-app app", "not a fault"],
+  ["--at job:0 set spark.speculation true", "not a fault"],
+  ["--at job:0 kill-executor e1 --price 1", "put it before kill-executor"],
   ["--uncache 2", "never persisted"],
   ["--cache 9", "no RDD"],
   ["--unpersist 1@job:7", "no job"],

@@ -28,6 +28,16 @@ function everythingWritten(space) {
 
 const printed = ({ out, err }) => out + err;
 
+test.each([`${KEY}=${SECRET} --at job:0 kill-executor e1`, `${FALLBACK}=s3a://id:${SECRET}@bucket/`])(
+  "a script does not echo the secret of replay --conf %s",
+  (rest) => {
+    const space = workspace({ "a.blk": lines(`replay --conf ${rest}`) });
+    const seen = printed(space.run("run a.blk"));
+    expect(seen).toContain("replay --conf");
+    expect(seen).not.toContain(SECRET);
+  },
+);
+
 describe.each(SETS)("`%s`", (set) => {
   test.each(["%", "% --no-wait", "% --json", "! %", "what-if %", "blockctl %"])("leaves no secret as `%s`", (form) => {
     const space = workspace();

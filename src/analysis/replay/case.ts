@@ -89,7 +89,7 @@ export function caseOf(
   const billOf = (outcomes: readonly Outcome[], pick: (figures: number[]) => number | undefined): Bill =>
     isTimed ? billFor(outcomes, pick, setting.price, paidMemory) : UNKNOWN_BILL;
   // The jobs after one that failed would not have run.
-  const finished = (variant.spot ? all : [usual]).filter(({ failedJobs }) => failedJobs === 0 || !isImport(app));
+  const finished = (variant.spot ? all : [usual]).filter(({ failedJobs }) => failedJobs <= ownFailures(app));
   return {
     executors: variant.timed ? usual.executors : executors,
     cores,
@@ -108,7 +108,10 @@ export function caseOf(
     rdds: Array.from(first.byRdd, ([rdd, count]) => ({ rdd, recomputedPartitions: count })).sort(
       (a, b) => a.rdd - b.rdd,
     ),
-    jobs: isTimed ? Array.from(usual.jobs.values(), inWholeMs).sort((a, b) => a.job - b.job) : null,
+    jobs:
+      isTimed && finished.includes(usual)
+        ? Array.from(usual.jobs.values(), inWholeMs).sort((a, b) => a.job - b.job)
+        : null,
     spot: variant.spot && {
       runs,
       failedRuns: all.length - finished.length,
@@ -117,6 +120,12 @@ export function caseOf(
     },
   };
 }
+
+/** A script went on after these. Of a log's failed jobs, only what they finished is run again. */
+const ownFailures = (app: Application): number =>
+  isImport(app)
+    ? 0
+    : [...app.driver.status.jobs.byId.values()].filter(({ summary }) => summary.status === "FAILED").length;
 
 const inWholeMs = ({ job, startMs, endMs }: JobTimes): JobTimes => ({
   job,

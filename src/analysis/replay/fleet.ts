@@ -66,6 +66,11 @@ export class ReplayFleet {
     return this.supply !== "dynamic" && this.app.executors.size + this.allocator.state.pending.length === 0;
   }
 
+  get runsTasks(): boolean {
+    for (const { tasks, env } of this.app.executors.values()) if (tasks.size > 0 && !env.state.paused) return true;
+    return false;
+  }
+
   usageBy(endMs: number): Usage {
     const usage = { executorMs: 0, coreMs: 0, executors: this.most, peakMemory: 0 };
     for (const { executor, fromMs, toMs } of this.lives) {

@@ -173,7 +173,7 @@ export class Replay {
   private runUntil(isOver: () => boolean, awaitsJob: boolean): void {
     const { timetable, executors } = this;
     const { network } = this.cluster;
-    const { dag, tasks } = this.app.driver;
+    const { dag } = this.app.driver;
     const since = network.now;
     for (network.settle(); ; network.settle()) {
       timetable.poll();
@@ -184,7 +184,8 @@ export class Replay {
         if (!timetable.hurry()) executors.startSpare();
         continue;
       }
-      const patienceMs = tasks.running.size > 0 || timetable.isWaiting ? LONGEST_TASK : LONGEST_IDLE;
+      // The driver's own list would keep a task whose messages are lost.
+      const patienceMs = executors.runsTasks || timetable.isWaiting ? LONGEST_TASK : LONGEST_IDLE;
       if (!network.tick(needsTasks ? Math.max(since, network.lastWorkAt) + patienceMs : Infinity))
         dag.abortAll("it would never end");
     }

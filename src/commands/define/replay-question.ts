@@ -1,13 +1,16 @@
 // The flags of replay, and the question that they put.
 
+import { changedSettings, currentSettings, isLocal, shapeFromSettings } from "../../analysis/changes.ts";
+import { conditionsOf } from "../../analysis/imported.ts";
 import { type Moment, parseMoment } from "../../analysis/inference/moment.ts";
 import type { Question } from "../../analysis/prediction.ts";
 import { levelOf } from "../../analysis/replay/caching.ts";
 import type { Price } from "../../analysis/replay/case.ts";
 import { type Original, originalOf } from "../../analysis/replay/original.ts";
 import type { Strike } from "../../analysis/replay/variant.ts";
+import { publicValue } from "../../protocol/public-value.ts";
 import { decimal } from "../../protocol/setting.ts";
-import { findSetting } from "../../protocol/settings.ts";
+import { findSetting, readConf } from "../../protocol/settings.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { quoted, some } from "../../support/text.ts";
 import { parseInteger } from "../../support/units.ts";
@@ -16,11 +19,25 @@ import { anyNumber, type Call, type Kind, optional, toggle, type Values } from "
 import { type Context, notFound } from "./context.ts";
 import * as kind from "./kinds.ts";
 import { settingKey } from "./setting-key.ts";
+import { checkReplayStarts } from "./start-checks.ts";
 
 const MOST_CASES = 200;
 
 /** What a replay has no part for: masters and workers, the place of the driver, and the time that messages take. */
 const NOT_REPLAYED = /^(?:spark\.(?:master$|submit\.|deploy\.|worker\.|standalone\.)|blockctl\.network\.)/;
+
+/** What the driver ignores when it is the only executor. */
+const NOT_LOCAL = /^spark\.(?:executor\.(?:instances|cores|memory)$|cores\.max$|dynamicAllocation\.)/;
+
+/** What only counts if the number of executors is left open. */
+const SETS_EXECUTORS = /^spark\.(?:executor\.instances$|cores\.max$|dynamicAllocation\.)/;
+
+/** What can befall a replay, which has a driver and executors, and neither master nor workers. */
+const FAULTS = [
+  ["kill-executor", "kill-host", "kill-rack", "decommission", "remove-executor", "release-executor"],
+  ["pause", "partition", "drop", "hold", "delay", "lag"],
+  ["remove-block", "remove-rdd", "remove-broadcast", "remove-shuffle", "lose-map-outputs", "unpersist"],
+].flat();
 
 const replayedSetting: Kind<[key: string, value: string]> = {
   placeholder: "KEY=VALUE",
@@ -34,6 +51,9 @@ const replayedSetting: Kind<[key: string, value: string]> = {
         key,
       );
     setting.parse(value);
+    // The line is echoed as it was written.
+    if (publicValue(key, value) !== value)
+      throw usageError(`A replay needs no credentials. Leave them out of ${key}.`, key);
     return [setting.key, value];
   },
 };
@@ -101,9 +121,27 @@ export function checkReplayFlags(args: Args): void {
   if (notice !== undefined && spot === undefined) throw usageError("--notice goes with --spot.");
   if ((at === undefined) !== (command === undefined))
     throw usageError("A fault needs a moment and a command: replay --at job:2 kill-executor 1");
-  if (command === undefined) return;
-  const { name, effect, passesTime, inWhatIf } = command.command;
-  if (effect !== "change" || passesTime || inWhatIf === "refused") throw usageError(`${name} is not a fault.`, name);
+  const both = args.cache?.find((rdd) => args.uncache?.includes(rdd));
+  if (both !== undefined) throw usageError(`Give RDD ${both} to --cache or to --uncache, not both.`);
+  const [overruled] = args.conf?.find(([key, value]) => SETS_EXECUTORS.test(key) && value !== "false") ?? [];
+  if (executors && overruled)
+    throw usageError(`--executors fixes their number, so ${overruled} would do nothing.`, overruled);
+  const name = command?.command.name;
+  if (name !== undefined && !FAULTS.includes(name))
+    throw usageError(`${name} is not a fault that a replay can have. Those are ${FAULTS.join(", ")}.`, name);
+}
+
+function checkSettings({ conf = [], cores, spot }: Args, { cluster, app }: Context, { fleet }: Original): void {
+  if (isLocal(app)) {
+    const [ignored] = conf.find(([key]) => NOT_LOCAL.test(key)) ?? [];
+    if (ignored) throw usageError(`Local mode ignores ${ignored}. Use --executors, --cores or --memory.`, ignored);
+    if (spot) throw usageError("In local mode the driver is the only executor, so a reclaim ends the application.");
+  }
+  const current = currentSettings(cluster, app);
+  const values = new Map([...current, ...conf]);
+  const usualCores = shapeFromSettings(app, readConf(values)).cores ?? fleet.typical?.cores;
+  const isUsualAsked = usualCores !== undefined && changedSettings(app, readConf(values)).length > 0;
+  checkReplayStarts(conditionsOf(app)?.settings ?? current, values, cores ?? (isUsualAsked ? [usualCores] : []));
 }
 
 function checkJob({ steps }: Original, job: number): void {
@@ -112,7 +150,9 @@ function checkJob({ steps }: Original, job: number): void {
 }
 
 function momentOf(at: Moment, { app }: Context, original: Original): Strike["moment"] {
+  const stages = app.driver.status.stages.attempts.map(({ stageId }) => String(stageId));
   if (at.kind === "job") checkJob(original, at.id);
+  if (at.kind === "stage" && !stages.includes(String(at.id))) throw notFound("stage that ran", String(at.id), stages);
   if (at.kind === "end") throw usageError("A fault at the end changes nothing. Give an earlier moment.");
   if (at.kind !== "peak") return at;
   const peak = app.imported?.findings?.peak;
@@ -133,6 +173,8 @@ const strikeOf = (call: Call, moment: Strike["moment"], { session }: Context): S
       const details = [`The replay's executors at that moment are: ${running}.`];
       throw new BlockctlError(error.code, `${call.command.name} failed in the replay. ${error.message}`, { details });
     }
+    const { env } = cluster.currentApp().driver;
+    if (!env.alive || env.state.paused) throw usageError("That stops the driver for good, so the run would never end.");
   },
 });
 
@@ -146,6 +188,7 @@ export function questionOf(args: Args, context: Context): Question {
     if (levelOf(original, rdd) === null && !cache.includes(rdd))
       throw new BlockctlError("conflict", `RDD ${rdd} was never persisted.`, { word: String(rdd) });
   for (const { job } of unpersist) checkJob(original, job);
+  checkSettings(args, context, original);
   if (!original.hasTimes && (spot !== undefined || at?.kind === "time" || at?.kind === "peak"))
     throw new BlockctlError(
       "failed",

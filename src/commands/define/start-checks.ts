@@ -1,5 +1,5 @@
-// What Spark refuses to start with. Imports and scratch clusters never come here: their applications did start.
-import type { Application } from "../../cluster/cluster.ts";
+// What Spark refuses to start with. An import never comes here: its application did start.
+import { type Application, defaultLaunch } from "../../cluster/cluster.ts";
 import { firstTarget, type Launch, localThreads } from "../../cluster/launch.ts";
 import { MAX_EXECUTORS } from "../../cluster/scheduler/container-allocator.ts";
 import { MIN_HEAP } from "../../cluster/storage/memory-pool.ts";
@@ -54,6 +54,29 @@ export function checkApplicationStarts(values: SettingValues, launch: Launch): v
     ],
     heaps.length > 0 ? "usage" : "failed",
   );
+}
+
+/** For a replay under other settings, on executors with `cores`. What the application did start with is no obstacle. */
+export function checkReplayStarts(before: SettingValues, values: SettingValues, cores: readonly number[]): void {
+  const known = new Set(replayReasons(before));
+  const conf = readConf(values);
+  const reasons = [...replayReasons(values), ...cores.flatMap((each) => [...coreReasons(conf, each)])];
+  refuseToStart(
+    reasons.filter((reason) => !known.has(reason)),
+    "usage",
+  );
+}
+
+function* replayReasons(values: SettingValues): Reasons {
+  const conf = readConf(values);
+  const launch = defaultLaunch(conf);
+  yield* heapReasons(conf, values, launch);
+  yield* securityReasons(conf);
+  yield* bufferReasons(conf);
+  yield* overheadReasons(conf);
+  yield* processReasons(conf);
+  yield* instanceReasons(conf, launch);
+  if (conf.dynamicAllocation) yield* allocationReasons(conf, values);
 }
 
 /** For one that is started by hand, perhaps after its application's settings have changed. */

@@ -201,12 +201,24 @@ class CallReader {
 
   /** The rest of the line is a command of its own. */
   private readInner({ key }: Slot): void {
-    const inner = parseInner(this.words.slice(this.at), this.origin, this.depth);
+    const inner = this.parseRest();
     const { noWait: _, ...shared } = inner.options;
     this.args[key] = { ...inner, options: { ...inner.options, app: inner.options.app ?? this.options.app } };
     this.options = { ...this.options, ...shared };
     this.inner = inner;
     this.words = this.words.slice(0, this.at);
+  }
+
+  private parseRest(): Call {
+    try {
+      return parseInner(this.words.slice(this.at), this.origin, this.depth);
+    } catch (error) {
+      const [flag = ""] = (error instanceof BlockctlError && error.word?.split("=")) || [];
+      const { command, flags } = this.grammar;
+      const name = this.words[this.at] as string;
+      if (flags.get(flag)?.common !== false || grammarOf(name).flags.has(flag)) throw error;
+      throw usageError(`${flag} is a flag of ${command.name}, so put it before ${name}.`, flag);
+    }
   }
 
   private readFlag(word: string): void {

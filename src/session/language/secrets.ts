@@ -13,6 +13,9 @@ const FROM_HEADER_FLAG = /(\s-+(?:hea\w*|H)\b).*/s;
 /** A submission whose command is misspelt, or a line of one that has lost the backslash before it. */
 const FROM_SUBMIT_FLAG = /(submit\S*|(?:^|\s)(?:--conf|--master|--driver-java-options|-c))[\s=].*/s;
 
+/** In replay it comes before the command that the line ends in. */
+const CONF_FLAG = /\s--conf[\s=]/;
+
 /** As a shell would split it, except that a quote may be left open. */
 const SPACED_WORD = /\s*(?:[^\s'"\\]+|\\.?|'[^']*'?|"[^"\\]*(?:\\.[^"\\]*){0,10000}"?){1,10000}/gs;
 
@@ -31,7 +34,7 @@ export function withoutSecrets(line: string): string {
   const source = withoutVariables(line);
   const command = innermostCommand(source);
   if (command?.dialect) return concealedBy(command.dialect, source);
-  const shown = command ? source : source.replace(FROM_SUBMIT_FLAG, `$1 ${CONCEALED}`);
+  const shown = command && !CONF_FLAG.test(source) ? source : source.replace(FROM_SUBMIT_FLAG, `$1 ${CONCEALED}`);
   return withoutCredentials(withoutForeignValue(shown, command).replace(FROM_HEADER_FLAG, `$1 ${CONCEALED}`));
 }
 
