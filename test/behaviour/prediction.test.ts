@@ -242,6 +242,21 @@ describe("a log", () => {
     expect([timeOf(cluster), timeOf(cluster, "--executors 2")]).toEqual([10_000, 4000 + 2000]);
   });
 
+  test.each([
+    [1, 2, 5000],
+    [2, 1, 7000],
+  ])("runs the two sides of a join in the logged order, RDD %i and then RDD %i", async (first, second, ms) => {
+    const log = madeUpLog({ cores: 2 });
+    const sides = { 1: { partitions: 1, ms: 4000 }, 2: { partitions: 4, ms: 1000 } };
+    const [one, two] = [1, 2].map((id) => rdd(id, { partitions: sides[id].partitions, level: "NONE" }));
+    const joined = rdd(3, { from: [one, two], level: "NONE", name: "CoGroupedRDD" });
+    log.join(
+      joined,
+      [first, second].map((id) => [id === 1 ? one : two, tasks(sides[id].partitions, sides[id].ms)]),
+    );
+    expect((await log.load()).cluster.run("replay").fidelity).toMatchObject({ loggedMs: ms, replayedMs: ms });
+  });
+
   test("bounds what an RDD that it never cached would save", async () => {
     const log = madeUpLog();
     const shared = rdd(1, { level: "NONE" });

@@ -35,7 +35,15 @@ export function madeUpLog({ executors = 1, cores = 1, memory = 100 * MiB, settin
   function runTask(
     stage,
     index,
-    { on = 0, partition = index, read = 0, records = Math.min(read, 1), execution = 0, ms = TASK_MS },
+    {
+      on = 0,
+      partition = index,
+      read = 0,
+      records = Math.min(read, 1),
+      execution = 0,
+      ms = TASK_MS,
+      type = "ResultTask",
+    },
   ) {
     const info = {
       "Task ID": tasks++,
@@ -51,7 +59,7 @@ export function madeUpLog({ executors = 1, cores = 1, memory = 100 * MiB, settin
     time += ms;
     post("TaskEnd", {
       ...stage,
-      "Task Type": "ResultTask",
+      "Task Type": type,
       "Task End Reason": { Reason: "Success" },
       "Task Info": { ...info, "Finish Time": time },
       "Task Metrics": {
@@ -88,6 +96,48 @@ export function madeUpLog({ executors = 1, cores = 1, memory = 100 * MiB, settin
     post("JobEnd", { "Job ID": id, "Completion Time": time, "Job Result": { Result: "JobSucceeded" } });
   }
 
+  /** A job whose map stages share the cores of executor 0, first come first served. Each side is an RDD and its tasks' times. */
+  function join({ lineage: [top] }, sides) {
+    const id = jobs++;
+    const infoOf = (at, rdds, count, parents) => ({
+      "Stage ID": id + at,
+      "Stage Attempt ID": 0,
+      "Stage Name": "join at job.py:1",
+      "Number of Tasks": count,
+      "RDD Info": rdds,
+      "Parent IDs": parents,
+    });
+    const maps = sides.map(([{ lineage }, times], at) => infoOf(at, lineage, times.length, []));
+    const ids = maps.map((info) => info["Stage ID"]);
+    const last = infoOf(maps.length, [top], 1, ids);
+    const submit = (info) => post("StageSubmitted", { "Stage Info": { ...info, "Submission Time": time } });
+    const complete = (info) => post("StageCompleted", { "Stage Info": { ...info, "Completion Time": time } });
+    const run = (info, index, task) => runTask({ "Stage ID": info["Stage ID"], "Stage Attempt ID": 0 }, index, task);
+    post("JobStart", {
+      "Job ID": id,
+      "Submission Time": time,
+      "Stage Infos": [...maps, last],
+      "Stage IDs": [...ids, last["Stage ID"]],
+    });
+    maps.forEach(submit);
+    const freeAt = Array(cores).fill(time);
+    for (const [at, [, times]] of sides.entries())
+      for (const [index, ms] of times.entries()) {
+        time = Math.min(...freeAt);
+        freeAt[freeAt.indexOf(time)] += ms;
+        run(maps[at], index, { ms, type: "ShuffleMapTask" });
+      }
+    const ofTasks = events.splice(events.findLastIndex(({ Event }) => Event.endsWith("StageSubmitted")) + 1);
+    const timeOf = ({ "Task Info": info }) => info["Finish Time"] ?? info["Launch Time"];
+    events.push(...ofTasks.sort((a, b) => timeOf(a) - timeOf(b)));
+    time = Math.max(...freeAt);
+    maps.forEach(complete);
+    submit(last);
+    run(last, 0, {});
+    complete(last);
+    post("JobEnd", { "Job ID": id, "Completion Time": time, "Job Result": { Result: "JobSucceeded" } });
+  }
+
   /** Between two jobs, and a minute from each. */
   function lose(id, reason) {
     time += 60_000;
@@ -106,7 +156,7 @@ export function madeUpLog({ executors = 1, cores = 1, memory = 100 * MiB, settin
   }
   const load = () => loadEvents([...events, { Event: "SparkListenerApplicationEnd", Timestamp: time }]);
   const wait = (ms) => void (time += ms);
-  return { job, wait, lose, load, events };
+  return { job, join, wait, lose, load, events };
 }
 
 export const DECOMMISSIONING = { "spark.decommission.enabled": "true", "spark.storage.decommission.enabled": "true" };

@@ -148,7 +148,8 @@ export class Replay {
       this.pacer?.expect(costs);
       graph.define({ ...graph.rdd(rdd), actionTimesMs: timesUnder(this.variant, costs.timesMs) });
     }
-    const job = writes === null ? dag.runJob(rdd, partitions ?? undefined) : dag.submitMapStage(writes);
+    const order = costs?.stages.toSorted((a, b) => a.stage - b.stage).map((stage) => stage.rdd);
+    const job = writes === null ? dag.runJob(rdd, partitions ?? undefined, order) : dag.submitMapStage(writes);
     const { summary } = status.jobs.byId.get(job.id) as JobData;
     const running: RunningJob = { step, job, summary, endMs: undefined };
     const end = (): void => {

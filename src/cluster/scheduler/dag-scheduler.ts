@@ -46,13 +46,22 @@ export class DagScheduler {
   }
 
   /** SparkContext.runJob: an action, which also makes the local checkpoints of its lineage. */
-  runJob(rdd: number, partitions: Iterable<number> = Array(this.driver.graph.rdd(rdd).partitions).keys()): Job {
-    return this.submitJob(rdd, partitions, (job, summary) => checkpointAndReturn(this.driver, job, summary));
+  runJob(
+    rdd: number,
+    partitions: Iterable<number> = Array(this.driver.graph.rdd(rdd).partitions).keys(),
+    stageOrder?: readonly number[],
+  ): Job {
+    return this.submitJob(
+      rdd,
+      partitions,
+      (job, summary) => checkpointAndReturn(this.driver, job, summary),
+      stageOrder,
+    );
   }
 
-  submitJob(rdd: number, partitions: Iterable<number>, onSuccess = returnAtOnce): Job {
+  submitJob(rdd: number, partitions: Iterable<number>, onSuccess = returnAtOnce, stageOrder?: readonly number[]): Job {
     const jobId = this.driver.state.nextIds.job++;
-    const stage = this.builder.resultStage(rdd, jobId);
+    const stage = this.builder.resultStage(rdd, jobId, stageOrder);
     stage.pending = new Set(partitions);
     return this.start(jobId, stage, onSuccess);
   }

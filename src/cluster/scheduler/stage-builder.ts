@@ -1,3 +1,4 @@
+import { groupBy } from "../../support/maps.ts";
 import type { NextIds } from "../driver.ts";
 import { type Job, Stage } from "./job.ts";
 import type { RddGraph } from "./rdd-graph.ts";
@@ -12,7 +13,13 @@ export class StageBuilder {
     private readonly nextIds: NextIds,
   ) {}
 
-  resultStage(rdd: number, jobId: number): Stage {
+  /** Spark numbers sibling stages in the order of a HashSet, which only a log can tell. `order` has the RDDs that they end in. */
+  resultStage(rdd: number, jobId: number, order: readonly number[] = []): Stage {
+    const { graph } = this;
+    const ancestors = new Set(order.length > 2 ? graph.shufflesReadBy(rdd) : []);
+    for (const id of ancestors) for (const each of graph.shufflesReadBy(graph.shuffle(id).parent)) ancestors.add(each);
+    const byParent = groupBy(ancestors, (id) => graph.shuffle(id).parent);
+    for (const id of order.flatMap((parent) => byParent.get(parent) ?? [])) this.mapStage(id, jobId);
     return this.create(rdd, null, jobId);
   }
 
