@@ -139,9 +139,11 @@ function checkSettings({ conf = [], cores, spot }: Args, { cluster, app }: Conte
   }
   const current = currentSettings(cluster, app);
   const values = new Map([...current, ...conf]);
-  const usualCores = shapeFromSettings(app, readConf(values)).cores ?? fleet.typical?.cores;
-  const isUsualAsked = usualCores !== undefined && changedSettings(app, readConf(values)).length > 0;
-  checkReplayStarts(conditionsOf(app)?.settings ?? current, values, cores ?? (isUsualAsked ? [usualCores] : []));
+  const asked = readConf(values);
+  // As it was, it did start.
+  if (cores === undefined && changedSettings(app, asked).length === 0) return;
+  const usualCores = shapeFromSettings(app, asked).cores ?? fleet.typical?.cores ?? 1;
+  checkReplayStarts(conditionsOf(app)?.settings ?? current, values, cores ?? [usualCores]);
 }
 
 function checkJob({ steps }: Original, job: number): void {
