@@ -5,6 +5,7 @@ import type { BlockId } from "./block-id.ts";
 import type { Environment } from "./environment.ts";
 import type { MemoryUse, PartitionUse } from "./lineage.ts";
 import type { QueryOutline } from "./place.ts";
+import type { PlanOutline } from "./plan.ts";
 import type { BlockStatus, StorageLevel } from "./storage-level.ts";
 
 export interface RddInfo {
@@ -40,9 +41,17 @@ export interface JobLabels {
   readonly description: string | null;
   readonly group: string | null;
   readonly sqlExecution: number | null;
+  /** Whether MLlib or the like started it. */
+  readonly byLibrary: boolean;
 }
 
-export const UNLABELLED: JobLabels = { callSite: null, description: null, group: null, sqlExecution: null };
+export const UNLABELLED: JobLabels = {
+  callSite: null,
+  description: null,
+  group: null,
+  sqlExecution: null,
+  byLibrary: false,
+};
 
 export interface TaskInfo {
   readonly taskId: number;
@@ -106,6 +115,8 @@ export const metricsOf = ({ peakExecutionMemory, memoryBytesSpilled }: MemoryUse
 export interface PlanInfo {
   /** The accumulators in which the driver reports the size of each table that it broadcasts. */
   readonly broadcastSizeIds: readonly number[];
+  /** Null if the event has only metrics. */
+  readonly outline: PlanOutline | null;
 }
 
 export interface BlockUpdate extends BlockStatus {
@@ -142,7 +153,13 @@ interface Events {
   JobStart: { jobId: number; stageInfos: readonly StageInfo[]; labels: JobLabels };
   JobEnd: { jobId: number; succeeded: boolean; error: string | null };
   StageSubmitted: { stageInfo: StageInfo };
-  StageCompleted: { stageId: number; attempt: number; failureReason: string | null };
+  StageCompleted: {
+    stageId: number;
+    attempt: number;
+    failureReason: string | null;
+    /** The accumulators that its tasks updated, which tell the nodes of a plan that it ran. */
+    metricIds: readonly number[];
+  };
   TaskStart: { task: TaskInfo };
   TaskEnd: {
     task: TaskInfo;
@@ -153,7 +170,13 @@ interface Events {
     /** What the task did with each partition. For a log, inference works it out from the metrics. */
     uses: readonly PartitionUse[] | null;
   };
-  SQLExecutionStart: { executionId: number; rootExecutionId: number; description: string | null; plan: PlanInfo };
+  SQLExecutionStart: {
+    executionId: number;
+    rootExecutionId: number;
+    description: string | null;
+    byLibrary: boolean;
+    plan: PlanInfo;
+  };
   SQLAdaptiveExecutionUpdate: { executionId: number; plan: PlanInfo };
   SQLExecutionEnd: { executionId: number; error: string | null };
   DriverAccumUpdates: { executionId: number; updates: readonly (readonly [accumulatorId: number, value: number])[] };

@@ -28,6 +28,9 @@ export interface RddOrigin {
   readonly byFirstUse: boolean;
 }
 
+/** These sample their input in a job of their own before they sort it, as a query does within its execution. */
+export const SAMPLES = /^(sortByKey|sortBy|RangePartitioner) at /;
+
 /** Frames of the JVM, of py4j and of Spark's own threads, which stand where the user's line should. */
 const NOT_A_LINE =
   /:0$|^<unknown>|^(?:NativeMethodAccessorImpl|DirectMethodHandleAccessor|CompletableFuture|ThreadPoolExecutor|FutureTask|Thread|Gateway|PythonRDD|SerDeUtil)\./;

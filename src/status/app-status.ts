@@ -128,9 +128,12 @@ export class AppStatus {
         if (jobId !== null) stages.submitted(event.stageInfo, jobId, at);
         break;
       }
-      case "StageCompleted":
+      case "StageCompleted": {
         stages.completed(event, at);
+        const execution = jobs.byId.get(jobs.jobOf(event.stageId) ?? -1)?.labels.sqlExecution ?? null;
+        if (execution !== null) sql.stageCompleted(execution, event);
         break;
+      }
       case "TaskStart":
         if (!this.tasks.isRunning(event.task.taskId) && !this.clues.has(event.task.taskId))
           this.taskStarted(event.task, at);
@@ -142,7 +145,7 @@ export class AppStatus {
         sql.started(event, at);
         break;
       case "SQLAdaptiveExecutionUpdate":
-        sql.planned(event.plan);
+        sql.planned(event.executionId, event.plan);
         break;
       case "SQLExecutionEnd":
         sql.ended(event, at);

@@ -1,16 +1,31 @@
 // The wording of advise.
 
 import type { Advice } from "../analysis/advice/advise.ts";
+import type { Finding } from "../analysis/advice/finding.ts";
 import { count } from "../support/text.ts";
+import { describeChange, describeEvidence, describeSaving, describeWhere, placeOf } from "./findings.ts";
 import { describeApp } from "./imported.ts";
 import { describeCaveat } from "./notes.ts";
-import type { Output } from "./output.ts";
+import { left, type Output, onlyIf, table } from "./output.ts";
 import { describeFidelity, roughFigure, roughTime } from "./replay.ts";
 import { describeObstacle } from "./sizing.ts";
 
-export function adviceResult({ caveats, obstacle, ...advice }: Advice) {
-  return { ...advice, notes: [...(obstacle ? [describeObstacle(obstacle)] : []), ...caveats.map(describeCaveat)] };
+export function findingResult(finding: Finding) {
+  const { kind, rdd, subject: _, actions, ...facts } = finding;
+  const texts = { where: describeWhere(finding), change: describeChange(finding) };
+  return { kind, rdd, ...texts, ...facts, jobs: actions.map(({ job }) => job) };
 }
+
+export function adviceResult(advice: Advice) {
+  const { caveats, obstacle, findings, sawAllActions: _, ...rest } = advice;
+  const notes = [...(obstacle ? [describeObstacle(obstacle)] : describeLimits(advice)), ...caveats.map(describeCaveat)];
+  return { ...rest, findings: findings?.map(findingResult) ?? null, notes };
+}
+
+const describeLimits = ({ untried, sawAllActions }: Advice): string[] => [
+  ...onlyIf(!sawAllActions, "Caching was not looked at, because the import stops before the log's last job."),
+  ...onlyIf(untried > 0, `The application is large, so ${count(untried, "lesser change")} went untried.`),
+];
 
 export function describeRun({ app, name, sparkVersion, time, executors, coreHours, busy }: Advice): string[] {
   const share = busy === null ? "" : `, ${Math.round(100 * busy)}% busy`;
@@ -22,8 +37,27 @@ export function describeRun({ app, name, sparkVersion, time, executors, coreHour
   ];
 }
 
+/** These bear on whether the list is whole. The result's notes have the rest. */
+const SHOWN_CAVEATS = ["unfinished", "compacted", "missing-tasks"];
+
 export function showAdvice(advice: Advice): Output[] {
-  const { obstacle, fidelity } = advice;
+  const { obstacle, fidelity, findings, caveats } = advice;
   if (obstacle) return [...describeRun(advice), describeObstacle(obstacle)];
-  return [...describeRun(advice), ...(fidelity ? describeFidelity(fidelity) : [])];
+  return [
+    ...describeRun(advice),
+    ...showFindings(findings ?? []),
+    ...describeLimits(advice),
+    ...caveats.filter(({ kind }) => SHOWN_CAVEATS.includes(kind)).map(describeCaveat),
+    ...(fidelity ? describeFidelity(fidelity) : []),
+  ];
+}
+
+function showFindings(findings: readonly Finding[]): Output[] {
+  if (findings.length === 0) return ["Nothing to change."];
+  const needsMemory = findings.some(({ kind }) => kind === "cache-too-small" || kind === "task-spill");
+  return [
+    table(findings, [left("Saves", describeSaving), left("Change", describeChange), left("Where", placeOf)]),
+    ...findings.flatMap((finding) => describeEvidence(finding) ?? []),
+    ...onlyIf(needsMemory, { hint: "For how much memory, import the log and run: fit" }),
+  ];
 }

@@ -4,7 +4,7 @@ import { DRIVER } from "../protocol/block-manager-id.ts";
 import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { describeFailedJobs } from "./jobs.ts";
-import { describeAdvice, describeCaveat } from "./notes.ts";
+import { describeCaveat, hintAtAdvice } from "./notes.ts";
 import { left, millis, type Output, right, table } from "./output.ts";
 import { executorsTable, rddResult, rddsTable } from "./storage.ts";
 
@@ -41,8 +41,8 @@ export function showImport(summary: ImportSummary): Output[] {
     { ...rddsTable(rdds), limit: SHOWN_ROWS },
     ...describeFailedJobs(summary.failedJobs ?? []),
     ...summary.caveats.map(describeCaveat),
-    ...describeAdvice(summary),
     ...showRecomputation(summary),
+    ...hintAtAdvice(summary),
   ];
 }
 

@@ -2,7 +2,7 @@
 import type { CachingAdvice, Caveat } from "../analysis/imported.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
-import { sizeText } from "./output.ts";
+import { type Hint, onlyIf } from "./output.ts";
 
 export const RECORD_SIZES = "To record them, set spark.eventLog.logBlockUpdates.enabled to true.";
 
@@ -114,19 +114,5 @@ export function withNotes<Found extends { caveats: readonly Caveat[] }>({ caveat
   return { ...found, notes: caveats.map(describeCaveat) };
 }
 
-const named = ({ rdd, name }: { rdd: number; name: string }): string =>
-  `RDD ${rdd}${name && ` (${name.slice(0, 40)})`}`;
-
-export function describeAdvice({ cachedNeverRead, computedRepeatedly }: CachingAdvice): string[] {
-  return [
-    ...cachedNeverRead
-      .slice(0, 5)
-      .map((each) => `${named(each)} was cached and never read again; its size is ${sizeText(each.size)}.`),
-    ...computedRepeatedly
-      .slice(0, 5)
-      .map(
-        (each) =>
-          `${named(each)} was computed ${each.times} times and never cached; the repeats' tasks took ${formatDuration(each.taskTimeMs)}.`,
-      ),
-  ];
-}
+export const hintAtAdvice = ({ cachedNeverRead, computedRepeatedly }: CachingAdvice): Hint[] =>
+  onlyIf(cachedNeverRead.length + computedRepeatedly.length > 0, { hint: "Its caching may be worth a look: advise" });

@@ -7,7 +7,7 @@ import type { Fit, Obstacle } from "../analysis/sizing.ts";
 import { MIN_HEAP } from "../cluster/storage/memory-pool.ts";
 import { some } from "../support/text.ts";
 import { formatSize, MiB } from "../support/units.ts";
-import { describeAdvice, describeCaveat } from "./notes.ts";
+import { describeCaveat, hintAtAdvice } from "./notes.ts";
 import { bytes, left, type Output, table } from "./output.ts";
 
 export function describeObstacle(obstacle: Obstacle): string {
@@ -117,6 +117,6 @@ export function showFit(fit: Fit, advice: CachingAdvice): Output[] {
       left("Spilled Blocks", (it) => ({ count: it.spilledBlocks, most })),
     ]),
     ...describeFit(fit),
-    ...describeAdvice(advice),
+    ...hintAtAdvice(advice),
   ];
 }

@@ -6,7 +6,9 @@ import { type Caveat, replayCaveats } from "../imported.ts";
 import { type Fidelity, fidelityOf, Predictor } from "../prediction.ts";
 import { type Obstacle, obstacleToReplay } from "../sizing.ts";
 import type { Finding } from "./finding.ts";
+import { searchForFindings } from "./findings.ts";
 import { type TimeAccount, timeOf, type Usage, usageOf } from "./time.ts";
+import { Trials } from "./trials.ts";
 
 export interface Advice extends Usage {
   app: string;
@@ -15,6 +17,10 @@ export interface Advice extends Usage {
   time: TimeAccount;
   /** The largest saving first. Null if the jobs cannot be run again, for the reason in `obstacle`. */
   findings: Finding[] | null;
+  /** Lesser candidates that were left without a replay. */
+  untried: number;
+  /** False if caching was not looked at, because the import stops before the log's last job. */
+  sawAllActions: boolean;
   obstacle: Obstacle | undefined;
   fidelity: Fidelity | null;
   caveats: Caveat[];
@@ -24,8 +30,9 @@ export function advise(cluster: Cluster, app: Application): Advice {
   const { name = app.name, sparkVersion = app.conf.sparkVersion } = app.imported?.run ?? {};
   const obstacle = obstacleToReplay(app, true);
   const run = { app: app.name, name, sparkVersion, ...usageOf(app), time: timeOf(app), obstacle };
-  if (obstacle) return { ...run, findings: null, fidelity: null, caveats: [] };
+  if (obstacle) return { ...run, findings: null, untried: 0, sawAllActions: false, fidelity: null, caveats: [] };
   const predictor = new Predictor(app, currentSettings(cluster, app));
-  const asItWas = predictor.measure(predictor.variant({}));
-  return { ...run, findings: [], fidelity: fidelityOf(app, asItWas, predictor.original), caveats: replayCaveats(app) };
+  const trials = new Trials(predictor);
+  const fidelity = fidelityOf(app, trials.asItWas, predictor.original);
+  return { ...run, ...searchForFindings(app, predictor.original, trials), fidelity, caveats: replayCaveats(app) };
 }

@@ -1,6 +1,7 @@
 // What was computed more than once, and why.
 
 import type { Recomputation } from "../../cluster/provenance.ts";
+import { SAMPLES } from "../../protocol/place.ts";
 import type { AppStatus } from "../../status/app-status.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import { getOrInsert } from "../../support/maps.ts";
@@ -64,9 +65,6 @@ interface Whole {
   readonly query: number | undefined;
   readonly leastMs: number;
 }
-
-/** These sample their input in a job of their own before they sort it, as a query does within its execution. */
-const SAMPLES = /^(sortByKey|sortBy|RangePartitioner) at /;
 
 type Blame = ExecutorSummary | Exclude<Recomputation["cause"], "executor-lost">;
 

@@ -67,7 +67,7 @@ export class StageQueue {
     const { env, listenerBus } = this.driver;
     if (!this.running.delete(stage)) return;
     const { id: stageId, latestAttempt: attempt } = stage;
-    listenerBus.post({ type: "StageCompleted", time: env.network.now, stageId, attempt, failureReason });
+    listenerBus.post({ type: "StageCompleted", time: env.network.now, stageId, attempt, failureReason, metricIds: [] });
   }
 
   /** The delay lets the other fetch failures of the same loss come in first. */

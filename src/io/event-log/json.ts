@@ -29,8 +29,8 @@ import {
   objects,
   string,
 } from "../fields.ts";
-import { callSite, description, failure, queryOutlineIn, scopeName, tableNameIn } from "./labels.ts";
-import { isId, readSqlEvent } from "./sql-events.ts";
+import { callSite, description, failure, isLibraryCall, queryOutlineIn, scopeName, tableNameIn } from "./labels.ts";
+import { isId, items, readSqlEvent } from "./sql-events.ts";
 import { part, taskFigures } from "./task-metrics.ts";
 
 const ids = (value: unknown, field: string): number[] => list(value, field).map((id) => number(id, field, MAX_ID));
@@ -60,7 +60,14 @@ const stageInfo = (stage: Json): StageInfo => ({
   rddInfos: objects(stage["RDD Info"], "RDD Info").map(rddInfo),
 });
 
-function jobLabels(properties: Json): JobLabels {
+/** Its own stage, which is made last. */
+const lastStage = (job: Json): Json =>
+  items(job["Stage Infos"])
+    .map(part)
+    .reduce((last, stage) => (metric(stage["Stage ID"]) >= metric(last["Stage ID"]) ? stage : last), {});
+
+function jobLabels(event: Json): JobLabels {
+  const properties = part(event.Properties);
   const execution = properties["spark.sql.execution.id"];
   const sqlExecution = typeof execution === "string" ? Number.parseInt(execution, 10) : null;
   return {
@@ -68,6 +75,7 @@ function jobLabels(properties: Json): JobLabels {
     description: description(properties["spark.job.description"]),
     group: description(properties["spark.jobGroup.id"]),
     sqlExecution: isId(sqlExecution) ? sqlExecution : null,
+    byLibrary: isLibraryCall(lastStage(event).Details),
   };
 }
 
@@ -197,7 +205,7 @@ const READERS: Readonly<Record<string, Reader>> = {
     time: clock(event["Submission Time"]),
     jobId: number(event["Job ID"], "Job ID"),
     stageInfos: objects(event["Stage Infos"], "Stage Infos").map(stageInfo),
-    labels: jobLabels(part(event.Properties)),
+    labels: jobLabels(event),
   }),
   SparkListenerJobEnd: (event, clock) => ({
     type: "JobEnd",
@@ -218,6 +226,9 @@ const READERS: Readonly<Record<string, Reader>> = {
       stageId: number(stage["Stage ID"], "Stage ID"),
       attempt: metric(stage["Stage Attempt ID"]),
       failureReason: failure(stage["Failure Reason"]),
+      metricIds: items(stage.Accumulables)
+        .map((each) => part(each).ID)
+        .filter(isId),
     };
   },
   SparkListenerTaskStart(event, clock) {

@@ -33,6 +33,15 @@ function remembered(read: (text: string) => string | null): (value: unknown) => 
 
 export const callSite = remembered(description);
 
+const LIBRARY =
+  /^(?:org\.apache\.spark\.(?:ml|mllib|graphx|sql\.delta)|org\.graphframes|io\.delta|com\.databricks\.sql|org\.apache\.(?:hudi|iceberg)|ml\.dmlc)\./;
+
+/** A long call site is the method of Spark's that was called, and then its caller. */
+export const isLibraryCall = (longCallSite: unknown): boolean =>
+  start(longCallSite)
+    .split("\n", 2)
+    .some((frame) => LIBRARY.test(frame.replace(/^\S*\//, "")));
+
 /** A scope is JSON within a string. Its own name comes before its parent's. */
 export const scopeName = remembered((text) => description(/"name":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1]));
 

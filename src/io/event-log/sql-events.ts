@@ -3,14 +3,15 @@
 import type { ListenerEvent, PlanInfo } from "../../protocol/listener.ts";
 import type { Json } from "../fields.ts";
 import type { Clock } from "./json.ts";
-import { description, failure } from "./labels.ts";
+import { description, failure, isLibraryCall } from "./labels.ts";
+import { outlineOf } from "./plan-outline.ts";
 import { part } from "./task-metrics.ts";
 
 const PREFIX = "org.apache.spark.sql.execution.ui.SparkListener";
 
 export const isId = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
 
-const items = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
+export const items = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
 
 /** Where the node has no name, or a vendor's, a broadcast is known by a metric that nothing else has. */
 function broadcastSizeIdsIn(list: unknown, nodeName?: unknown): number[] {
@@ -28,7 +29,10 @@ function broadcastSizeIdsIn(list: unknown, nodeName?: unknown): number[] {
 function planInfo(root: unknown): PlanInfo {
   const nodes = [part(root)];
   for (const { children } of nodes) for (const child of items(children)) nodes.push(part(child));
-  return { broadcastSizeIds: nodes.flatMap(({ metrics, nodeName }) => broadcastSizeIdsIn(metrics, nodeName)) };
+  return {
+    broadcastSizeIds: nodes.flatMap(({ metrics, nodeName }) => broadcastSizeIdsIn(metrics, nodeName)),
+    outline: outlineOf(root),
+  };
 }
 
 const isUpdate = (pair: unknown): pair is [number, number] => Array.isArray(pair) && isId(pair[0]) && isId(pair[1]);
@@ -44,13 +48,14 @@ export function readSqlEvent(type: string, event: Json, clock: Clock): ListenerE
         executionId,
         rootExecutionId: isId(rootExecutionId) ? rootExecutionId : executionId,
         description: description(event.description),
+        byLibrary: isLibraryCall(event.details),
         plan: planInfo(event.sparkPlanInfo),
       };
     case "SQLAdaptiveExecutionUpdate":
       return { type: "SQLAdaptiveExecutionUpdate", time: clock(), executionId, plan: planInfo(event.sparkPlanInfo) };
     // The plan of a subquery or a cached table comes as a bare list, in which a shuffle's size is harmless: only tasks report it.
     case "SQLAdaptiveSQLMetricUpdates": {
-      const plan = { broadcastSizeIds: broadcastSizeIdsIn(event.sqlPlanMetrics) };
+      const plan = { broadcastSizeIds: broadcastSizeIdsIn(event.sqlPlanMetrics), outline: null };
       return { type: "SQLAdaptiveExecutionUpdate", time: clock(), executionId, plan };
     }
     case "SQLExecutionEnd":

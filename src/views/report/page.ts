@@ -5,7 +5,7 @@ import { count } from "../../support/text.ts";
 import { formatDuration } from "../../support/units.ts";
 import { describeApp, recomputationTable } from "../imported.ts";
 import { showSurvey } from "../losses.ts";
-import { describeAdvice, describeCaveat } from "../notes.ts";
+import { describeCaveat, hintAtAdvice } from "../notes.ts";
 import { left, millis, type Output, onlyIf, sizeText, table } from "../output.ts";
 import { describeFit, describeObstacle } from "../sizing.ts";
 import { executorsTable, rddsTable } from "../storage.ts";
@@ -37,7 +37,7 @@ export function reportPage(data: ReportData, signature: string): string {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>${title}: storage report</title><style>${STYLE}</style></head><body>
 <h1>${title}</h1><p class="note">${about}, at ${formatDuration(data.nowMs)}, with ${count(data.runningExecutors, "executor")}.</p>
-${paragraphs([...notes, ...describeAdvice(data.advice)])}
+${paragraphs([...notes, ...hintAtAdvice(data.advice).map(({ hint }) => hint)])}
 <h2>Storage per executor over time</h2>${storageOverTime(data)}${htmlTable(executorsTable(data.executors))}
 <h2>Blocks by RDD and executor</h2>${blocksByRdd(data)}
 <h2>Losses and evictions</h2>${lossesAndEvictions(data)}

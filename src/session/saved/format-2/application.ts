@@ -98,7 +98,7 @@ export function withStatus(
   );
   const jobOf = (summary: OldJob) => ({
     summary: { ...summary, taskSpillBytes: imported ? null : 0 },
-    labels: { callSite: null, description: null, group: null, sqlExecution: null },
+    labels: { callSite: null, description: null, group: null, sqlExecution: null, byLibrary: false },
     started: at(summary.submittedMs),
     ended: summary.status === "RUNNING" ? null : at(summary.submittedMs + summary.durationMs),
   });
