@@ -121,7 +121,10 @@ export function describeEvidence(finding: Finding): string | undefined {
       return `In ${stage}, one task took ${roughTime(finding.longestMs)}, and the median ${roughTime(finding.medianMs)}.`;
     case "executor-losses":
       return finding.reason === null ? undefined : `The first logged reason for a loss: ${finding.reason}`;
-    default:
+    case "unused-cache":
+    case "early-unpersist":
+    case "late-unpersist":
+    case "too-few-tasks":
       return undefined;
   }
 }
