@@ -12,11 +12,14 @@ const NIGHTLY = join(ROOT, "examples", "logs", "nightly");
 const findingsOf = async (loading) => (await loading).cluster.run("advise").findings;
 const file = rdd(0, { name: "HadoopRDD", level: "NONE" });
 
-test.each(["tuned", "first"])("the programs in %s have their planted mistakes, and no others", async (set) => {
-  const programs = await score(createCluster, join(ROOT, "test", "accuracy", "advice", set));
-  expect(programs.length).toBeGreaterThan(6);
-  expect(programs.filter(({ missed, falseAlarms }) => missed.length + falseAlarms.length > 0)).toEqual([]);
-});
+test.each(["tuned", "first", "held-out"])(
+  "the programs in %s have their planted mistakes, and no others",
+  async (set) => {
+    const programs = await score(createCluster, join(ROOT, "test", "accuracy", "advice", set));
+    expect(programs.length).toBeGreaterThan(6);
+    expect(programs.filter(({ missed, falseAlarms }) => missed.length + falseAlarms.length > 0)).toEqual([]);
+  },
+);
 
 test("a repeated join is named by its tables and its actions' lines", async () => {
   const [first] = await findingsOf(load(NIGHTLY));

@@ -19,7 +19,13 @@ const ofKind = (events, kind) => events.filter(({ Event }) => Event === `SparkLi
 test("jobs, queries, stages and RDDs keep their call sites and scopes", async () => {
   const { jobs, sql, stages } = await statusOf(application("etl_join"));
   const callSite = "collect at /data/etl_join.py:20";
-  expect(jobs.byId.get(1).labels).toEqual({ callSite, description: null, group: null, sqlExecution: 2 });
+  expect(jobs.byId.get(1).labels).toEqual({
+    callSite,
+    description: null,
+    group: null,
+    sqlExecution: 2,
+    byLibrary: false,
+  });
   expect(jobs.byId.get(0).labels).toMatchObject({ callSite: expect.stringMatching(/^parquet at/), sqlExecution: null });
   expect(sql.byId.get(2)).toMatchObject({ rootId: 2, description: callSite, error: null });
   expect(stages.attempts[1].name).toBe(callSite);
