@@ -101,7 +101,8 @@ const BENCHMARKS = {
 
   fit() {
     blockctl("import", realLog(), "--state", "fit.state");
-    took("`fit` on 50,000 tasks", blockctl("fit", "--state", "fit.state"));
+    for (const command of ["replay", "advise", "fit"])
+      took(`\`${command}\` on 50,000 tasks`, blockctl(command, "--state", "fit.state"));
   },
 
   async repl() {
