@@ -66,6 +66,7 @@ export type WorkloadStep =
   | FleetStep
   | JobStep
   | (Timed & { readonly step: "await"; readonly job: number })
+  /** Of a stretch of the driver's own work that no job follows. */
   | (Timed & { readonly step: "end" })
   | { readonly step: "shape"; readonly shape: RddShape }
   | { readonly step: "unpersist"; readonly rdd: number }

@@ -86,6 +86,7 @@ export interface TaskClues {
   /** Null if the log leaves shuffle reads out. */
   readonly shuffleRecordsRead: number | null;
   readonly shuffleRecordsWritten: number;
+  readonly shuffleWriteMs: number;
   /** The size of the rows that Spark SQL shuffled, before compression. */
   readonly shuffleDataSize: number;
   /** Before Spark 4 the peak is what operators reported: broadcast tables are in it, and an aggregate's first page is not. */

@@ -85,7 +85,7 @@ export function describeCaveat(caveat: Caveat): string {
     case "inferred-sizes":
       return `Sizes are inferred from what tasks read. ${RECORD_SIZES}`;
     case "unfinished":
-      return "The log has no end, so later jobs are left out.";
+      return "The log has no end. Later jobs are left out, and a running one is finished at the pace of its tasks so far.";
     case "logged-execution-memory":
       return "It leaves out the program's own broadcast variables, and memory outside Spark's pools.";
     case "no-execution-memory":

@@ -70,8 +70,8 @@ export function folderResult(logs: readonly LogAdvice[]) {
 
 function describeBest(each: LogAdvice): string {
   const findings = each.advice?.findings;
-  if (!findings) return "cannot be replayed";
-  return findings.length > 1 ? `${bestOf(each)?.kind} and ${findings.length - 1} more` : (bestOf(each)?.kind ?? "none");
+  if (!findings) return "no replay";
+  return findings.length > 1 ? `${bestOf(each)?.kind} +${findings.length - 1}` : (bestOf(each)?.kind ?? "none");
 }
 
 export function showFolder(logs: readonly LogAdvice[]): Output[] {
@@ -79,7 +79,8 @@ export function showFolder(logs: readonly LogAdvice[]): Output[] {
   const unread = logs.filter((each) => each.advice === null);
   const saved = (figure: "savesMs" | "savesExecutorMs") => (each: LogAdvice) => {
     const best = bestOf(each);
-    return best?.[figure] ? `${best.isUpperBound ? "≤ " : ""}${roughTime(best[figure])}` : null;
+    const ms = best?.[figure] ?? 0;
+    return ms > 0 ? `${best?.isUpperBound ? "≤ " : ""}${roughTime(ms)}` : null;
   };
   return [
     table(read, [
@@ -88,7 +89,7 @@ export function showFolder(logs: readonly LogAdvice[]): Output[] {
       right("Run Time", (it) => roughTime(it.advice.time.totalMs)),
       spare(right("Core-Hours", (it) => roughFigure(it.advice.coreHours))),
       right("Saves", saved("savesMs")),
-      right("Executor Time", saved("savesExecutorMs")),
+      right("Saves on Executors", saved("savesExecutorMs")),
       left("Findings", describeBest),
     ]),
     ...unread.slice(0, SHOWN_ERRORS).map(({ error }) => `Not read: ${error}`),

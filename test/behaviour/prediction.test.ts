@@ -1,6 +1,9 @@
 // Run time and cost in replay. Each figure follows by hand from the tasks' times.
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { madeUpLog, rdd } from "../import/made-up-log.ts";
+import { load, logOf } from "../import/recordings.ts";
+import { ROOT } from "../support/cli.ts";
 import { clusterAfter, failureOf, MiB } from "../support/cluster.ts";
 
 const HOUR = 3_600_000;
@@ -270,4 +273,19 @@ describe("a log", () => {
     expect(found.durationMs).toBe(12_000 - 2 * 3000);
     expect(found.notes.join()).toContain("at most");
   });
+});
+
+test("without its cache, a DataFrame has no job that fills it", async () => {
+  const { cluster } = await load(join(ROOT, "examples", "logs", "nightly"));
+  const [{ rdd: clicks }] = cluster.run("advise").findings.filter(({ kind }) => kind === "unused-cache");
+  const [asItWas, without] = [cluster.run("replay"), cluster.run(`replay --uncache ${clicks}`)];
+  expect(without.jobs.length).toBe(asItWas.jobs.length - 1);
+  // One action uses it, so it is computed once either way.
+  expect(without.durationMs / asItWas.durationMs).toBeCloseTo(1, 1.7);
+});
+
+test("a map stage that ends in a cached RDD keeps only the time of its writing", async () => {
+  const { cluster } = await load(logOf("shuffle"));
+  const { rdds, shuffles } = cluster.run("what-if kill-executor 0");
+  expect(shuffles[0].recomputeMs).toBeLessThan(rdds[0].recomputeMs / 2);
 });

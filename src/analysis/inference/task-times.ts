@@ -104,7 +104,10 @@ export class TaskTimes {
     const alike = readers.filter((reader) => kindOf(reader.stage) === kindOf(stage));
     const likeMs = alike.find((each) => each.stage === stage)?.meanMs ?? median(alike.map(({ meanMs }) => meanMs));
     if (likeMs !== undefined) return Math.min(MOST_BY_LIKE_TASKS, likeMs / wholeMs);
-    return Math.min(MOST_BY_OTHERS, (this.lightestReaderMs(last.id) ?? Infinity) / wholeMs);
+    // A stage that ends in the cached RDD does nothing of its own but write.
+    const writingMs =
+      last.id === stage.top.id ? mean(computing.flatMap(({ clues }) => clues?.shuffleWriteMs ?? [])) : undefined;
+    return Math.min(MOST_BY_OTHERS, (writingMs ?? this.lightestReaderMs(last.id) ?? Infinity) / wholeMs);
   }
 
   private timeOwnWork(stage: LoggedStage, works: readonly Work[]): void {

@@ -20,10 +20,17 @@ const withLevel = (shape: RddShape, level: StorageLevel | null): WorkloadStep =>
 export const levelOf = ({ steps }: Original, rdd: number): StorageLevel | null =>
   steps.flatMap((step) => (isShapeOf(rdd, step) ? (step.shape.level ?? []) : [])).at(-1) ?? null;
 
-const uncached = (original: Original, rdd: number): Original => ({
-  ...original,
-  steps: original.steps.map((step) => (isShapeOf(rdd, step) ? withLevel(step.shape, null) : step)),
-});
+function uncached(original: Original, rdd: number): Original {
+  const origin = original.rdds.get(rdd)?.origin;
+  const isDataFrame = Boolean(origin?.query ?? origin?.table);
+  const steps = original.steps.flatMap((step) => {
+    // Adaptive execution fills a cache in a job of its own. Without the cache only the driver's time up to it is left.
+    if (isDataFrame && step.step === "job" && step.rdd === rdd && step.writes === null)
+      return { step: "end" as const, atMs: step.atMs };
+    return isShapeOf(rdd, step) ? withLevel(step.shape, null) : step;
+  });
+  return { ...original, steps };
+}
 
 function unpersistedAfter(original: Original, rdd: number, job: number): Original {
   const end = 1 + original.steps.findLastIndex((step) => step.step === "await" && step.job === job);

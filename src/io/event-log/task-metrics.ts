@@ -6,6 +6,8 @@ import { isObject, type Json, metric } from "../fields.ts";
 /** Below this, Spark's collections grow without asking the memory manager. */
 const UNTRACKED_EXECUTION_BYTES = 5 * 1024 * 1024;
 
+const NANOSECONDS_PER_MS = 1e6;
+
 const NONE: Json = {};
 
 /** For an object that older releases leave out. */
@@ -60,6 +62,7 @@ export function taskFigures(event: Json, info: Json, metrics: Json): Omit<TaskMe
     clues: {
       shuffleRecordsRead: recordsFetched === undefined ? null : metric(recordsFetched),
       shuffleRecordsWritten: metric(written["Shuffle Records Written"]),
+      shuffleWriteMs: metric(written["Shuffle Write Time"]) / NANOSECONDS_PER_MS,
       shuffleDataSize: sums.shuffleDataSize,
       isPeakMeasured: metrics["Peak On Heap Execution Memory"] !== undefined,
       operatorMemory: sums.operatorMemory,
