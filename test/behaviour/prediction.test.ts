@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { madeUpLog, rdd } from "../import/made-up-log.ts";
-import { load, logOf } from "../import/recordings.ts";
+import { load } from "../import/recordings.ts";
 import { ROOT } from "../support/cli.ts";
 import { clusterAfter, failureOf, MiB } from "../support/cluster.ts";
 
@@ -285,7 +285,11 @@ test("without its cache, a DataFrame has no job that fills it", async () => {
 });
 
 test("a map stage that ends in a cached RDD keeps only the time of its writing", async () => {
-  const { cluster } = await load(logOf("shuffle"));
-  const { rdds, shuffles } = cluster.run("what-if kill-executor 0");
-  expect(shuffles[0].recomputeMs).toBeLessThan(rdds[0].recomputeMs / 2);
+  const log = madeUpLog();
+  log.job(rdd(1), { ms: 5000 });
+  const end = log.events.find(({ Event }) => Event === "SparkListenerTaskEnd");
+  end["Task Type"] = "ShuffleMapTask";
+  end["Task Metrics"]["Shuffle Write Metrics"] = { "Shuffle Bytes Written": 1000, "Shuffle Write Time": 200e6 };
+  const { rdds } = (await log.load()).cluster.run("what-if kill-executor 0");
+  expect(rdds).toMatchObject([{ rdd: 1, recomputeMs: 4800 }]);
 });
