@@ -4,12 +4,12 @@ import { type DriverResponse, type DriverRow, type DriverStatus, worker } from "
 import { compareText } from "../../support/text.ts";
 import { MiB } from "../../support/units.ts";
 import type { Master } from "./master.ts";
-import type { DriverDescription, DriverInfo, WorkerInfo } from "./master-state.ts";
+import type { DriverDescription, DriverInfo, StoredDriver, WorkerInfo } from "./master-state.ts";
 import { hasRoom } from "./placement.ts";
 
 export const END_STATES = ["FINISHED", "FAILED", "KILLED", "ERROR"] as const;
 
-const isActive = ({ state }: DriverInfo): boolean => state === "SUBMITTED" || state === "RUNNING";
+export const isActive = ({ state }: DriverInfo): boolean => state === "SUBMITTED" || state === "RUNNING";
 
 /** The part of Spark's Master that runs drivers on workers, for cluster deploy mode. */
 export class MasterDrivers {
@@ -36,8 +36,9 @@ export class MasterDrivers {
     const { driverId } = description;
     if (master.state.status !== "ALIVE") return this.notAlive();
     if (this.byId.has(driverId)) return { success: false, message: `there has been a driver ${driverId} already` };
-    this.add(description);
-    master.platform.recovery.drivers.set(driverId, description);
+    const stored = { ...description, startTime: master.env.network.now };
+    this.add(stored);
+    master.platform.recovery.drivers.set(driverId, stored);
     master.record({ type: "driver-submitted", appId: driverId });
     master.schedule();
     return { success: true, message: `submitted ${driverId}` };
@@ -55,8 +56,8 @@ export class MasterDrivers {
     return { success: true, message: `killing ${driverId}` };
   }
 
-  add(description: DriverDescription): void {
-    this.byId.set(description.driverId, { ...description, state: "SUBMITTED", workerId: null });
+  add(stored: StoredDriver): void {
+    this.byId.set(stored.driverId, { ...stored, state: "SUBMITTED", workerId: null });
   }
 
   /** Takes over the drivers that a worker reports to a new leader. */

@@ -12,7 +12,17 @@ export type WorkerOffer = Body<typeof master, "RegisterWorker">;
 export type ApplicationDescription = Body<typeof master, "RegisterApplication">;
 export type DriverDescription = Body<typeof master, "RequestSubmitDriver">;
 
-export interface DriverInfo extends DriverDescription {
+/** What a master hands on to the next. `startTime` is when it was submitted, and null if format 2 saved it. */
+export interface StoredApplication {
+  readonly description: ApplicationDescription;
+  readonly startTime: number | null;
+}
+
+export interface StoredDriver extends DriverDescription {
+  readonly startTime: number;
+}
+
+export interface DriverInfo extends StoredDriver {
   state: DriverStatus;
   workerId: string | null;
 }
@@ -31,9 +41,9 @@ export interface PlacedExecutor extends ExecutorDescription {
   running: boolean;
 }
 
-export interface ApplicationInfo {
-  readonly description: ApplicationDescription;
+export interface ApplicationInfo extends StoredApplication {
   state: ApplicationState;
+  endTime: number | null;
   executorLimit: number;
   coresGranted: number;
   /** A new leader counts on from the ids that workers report, so it can reuse that of an executor that has gone. */
@@ -47,8 +57,8 @@ export interface ApplicationInfo {
 export interface RecoveryStore {
   leader: string | null;
   readonly workers: Map<string, WorkerOffer>;
-  readonly apps: Map<string, ApplicationDescription>;
-  readonly drivers: Map<string, DriverDescription>;
+  readonly apps: Map<string, StoredApplication>;
+  readonly drivers: Map<string, StoredDriver>;
   /** Whether masters recover whatever spark.deploy.recoveryMode says, as they must for one to stand by. */
   implied: boolean;
   /** Every master that has been started, as in a spark://m1,m2 URL. */

@@ -21,6 +21,7 @@ import {
   hasEnded,
   type PlacedExecutor,
   recovers,
+  type StoredApplication,
   type WorkerInfo,
   type WorkerOffer,
 } from "./master-state.ts";
@@ -125,9 +126,9 @@ export class Master implements Process {
     this.record({ type: "elected", workers: workers.size, apps: apps.size });
     for (const offer of workers.values())
       env.send(toWorker(this.addWorker(offer, "UNKNOWN").worker), "MasterChanged", { master: env.address });
-    for (const description of apps.values())
-      env.send(toDriver(this.addApp(description, "UNKNOWN")), "MasterChanged", { master: env.address });
-    for (const description of drivers.values()) this.drivers.add(description);
+    for (const app of apps.values())
+      env.send(toDriver(this.addApp(app, "UNKNOWN")), "MasterChanged", { master: env.address });
+    for (const driver of drivers.values()) this.drivers.add(driver);
     if (workers.size + apps.size > 0)
       env.setTimer("recovery-timeout", platform.conf.recoveryTimeoutMs ?? platform.conf.workerTimeoutMs);
     else if (drivers.size > 0) this.completeRecovery();
@@ -219,8 +220,9 @@ export class Master implements Process {
     if (this.state.status === "STANDBY") return;
     const { name } = description;
     if (!this.state.apps.has(name)) {
-      this.addApp(description, "WAITING");
-      this.platform.recovery.apps.set(name, description);
+      const stored = { description, startTime: this.env.network.now };
+      this.addApp(stored, "WAITING");
+      this.platform.recovery.apps.set(name, stored);
       this.record({ type: "app-registered", appId: name });
     }
     this.env.send(refTo(appClient, description.driver), "RegisteredApplication", {
@@ -233,6 +235,7 @@ export class Master implements Process {
   removeApplication(app: ApplicationInfo, state: "FINISHED" | "FAILED"): void {
     const appId = app.description.name;
     app.state = state;
+    app.endTime = this.env.network.now;
     this.record({ type: "app-removed", appId, failures: state === "FAILED" ? app.retryCount : null });
     for (const executor of app.executors.values()) this.killExecutor(app, executor);
     if (state === "FAILED") this.env.send(toDriver(app), "ApplicationRemoved", { message: state });
@@ -364,10 +367,12 @@ export class Master implements Process {
     return worker;
   }
 
-  private addApp(description: ApplicationDescription, state: "WAITING" | "UNKNOWN"): ApplicationInfo {
+  private addApp({ description, startTime }: StoredApplication, state: "WAITING" | "UNKNOWN"): ApplicationInfo {
     const app = {
       description,
+      startTime,
       state,
+      endTime: null,
       executorLimit: description.initialExecutorLimit ?? Infinity,
       coresGranted: 0,
       nextExecutorId: 0,

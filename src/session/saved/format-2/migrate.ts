@@ -87,17 +87,18 @@ function keepSwitchesOn({ keys, values }: SavedMap<string, string>): void {
 /** The masters of format 2 always recovered, and go on doing so. */
 function deploymentOf({ shared, masters, workers, services }: OldCore): object {
   const { keys, values } = shared.recovery.apps;
-  const descriptions = values.map(({ description }) => description);
+  const stored = values.map(({ description }) => ({ description, startTime: null }));
   const implied = shared.recovery.masters.length > 0;
   const withNextIds = (apps: SavedMap<string, object>): object => {
     const nextId = (at: number): number => values[keys.indexOf(apps.keys[at] as string)]?.nextExecutorId ?? 0;
-    return { ...apps, values: apps.values.map((app, at) => ({ ...app, nextExecutorId: nextId(at) })) };
+    const untimed = { startTime: null, endTime: null };
+    return { ...apps, values: apps.values.map((app, at) => ({ ...app, ...untimed, nextExecutorId: nextId(at) })) };
   };
   const drivers = savedMap([], []);
   const workerOn = (host: string) => workers.find(({ offer }) => offer.host === host)?.offer.workerId ?? null;
   return {
     services: services.map((service) => ({ ...service, worker: workerOn(service.host) })),
-    shared: { ...shared, recovery: { ...shared.recovery, apps: savedMap(keys, descriptions), drivers, implied } },
+    shared: { ...shared, recovery: { ...shared.recovery, apps: savedMap(keys, stored), drivers, implied } },
     masters: masters.map((master) => ({ ...master, apps: withNextIds(master.apps), drivers })),
     workers: workers.map(({ refused: _refused, ...worker }) => ({ ...worker, drivers })),
   };
