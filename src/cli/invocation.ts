@@ -1,6 +1,7 @@
 import type { CommonOptions } from "../commands/define/command.ts";
 import { DEFAULT_STATE, StateFile } from "../session/saved/file.ts";
 import { usageError } from "../support/errors.ts";
+import { quoted } from "../support/text.ts";
 import { parseInteger } from "../support/units.ts";
 import { Presenter } from "./presenter.ts";
 import type { Stream } from "./stream.ts";
@@ -35,4 +36,12 @@ export function parseShard(text: string): Shard {
   const [, index, count] = /^(\d+)\/(\d+)$/.exec(text) ?? [];
   if (index === undefined || count === undefined) throw usageError("Write a shard as I/N, such as 1/4.");
   return { index: parseInteger(index, 1, parseInteger(count, 1)), count: Number(count) };
+}
+
+const MOST_SPEED = 1_000_000;
+
+export function parseSpeed(text: string): number {
+  const speed = Number(text);
+  if (speed > 0 && speed <= MOST_SPEED) return speed;
+  throw usageError(`${quoted(text)} is not a speed. Write a number above 0 and up to ${MOST_SPEED}, such as 1 or 60.`);
 }

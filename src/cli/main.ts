@@ -13,9 +13,10 @@ import { didYouMean, quoted } from "../support/text.ts";
 import { oneOf, parseDuration, parseInteger } from "../support/units.ts";
 import type { ExploreOptions } from "./explore.ts";
 import { reportFailure } from "./failure.ts";
-import { type GlobalOptions, type Invocation, parseShard, statePathOf } from "./invocation.ts";
+import { type GlobalOptions, type Invocation, parseShard, parseSpeed, statePathOf } from "./invocation.ts";
 import { formatOf } from "./presenter.ts";
 import { runScript } from "./run.ts";
+import type { ServeFlags } from "./serve.ts";
 import { runShellCommand } from "./shell.ts";
 import { Stream } from "./stream.ts";
 import { wrap } from "./tables.ts";
@@ -178,6 +179,14 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
       ),
     );
 
+  const serve = program
+    .command("serve")
+    .description("Answer Spark's HTTP endpoints from the saved cluster")
+    .option("--port <N>", "The port; 0 picks a free one", (text) => parseInteger(text, 0, 65_535), 4040)
+    .option("--host <HOST>", "The address to listen on (default: 127.0.0.1)")
+    .option("--speed <X>", "Run the clock of a copy, at X times real time", parseSpeed);
+  serve.action(act(async (invocation) => (await import("./serve.ts")).runServe(serve.opts<ServeFlags>(), invocation)));
+
   const examples = program
     .command("examples")
     .description("List the bundled scripts, or run one")
@@ -206,6 +215,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     [run, files],
     [test, files],
     [explore, files],
+    [serve, async () => []],
     [examples, async () => (await import("./examples.ts")).exampleNames()],
     [completion, async () => SHELLS],
   ]);

@@ -2,14 +2,19 @@
 import { type Call, type Command, type CommonOptions, flagName } from "../commands/define/command.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { type AnyCommand, COMMANDS } from "../commands/registry.ts";
+import type { ServeOptions, Server } from "../io/rest/serving.ts";
 import { usageError } from "../support/errors.ts";
 import { grammarOf } from "./language/parser.ts";
 import { parseLine, parseScript, parseWords, preload } from "./language/script.ts";
 import { commandOf, onlyLooksAtLast } from "./language/traits.ts";
 import { expand, splitWords } from "./language/words.ts";
 import { Emulator } from "./session.ts";
+import type { SparkEvent } from "./spark-events.ts";
+import { Subscriptions } from "./subscriptions.ts";
 
+export type { ServeOptions, Server } from "../io/rest/serving.ts";
 export { BlockctlError, type ErrorCode } from "../support/errors.ts";
+export type { SparkEvent, SparkEventType } from "./spark-events.ts";
 
 export type CommandName = AnyCommand["name"];
 
@@ -36,33 +41,56 @@ export type ArgumentsOf<Name extends CommandName> = {
 
 /** An emulated cluster in memory. Every method throws a BlockctlError when a command fails. */
 export class Blockctl {
-  constructor(private readonly emulator = new Emulator()) {}
+  private readonly subscriptions: Subscriptions;
+
+  constructor(private readonly emulator = new Emulator()) {
+    this.subscriptions = new Subscriptions(emulator);
+  }
 
   /** Runs one line of the command language. */
   run<const Line extends string>(line: Line): ResultOfLine<Line> {
-    return this.emulator.execute(this.parsed(line, () => parseOne(line))) as ResultOfLine<Line>;
+    return this.execute(this.parsed(line, () => parseOne(line))) as ResultOfLine<Line>;
   }
 
   /** The same, for the commands that read files or the network first. */
   async runAsync<const Line extends string>(line: Line): Promise<ResultOfLine<Line>> {
     const call = this.parsed(line, () => parseOne(line));
     await preload(call);
-    return this.emulator.execute(call) as ResultOfLine<Line>;
+    return this.execute(call) as ResultOfLine<Line>;
   }
 
   /** Runs a command with named arguments, which need no quoting. */
   call<Name extends CommandName>(name: Name, args: ArgumentsOf<Name> = {}): ResultOf<Name> {
-    return this.emulator.execute(this.parsed(name, () => parseWords(wordsOf(name, args)))) as ResultOf<Name>;
+    return this.execute(this.parsed(name, () => parseWords(wordsOf(name, args)))) as ResultOf<Name>;
   }
 
   /** Checks a whole script, runs it, and returns each line's result. */
   script(text: string): object[] {
-    return this.parsed("", () => parseScript(text, "<script>")).map((call) => this.emulator.execute(call));
+    return this.parsed("", () => parseScript(text, "<script>")).map((call) => this.execute(call));
   }
 
   /** An independent copy. */
   fork(): Blockctl {
     return new Blockctl(this.emulator.fork());
+  }
+
+  /** Calls `listener` with the listener events of every application, after each command. Returns how to stop that. */
+  subscribe(listener: (event: SparkEvent) => void): () => void {
+    return this.subscriptions.add(listener);
+  }
+
+  /** Answers Spark's HTTP endpoints from this cluster, as it stands at each request. */
+  async serve(options: ServeOptions = {}): Promise<Server> {
+    const { startServer } = await import("../io/rest/server.ts");
+    return startServer(() => this.emulator.cluster, options);
+  }
+
+  private execute(call: Call): object {
+    try {
+      return this.emulator.execute(call);
+    } finally {
+      this.subscriptions.deliver();
+    }
   }
 
   /** After a line that does not parse, `expect` must not test the one before it. */

@@ -4,6 +4,7 @@ import type { Call } from "../commands/define/command.ts";
 import type { LastResult, Session, Started } from "../commands/define/session.ts";
 import { TOPICS } from "../commands/registry.ts";
 import { mustFail, reset, set } from "../commands/scripts.ts";
+import type { ListenerEvent } from "../protocol/listener.ts";
 import { BlockctlError } from "../support/errors.ts";
 import type { TraceEntry } from "../views/messages.ts";
 import { History, isComment, linesOf } from "./history.ts";
@@ -19,6 +20,12 @@ export interface Observer {
   note(text: string): void;
 }
 
+/** A listener event, with the application whose driver posted it. */
+export interface Posted {
+  readonly app: string;
+  readonly event: ListenerEvent;
+}
+
 /** Runs commands on one cluster, and remembers how it came to be. */
 export class Emulator implements Session {
   readonly topics = TOPICS;
@@ -30,6 +37,7 @@ export class Emulator implements Session {
   revision = 0;
   /** How the history that it was given departed from its record, when it was run again. */
   readonly divergence: Divergence | undefined;
+  private readonly posted: Posted[] = [];
 
   constructor(
     readonly history = new History(),
@@ -52,13 +60,24 @@ export class Emulator implements Session {
   perform(call: Call): object {
     const { cluster, revision } = this;
     const hadApp = cluster.latestApp !== undefined;
+    const postedBefore = this.posted.length;
     try {
-      return this.conclude(call, carryOut(call, this, this.started));
+      return this.conclude(call, carryOut(call, this, this.started), postedBefore);
     } finally {
       // The default application starts on first use. A command that changes nothing must not leave it started.
       const startedApp = !hadApp && cluster === this.cluster && cluster.latestApp !== undefined;
-      if (startedApp && revision === this.revision) this.rewind();
+      if (startedApp && revision === this.revision) this.rewind(postedBefore);
     }
+  }
+
+  /** Whether to keep listener events for `takeEvents`. Those of copies, and of commands that are taken back, never are. */
+  keepEvents(wanted: boolean): void {
+    this.cluster.journal.onPosted = wanted ? (app, event) => this.posted.push({ app, event }) : undefined;
+  }
+
+  /** Call it between commands. */
+  takeEvents(): Posted[] {
+    return this.posted.splice(0);
   }
 
   parse(words: readonly string[]): Call {
@@ -122,11 +141,12 @@ export class Emulator implements Session {
   asOneStep(work: () => void): void {
     const { history } = this;
     const before = history.steps.slice();
+    const postedBefore = this.posted.length;
     try {
       work();
     } catch (error) {
       history.steps = before;
-      this.rewind();
+      this.rewind(postedBefore);
       throw error;
     }
     const firstNew = history.steps.findIndex((step, at) => step !== before[at]);
@@ -181,7 +201,7 @@ export class Emulator implements Session {
   }
 
   /** Brings the history up to date with how a command has ended. */
-  private conclude({ command, text }: Call, ending: Ending): object {
+  private conclude({ command, text }: Call, ending: Ending, postedBefore: number): object {
     if (ending.kind === "done") {
       if (ending.leavesTrace) this.record(text);
       // A command that loads its input cannot be run again from the history.
@@ -189,7 +209,7 @@ export class Emulator implements Session {
       return ending.result;
     }
     if (ending.kind === "failed") this.record(`${mustFail.name} ${text}`);
-    else this.rewind();
+    else this.rewind(postedBefore);
     throw ending.error;
   }
 
@@ -206,7 +226,8 @@ export class Emulator implements Session {
   }
 
   /** Makes the cluster what the history says, which takes back whatever it does not hold. */
-  private rewind(): void {
+  private rewind(eventsKept = this.posted.length): void {
+    this.posted.length = eventsKept;
     const { copy, divergence } = rebuild(this.history, restore);
     this.adopt(copy);
     this.report(divergence);
@@ -215,6 +236,7 @@ export class Emulator implements Session {
   private adopt({ cluster, started }: Pick<Emulator, "cluster" | "started">): void {
     const { onMessage, jitter } = this.cluster.network;
     Object.assign(cluster.network, { onMessage, jitter });
+    cluster.journal.onPosted = this.cluster.journal.onPosted;
     this.cluster = cluster;
     this.started = started;
   }
