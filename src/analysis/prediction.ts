@@ -11,8 +11,10 @@ import { type CachingChanges, isUnmeasured, withCaching } from "./replay/caching
 import { type Case, caseOf, type Price } from "./replay/case.ts";
 import { type Original, originalOf } from "./replay/original.ts";
 import type { Outcome } from "./replay/outcome.ts";
+import { predictedLog } from "./replay/predicted-log.ts";
 import { type Measured, Replayer } from "./replay/replayer.ts";
 import type { Spot, Strike, Variant } from "./replay/variant.ts";
+import type { Log } from "./spark-ui.ts";
 import { type StageRow, stageRows } from "./stages.ts";
 
 /** Each combination of the four lists is one case. */
@@ -28,6 +30,8 @@ export interface Question extends CachingChanges {
   readonly strike?: Strike;
   readonly spot?: Spot;
   readonly price?: Price;
+  /** Takes the log of each case's usual run, and says where it has put it. */
+  readonly keepLog?: (log: Log) => string;
 }
 
 /** The model's answer under the logged settings, beside the log's own. */
@@ -47,6 +51,8 @@ export interface Prediction extends Case {
   /** The longest stage that has too few tasks to gain from the largest case's cores. */
   narrowStage: Pick<StageRow, "stage" | "tasks" | "durationMs"> | null;
   caveats: Caveat[];
+  /** One for each case, if they were asked for. */
+  eventLogs: string[] | undefined;
 }
 
 /** Runs of one application, with what is needed to put a figure on them. */
@@ -110,12 +116,25 @@ export function predict(cluster: Cluster, app: Application, question: Question):
   const asLogged = isUnchanged ? runs.find(({ variant }) => isPlain(variant))?.measured : undefined;
   const check = isImport(app) ? (asLogged ?? replayAsLogged(app, settings)) : undefined;
   const outcomes = runs.map(({ measured }) => measured.usual);
+  const { keepLog } = question;
+  const logOf = ({ variant, measured }: (typeof runs)[number], index: number): Log => {
+    const number = runs.length > 1 ? index + 1 : undefined;
+    return predictedLog(app, {
+      original,
+      settings,
+      variant,
+      seed: measured.usual.seed,
+      figures: cases[index] as Case,
+      number,
+    });
+  };
   return {
     ...(cases[0] as Case),
     cases,
     fidelity: check ? fidelityOf(app, check, original) : null,
     narrowStage: narrowStage(app, original, cases),
     caveats: [...replayCaveats(app), ...timeCaveats(predictor.original, question, conf, outcomes, check?.usual)],
+    eventLogs: keepLog && runs.map((run, index) => keepLog(logOf(run, index))),
   };
 }
 

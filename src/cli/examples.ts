@@ -34,7 +34,7 @@ export async function runExamples(wanted: string | undefined, print: boolean, in
     throw usageError(
       `There is no example ${quoted(name)}.${didYouMean(name, exampleNames()) || " `blockctl examples` lists them."}`,
     );
-  if (!print) return runScript(pathOf(name), false, invocation);
+  if (!print) return runScript(pathOf(name), {}, invocation);
   out.line(readText(pathOf(name)).trimEnd());
   return 0;
 }

@@ -15,7 +15,7 @@ import type { ExploreOptions } from "./explore.ts";
 import { reportFailure } from "./failure.ts";
 import { type GlobalOptions, type Invocation, parseShard, statePathOf } from "./invocation.ts";
 import { formatOf } from "./presenter.ts";
-import { runScript } from "./run.ts";
+import { type RunOptions, runScript } from "./run.ts";
 import { runShellCommand } from "./shell.ts";
 import { Stream } from "./stream.ts";
 import { wrap } from "./tables.ts";
@@ -137,8 +137,9 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     .command("run")
     .description("Run a script on an empty cluster; --state keeps the result")
     .argument("<FILE>", "The script, or - for standard input")
-    .option("--keep-going", "Go on after a failure, and still exit with its code");
-  run.action(act((invocation) => runScript(run.args[0] ?? "-", run.opts().keepGoing === true, invocation)));
+    .option("--keep-going", "Go on after a failure, and still exit with its code")
+    .option("--event-log <DIR>", "Write each application as an event log that Spark's History Server opens");
+  run.action(act((invocation) => runScript(run.args[0] ?? "-", run.opts<RunOptions>(), invocation)));
 
   const shard = new Option("--shard <I/N>", "Only the Ith of N equal parts").argParser(parseShard);
   const force = new Option("--force", "Replace an output file even if blockctl did not write it");
@@ -218,9 +219,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     act(async (invocation) => {
       const [first, second] = program.args;
       if (first === undefined)
-        return isatty(0)
-          ? new (await import("./repl.ts")).Repl(invocation, own).run()
-          : runScript("-", false, invocation);
+        return isatty(0) ? new (await import("./repl.ts")).Repl(invocation, own).run() : runScript("-", {}, invocation);
       const asksHelp =
         first === "--help" || first === "-h" || (first === help.name && formatOf(invocation.options) !== "json");
       const subject = second === undefined ? program : program.commands.find((command) => command.name() === second);

@@ -1,6 +1,9 @@
 import { existsSync, statSync } from "node:fs";
+import type { Log } from "../analysis/spark-ui.ts";
 import type { Call } from "../commands/define/command.ts";
+import { writeEventLog } from "../io/event-log/write.ts";
 import { STDIN } from "../io/files.ts";
+import { EventRecorder } from "../session/event-recorder.ts";
 import { needsLoading, streamScript } from "../session/language/script.ts";
 import { joinWords } from "../session/language/words.ts";
 import { LastResultFile } from "../session/saved/last-result.ts";
@@ -40,7 +43,21 @@ async function readLarge(file: string): Promise<Iterable<Call>> {
   return interruptible(() => streamScript(file));
 }
 
-export async function runScript(file: string, keepGoing: boolean, invocation: Invocation): Promise<number> {
+function writeLogs(logs: readonly Log[], folder: string, presenter: Presenter): void {
+  if (logs.length === 0) presenter.note("No application has started, so there is no event log.");
+  for (const log of logs) presenter.note(`Wrote the event log ${writeEventLog(folder, log)}.`);
+}
+
+export interface RunOptions {
+  readonly keepGoing?: boolean;
+  readonly eventLog?: string;
+}
+
+export async function runScript(
+  file: string,
+  { keepGoing, eventLog }: RunOptions,
+  invocation: Invocation,
+): Promise<number> {
   const { options, out, err } = invocation;
   const state = options.state ? stateFileOf(invocation) : undefined;
   // Whether or not the script gets to its end, a later `expect` must not test what came before it.
@@ -51,6 +68,7 @@ export async function runScript(file: string, keepGoing: boolean, invocation: In
   const emulator = new Emulator();
   const presenter = new Presenter(out, err, options, true);
   emulator.observer = presenter;
+  const recorder = eventLog === undefined ? undefined : new EventRecorder(emulator);
   let exitCode = 0;
   const count = await runCalls(calls, err, (call) => {
     try {
@@ -60,6 +78,9 @@ export async function runScript(file: string, keepGoing: boolean, invocation: In
       if (!keepGoing || !(error instanceof BlockctlError)) throw error;
       exitCode = Math.max(exitCode, reportFailure(error, out, err));
     }
+  }).finally(() => {
+    // The log of a script that has failed is the one that is wanted most.
+    if (recorder) writeLogs(recorder.logs(), eventLog as string, presenter);
   });
   if (count === 0) presenter.note(`${file === "-" ? STDIN : file} has no commands.`);
   state?.update((saved) => saved.continueFrom(emulator));

@@ -3,6 +3,8 @@ import { addressIn, type EndpointRef } from "../protocol/message.ts";
 import type { blockManagerMaster } from "../protocol/messages/storage.ts";
 import type { SettingValues } from "../protocol/settings.ts";
 import { AppStatus, emptyStatus, type StatusState } from "../status/app-status.ts";
+import { emptyUi, UiListener, type UiState } from "../status/ui/listener.ts";
+import { sum } from "../support/numbers.ts";
 import { AppClient, type AppClientState } from "./deploy/app-client.ts";
 import { Executor, type ExecutorState } from "./executor.ts";
 import { shapeOf } from "./executor-shape.ts";
@@ -51,6 +53,8 @@ export interface DriverState {
   readonly executors: Map<string, ExecutorData>;
   readonly graph: GraphState;
   status: StatusState;
+  /** Null if it has not heard all of its own history, as after an import. */
+  ui: UiState | null;
   readonly nextIds: NextIds;
   /** Whether the timer that offers cores again is set. */
   reviving: boolean;
@@ -90,6 +94,7 @@ export function newDriverState(
     executors: new Map(),
     graph: emptyGraph(),
     status: emptyStatus(),
+    ui: emptyUi(),
     nextIds: { job: 0, stage: 0, task: 0 },
     reviving: false,
     client: null,
@@ -132,6 +137,11 @@ export class Driver implements Process {
     this.env = new RpcEnv(platform.network, addressIn(state.app, DRIVER), state.blockManager.id.host, state.env);
     this.status = new AppStatus(state.status);
     this.listenerBus.addListener((event) => this.status.take(event));
+    if (state.ui) {
+      const listedCopies = (): number => sum(Array.from(this.directory.infos.values(), ({ blockCount }) => blockCount));
+      const ui = new UiListener(state.ui, listedCopies);
+      this.listenerBus.addListener((event) => ui.take(event));
+    }
     this.listenerBus.addListener((event) => platform.journal.hear(this.env, event));
     this.graph = new RddGraph(state.graph);
     this.directory = new BlockDirectory(platform, this.env, this.listenerBus, state.directory, (block, cause) =>

@@ -81,6 +81,7 @@ function startProcesses(
   const { conf } = platform;
   // It gets no cluster manager and no dynamic allocation, which would change what is being asked about.
   const state = newDriverState(platform, provenance.run.app, own, driverId, driver?.onHeap, driver?.offHeap);
+  state.ui = null;
   state.diesWithHost = conf.deployMode === "cluster";
   if (state.diesWithHost && environment.manager !== "standalone") state.containerMemory = driverContainer(conf);
   const app = cluster.startApp(state);

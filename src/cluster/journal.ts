@@ -31,6 +31,8 @@ export class Journal {
   readonly watchers = new Set<BlockWatcher>();
   /** Sees every event, however many there are. */
   tap: ((what: Happening, node: string) => void) | undefined = undefined;
+  /** Hears all that any driver posts. */
+  onListenerEvent: ((app: string, event: ListenerEvent) => void) | undefined = undefined;
 
   constructor(
     readonly state: JournalState,
@@ -62,6 +64,7 @@ export class Journal {
 
   /** A driver's listener: it records the events that tell where blocks are. */
   hear(env: RpcEnv, event: ListenerEvent): void {
+    this.onListenerEvent?.(env.app as string, event);
     if (event.type === "UnpersistRDD") this.record(env, event);
     else if ("executorId" in event) this.record(env, event, event.executorId);
   }

@@ -1,6 +1,7 @@
 // What a log shows of the past, as events with their own times, for `events`, `why` and the report.
 
 import { DRIVER } from "../protocol/block-manager-id.ts";
+import type { ListenerEvent } from "../protocol/listener.ts";
 import type { ExecutorSummary } from "../status/executor-table.ts";
 import type { Application, Cluster } from "./cluster.ts";
 import type { Eviction } from "./cluster-image.ts";
@@ -12,7 +13,7 @@ interface Logged {
   readonly what: Happening;
 }
 
-function* lifeOf(executor: ExecutorSummary): Iterable<Happening & { time: number }> {
+export function* lifeOf(executor: ExecutorSummary): Iterable<Extract<Happening, ListenerEvent>> {
   const { id: executorId, host, port, cores, onHeap, offHeap, added, removed, removeReason } = executor;
   const arrival = { time: added.timeMs, executorId, host };
   if (executorId !== DRIVER) yield { type: "ExecutorAdded", ...arrival, totalCores: cores };

@@ -48,7 +48,7 @@ export function followLinks(path: string): string {
 export const folderOfOutput = (path: string | undefined): string =>
   path === undefined || path.startsWith("/dev/") ? "." : followLinks(dirname(path));
 
-function isOurs(path: string): boolean {
+export function isOurs(path: string): boolean {
   const head = Buffer.alloc(300);
   const file = openSync(path, "r");
   try {
@@ -86,17 +86,36 @@ export function checkReplaceable(path: string, force: boolean): void {
   throw fileError(`${path} ${objection}. Add --force to replace it.`);
 }
 
-export function writeOutput(path: string, text: string, force: boolean): void {
+const BATCH_CHARACTERS = 1024 * 1024;
+
+/** In pieces, it can be longer than any string. */
+function writePieces(path: string, pieces: Iterable<string>, mode?: number): void {
+  const file = openSync(path, "w", mode);
+  try {
+    let batch = "";
+    for (const piece of pieces) {
+      if ((batch += piece).length < BATCH_CHARACTERS) continue;
+      writeFileSync(file, batch);
+      batch = "";
+    }
+    writeFileSync(file, batch);
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function writeOutput(path: string, text: string | Iterable<string>, force: boolean): void {
+  const pieces = typeof text === "string" ? [text] : text;
   checkReplaceable(path, force);
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     // A device such as /dev/stdout must be written to, not replaced.
-    if (stats?.isFile() === false) return writeFileSync(path, text);
+    if (stats?.isFile() === false) return writePieces(path, pieces);
     const target = followLinks(path);
     const temporary = `${target}.${process.pid}.tmp`;
     mkdirSync(dirname(target), { recursive: true });
     try {
-      writeFileSync(temporary, text, { mode: stats?.mode });
+      writePieces(temporary, pieces, stats?.mode);
       renameSync(temporary, target);
     } finally {
       rmSync(temporary, { force: true });

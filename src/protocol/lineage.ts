@@ -135,14 +135,21 @@ export interface MapOutput {
   readonly size: number;
 }
 
-/** Of execution memory, under the names of Spark's TaskMetrics. */
-export interface MemoryUse {
-  readonly peakExecutionMemory: number;
-  readonly memoryBytesSpilled: number;
+export type TaskFailedReason =
+  TaskFailure | { readonly kind: "ExecutorLostFailure"; readonly message: string; readonly causedByApp: boolean };
+
+/** What an emulated task measures. Its only input is cached blocks. */
+export interface TaskFigures {
+  peakExecutionMemory: number;
+  memoryBytesSpilled: number;
+  bytesRead: number;
+  shuffleBytesRead: number;
+  shuffleRemoteBytesRead: number;
+  shuffleBytesWritten: number;
 }
 
 export interface TaskOutcome {
-  readonly memoryUse: MemoryUse;
+  readonly figures: TaskFigures;
   readonly uses: readonly PartitionUse[];
   readonly mapStatus: MapOutput | null;
   readonly failure: TaskFailure | null;

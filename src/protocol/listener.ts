@@ -3,7 +3,7 @@
 
 import type { BlockId } from "./block-id.ts";
 import type { Environment } from "./environment.ts";
-import type { MemoryUse, PartitionUse } from "./lineage.ts";
+import type { PartitionUse, TaskFailedReason, TaskFigures } from "./lineage.ts";
 import type { QueryOutline } from "./place.ts";
 import type { PlanOutline } from "./plan.ts";
 import type { BlockStatus, StorageLevel } from "./storage-level.ts";
@@ -30,6 +30,9 @@ export interface StageInfo {
   /** The call site of its last operation. */
   readonly name: string | null;
   readonly numTasks: number;
+  /** A job also lists the stages that it shares with another, which may have begun or ended. */
+  readonly submissionTime: number | null;
+  readonly completionTime: number | null;
   readonly parentIds: readonly number[];
   /** The RDD that its tasks compute, then that one's narrow ancestors. */
   readonly rddInfos: readonly RddInfo[];
@@ -60,6 +63,8 @@ export interface TaskInfo {
   readonly stageAttempt: number;
   /** Its place among the tasks of its stage attempt. */
   readonly index: number;
+  /** How many tasks of that stage attempt had this index before it. */
+  readonly attempt: number;
   /** Logged since Spark 3.3. */
   readonly partition: number | null;
   readonly executorId: string;
@@ -68,10 +73,13 @@ export interface TaskInfo {
 }
 
 export interface TaskMetrics {
+  /** Null for an emulated task, which runs from its launch to its end. */
+  readonly runTimeMs: number | null;
   readonly bytesRead: number | null;
   readonly recordsRead: number | null;
   readonly bytesWritten: number | null;
   readonly shuffleBytesRead: number | null;
+  readonly shuffleRemoteBytesRead: number | null;
   readonly shuffleBytesWritten: number | null;
   /** Null if this release does not log it. */
   readonly peakExecutionMemory: number | null;
@@ -99,16 +107,19 @@ export interface TaskClues {
   readonly storageMemory: number;
 }
 
-/** An emulated task measures only its memory. */
-export const metricsOf = ({ peakExecutionMemory, memoryBytesSpilled }: MemoryUse): TaskMetrics => ({
-  bytesRead: null,
+const NO_UPDATES: readonly BlockUpdate[] = [];
+
+export const metricsOf = (figures: TaskFigures): TaskMetrics => ({
+  runTimeMs: null,
+  bytesRead: figures.bytesRead,
   recordsRead: null,
   bytesWritten: null,
-  shuffleBytesRead: null,
-  shuffleBytesWritten: null,
-  peakExecutionMemory,
-  memoryBytesSpilled,
-  updatedBlocks: [],
+  shuffleBytesRead: figures.shuffleBytesRead,
+  shuffleRemoteBytesRead: figures.shuffleRemoteBytesRead,
+  shuffleBytesWritten: figures.shuffleBytesWritten,
+  peakExecutionMemory: figures.peakExecutionMemory,
+  memoryBytesSpilled: figures.memoryBytesSpilled,
+  updatedBlocks: NO_UPDATES,
   clues: null,
 });
 
@@ -167,6 +178,9 @@ interface Events {
     isMap: boolean;
     /** The name of Spark's TaskEndReason, such as Success or FetchFailed. */
     reason: string;
+    /** Of a task that failed or was killed. A log gives only the first line of `error`. */
+    failure: TaskFailedReason | null;
+    error: string | null;
     metrics: TaskMetrics | null;
     /** What the task did with each partition. For a log, inference works it out from the metrics. */
     uses: readonly PartitionUse[] | null;

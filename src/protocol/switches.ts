@@ -13,6 +13,9 @@ export const hasDecommissioning = ({ sparkVersion }: Conf): boolean =>
 export const areSwitchesAssumed = (conf: Conf): boolean =>
   hasDecommissioning(conf) && !conf.fromSpark && NAMES.every((name) => conf[name] === undefined);
 
+export const assumedSwitches = (conf: Conf): string[] =>
+  areSwitchesAssumed(conf) ? NAMES.map((name) => SETTINGS[name].key) : [];
+
 export function switchesOf(conf: Conf): Switches {
   const assumed = areSwitchesAssumed(conf);
   const migratesByDefault = assumed || !hasOldBehaviour(conf.sparkVersion, "migrationOffByDefault");

@@ -78,6 +78,9 @@ export function parseVersion(text: string): string {
   return version;
 }
 
+/** Spark's formats always have three numbers. */
+export const fullVersion = (version: string): string => (version.split(".").length > 2 ? version : `${version}.0`);
+
 function rank(version: string): number {
   const [major = 0, minor = 0, patch = 0] = version.split(".").map(Number);
   return (major * 100 + minor) * 1000 + patch;

@@ -26,6 +26,8 @@ export class Emulator implements Session {
   last: LastResult | undefined = undefined;
   started: Started[];
   observer: Observer | undefined = undefined;
+  /** Hears that the cluster has been taken back to how it was after this many steps. */
+  onRewind: ((steps: number) => void) | undefined = undefined;
   /** Goes up with every change, so that a caller can tell whether there is anything to save. */
   revision = 0;
   /** How the history that it was given departed from its record, when it was run again. */
@@ -209,12 +211,14 @@ export class Emulator implements Session {
   private rewind(): void {
     const { copy, divergence } = rebuild(this.history, restore);
     this.adopt(copy);
+    this.onRewind?.(this.history.steps.length);
     this.report(divergence);
   }
 
   private adopt({ cluster, started }: Pick<Emulator, "cluster" | "started">): void {
     const { onMessage, jitter } = this.cluster.network;
     Object.assign(cluster.network, { onMessage, jitter });
+    cluster.journal.onListenerEvent = this.cluster.journal.onListenerEvent;
     this.cluster = cluster;
     this.started = started;
   }

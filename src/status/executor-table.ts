@@ -45,6 +45,14 @@ export class ExecutorTable {
     return [...former, ...current.values()].sort((a, b) => a.added.seq - b.added.seq);
   }
 
+  /** Where the executor of this id was when an event happened. Null once it is no longer kept. */
+  hostAt(id: string, seq: number): string | null {
+    const { current, former } = this.section.read;
+    const isIt = (life: ExecutorSummary): boolean => life.id === id && life.added.seq <= seq;
+    const running = current.get(id);
+    return (running && isIt(running) ? running : (former.findLast(isIt) ?? running))?.host ?? null;
+  }
+
   executorAdded({ executorId, totalCores }: ListenerEvent<"ExecutorAdded">, at: Instant): void {
     const { current, cores } = this.section.write;
     cores.set(executorId, Math.max(1, totalCores));

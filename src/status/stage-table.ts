@@ -5,9 +5,7 @@ import { type Instant, knownBy, surplus } from "./instant.ts";
 import { addTask, noTotals, type StageTotals } from "./stage-totals.ts";
 import type { TaskTable } from "./task-table.ts";
 
-export interface PlannedStage {
-  readonly stageId: number;
-  readonly parentIds: readonly number[];
+export interface PlannedStage extends Omit<StageInfo, "rddInfos"> {
   /** The RDD that its tasks compute comes first. */
   readonly rddIds: readonly number[];
 }
@@ -82,11 +80,7 @@ export class StageTable {
       rdds.set(info.id, info);
       changed.push(info);
     }
-    const stages = stageInfos.map(({ stageId, parentIds, rddInfos }) => ({
-      stageId,
-      parentIds,
-      rddIds: rddInfos.map(({ id }) => id),
-    }));
+    const stages = stageInfos.map(({ rddInfos, ...stage }) => ({ ...stage, rddIds: rddInfos.map(({ id }) => id) }));
     plans.push({ ...at, jobId, stages, rddInfos: changed });
   }
 

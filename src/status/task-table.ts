@@ -12,6 +12,7 @@ export interface TaskData {
   readonly stageId: number | null;
   readonly stageAttempt: number;
   readonly index: number;
+  readonly attempt: number;
   readonly partition: number | null;
   readonly executorId: string;
   readonly locality: string;
@@ -20,10 +21,13 @@ export interface TaskData {
   readonly endSeq: number | null;
   readonly endMs: number | null;
   readonly reason: string | null;
+  readonly error: string | null;
+  readonly runTimeMs: number | null;
   readonly bytesRead: number | null;
   readonly recordsRead: number | null;
   readonly bytesWritten: number | null;
   readonly shuffleBytesRead: number | null;
+  readonly shuffleRemoteBytesRead: number | null;
   readonly shuffleBytesWritten: number | null;
   readonly peakExecutionMemory: number | null;
   readonly memoryBytesSpilled: number | null;
@@ -36,6 +40,7 @@ export const emptyTaskTable = (): Section<Columns<TaskData>> =>
     stageId: [],
     stageAttempt: [],
     index: [],
+    attempt: [],
     partition: [],
     executorId: [],
     locality: [],
@@ -44,10 +49,13 @@ export const emptyTaskTable = (): Section<Columns<TaskData>> =>
     endSeq: [],
     endMs: [],
     reason: [],
+    error: [],
+    runTimeMs: [],
     bytesRead: [],
     recordsRead: [],
     bytesWritten: [],
     shuffleBytesRead: [],
+    shuffleRemoteBytesRead: [],
     shuffleBytesWritten: [],
     peakExecutionMemory: [],
     memoryBytesSpilled: [],
@@ -57,10 +65,13 @@ const UNFINISHED = {
   endSeq: null,
   endMs: null,
   reason: null,
+  error: null,
+  runTimeMs: null,
   bytesRead: null,
   recordsRead: null,
   bytesWritten: null,
   shuffleBytesRead: null,
+  shuffleRemoteBytesRead: null,
   shuffleBytesWritten: null,
   peakExecutionMemory: null,
   memoryBytesSpilled: null,
@@ -70,16 +81,19 @@ const UNFINISHED = {
 export type TaskOutcomeData = Pick<TaskData, keyof typeof UNFINISHED>;
 
 export const outcomeOf = (
-  { task, time, reason, metrics }: ListenerEvent<"TaskEnd">,
+  { task, time, reason, error, metrics }: ListenerEvent<"TaskEnd">,
   endSeq: number,
 ): TaskOutcomeData => ({
   endSeq,
   endMs: roundMs(Math.max(time, task.launchTime)),
   reason,
+  error,
+  runTimeMs: metrics?.runTimeMs ?? null,
   bytesRead: metrics?.bytesRead ?? null,
   recordsRead: metrics?.recordsRead ?? null,
   bytesWritten: metrics?.bytesWritten ?? null,
   shuffleBytesRead: metrics?.shuffleBytesRead ?? null,
+  shuffleRemoteBytesRead: metrics?.shuffleRemoteBytesRead ?? null,
   shuffleBytesWritten: metrics?.shuffleBytesWritten ?? null,
   peakExecutionMemory: metrics?.peakExecutionMemory ?? null,
   memoryBytesSpilled: metrics?.memoryBytesSpilled ?? null,
@@ -122,7 +136,7 @@ export class TaskTable {
   }
 
   started(task: TaskInfo, jobId: number | null, startSeq: number): void {
-    const { taskId, stageId, stageAttempt, index, partition, executorId, locality, launchTime } = task;
+    const { taskId, stageId, stageAttempt, index, attempt, partition, executorId, locality, launchTime } = task;
     this.running.set(taskId, { row: this.trimmed + this.size, jobId });
     setRow<TaskData>(this.section.write, this.size, {
       taskId,
@@ -130,6 +144,7 @@ export class TaskTable {
       stageId,
       stageAttempt,
       index,
+      attempt,
       partition,
       executorId,
       locality,

@@ -28,6 +28,7 @@ export function showReplay(prediction: Prediction, graph: RddGraph): Output[] {
       : []),
     ...(fidelity ? describeFidelity(fidelity) : []),
     ...prediction.caveats.map(describeCaveat),
+    ...(prediction.eventLogs ?? []).map((path) => `Wrote the event log ${path}.`),
   ];
 }
 

@@ -29,6 +29,8 @@ export interface Outcome extends Usage {
   reclaims: number;
   /** False if the moment of its fault never came. */
   hasStruck: boolean;
+  /** Under the same variant, it gives the same run again. */
+  seed: number;
 }
 
 export class Tally {
@@ -47,6 +49,7 @@ export class Tally {
     byRdd: new Map(),
     reclaims: 0,
     hasStruck: true,
+    seed: 0,
   };
   /** By RDD. A block that is read back and evicted again is not written again. */
   private readonly onDisk = new Map<number, Set<string>>();

@@ -3,6 +3,7 @@ import type { Application, Cluster } from "../../cluster/cluster.ts";
 import { Alarm } from "../../cluster/rpc/alarm.ts";
 import type { Job } from "../../cluster/scheduler/job.ts";
 import { isFleetStep, type JobStep, type RddShape, type WorkloadStep } from "../../cluster/workload.ts";
+import type { ListenerEvent } from "../../protocol/listener.ts";
 import type { JobData, JobSummary } from "../../status/job-table.ts";
 import { DAY, HOUR } from "../../support/units.ts";
 import { SparksBroadcasts } from "./broadcasts.ts";
@@ -27,6 +28,13 @@ interface RunningJob {
   endMs: number | undefined;
 }
 
+interface Watch {
+  /** Without them, the scheduler and the seed decide where blocks go. */
+  readonly homes?: Homes;
+  /** `job` is the original's id of the one that was submitted last. */
+  readonly listener?: (event: ListenerEvent, job: number | null) => void;
+}
+
 export class Replay {
   private readonly cluster: Cluster;
   private readonly app: Application;
@@ -38,21 +46,27 @@ export class Replay {
   /** By the original's id. */
   private readonly running = new Map<number, RunningJob>();
   private latest: RunningJob | undefined = undefined;
+  private submittedJob: number | null = null;
   /** The original's time of the driver's last step. */
   private loggedMs = 0;
   private readonly broadcasts: SparksBroadcasts;
   private strikeIsDue = false;
   private strike: Strike | undefined;
 
-  /** Without `homes`, the scheduler and the seed decide where blocks go. */
   constructor(
     private readonly original: Original,
     private readonly variant: Variant,
-    seed: number,
-    homes?: Homes,
+    private readonly seed: number,
+    { homes, listener }: Watch = {},
   ) {
     const supply = supplyOf(original, variant);
-    const { cluster, app } = scratchCluster(original, variant, { seed, supply, hasHomes: homes !== undefined });
+    const hear = listener && ((event: ListenerEvent) => listener(event, this.submittedJob));
+    const { cluster, app } = scratchCluster(original, variant, {
+      seed,
+      supply,
+      hasHomes: homes !== undefined,
+      listener: hear,
+    });
     this.cluster = cluster;
     this.app = app;
     defineGraph(app.driver, original, variant);
@@ -87,7 +101,7 @@ export class Replay {
     // An unfinished log has jobs that nothing awaits.
     for (const id of this.running.keys()) if (!enough(tally.outcome)) this.finish(id);
     const ending = { durationMs: network.now, reclaims: this.market?.reclaims ?? 0, hasStruck: !this.strike };
-    return Object.assign(tally.outcome, executors.usageBy(network.now), ending);
+    return Object.assign(tally.outcome, executors.usageBy(network.now), ending, { seed: this.seed });
   }
 
   private take(step: WorkloadStep): void {
@@ -149,6 +163,7 @@ export class Replay {
       graph.define({ ...graph.rdd(rdd), actionTimesMs: timesUnder(this.variant, costs.timesMs) });
     }
     const order = costs?.stages.toSorted((a, b) => a.stage - b.stage).map((stage) => stage.rdd);
+    this.submittedJob = step.job;
     const job = writes === null ? dag.runJob(rdd, partitions ?? undefined, order) : dag.submitMapStage(writes);
     const { summary } = status.jobs.byId.get(job.id) as JobData;
     const running: RunningJob = { step, job, summary, endMs: undefined };

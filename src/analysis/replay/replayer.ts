@@ -57,7 +57,7 @@ export class Replayer {
     const isInStep = (n: number): boolean => alsoInStep && !variant.spot && n % 2 === 1;
     const run = (n: number): Outcome => {
       const timed = { ...variant, inStep: isInStep(n) };
-      return new Replay(this.original, timed, this.seed + n, n < 2 ? homes : undefined).run(enough);
+      return new Replay(this.original, timed, this.seed + n, { homes: n < 2 ? homes : undefined }).run(enough);
     };
     const first = run(0);
     // Only a whole run tells how large the application is.

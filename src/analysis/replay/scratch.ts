@@ -2,6 +2,7 @@
 
 import { type Application, type Cluster, DEFAULT_APP } from "../../cluster/cluster.ts";
 import { driverStateFor } from "../../cluster/launch.ts";
+import type { Listener } from "../../cluster/listener-bus.ts";
 import { newAllocator } from "../../cluster/scheduler/container-allocator.ts";
 import type { ExecutorPlan } from "../../cluster/workload.ts";
 import { readConf, SETTINGS } from "../../protocol/settings.ts";
@@ -15,6 +16,7 @@ export interface Run {
   readonly supply: Supply;
   /** Whether each block is to be computed on a given executor, however long that takes. */
   readonly hasHomes: boolean;
+  readonly listener: Listener | undefined;
 }
 
 function settingsFor({ settings, steps, pace }: Original, variant: Variant, { seed, supply, hasHomes }: Run) {
@@ -41,12 +43,14 @@ function settingsFor({ settings, steps, pace }: Original, variant: Variant, { se
 export function scratchCluster(original: Original, variant: Variant, run: Run): { cluster: Cluster; app: Application } {
   const cluster = quietCluster(original.settings);
   for (const [name, value] of settingsFor(original, variant, run)) cluster.set(SETTINGS[name].key, String(value));
+  if (run.listener) cluster.journal.onListenerEvent = (_app, event) => run.listener?.(event);
   const state = driverStateFor(cluster, {
     name: DEFAULT_APP,
     manager: "none",
     settings: new Map(),
     initialExecutors: 0,
   });
+  state.ui = null;
   const typical = original.fleet.typical as ExecutorPlan;
   state.allocator = newAllocator("unnamed", shapeUnder(variant, typical), 0);
   // A standalone master counts from 0, and the others from 1.

@@ -7,7 +7,7 @@ import { ExecutorFailures } from "./executor-failures.ts";
 import { Job, type Stage } from "./job.ts";
 import { checkpointAndReturn } from "./local-checkpoint.ts";
 import { StageBuilder } from "./stage-builder.ts";
-import { stageInfoOf } from "./stage-info.ts";
+import { plannedInfoOf } from "./stage-info.ts";
 import { StageQueue } from "./stage-queue.ts";
 import type { CompletionEvent, ExecutorLoss, Task } from "./task.ts";
 import { handleTaskCompletion } from "./task-completion.ts";
@@ -118,7 +118,7 @@ export class DagScheduler {
     const job = new Job(jobId, finalStage, env.network.cause, (waiting) => tasks.explainWait(waiting));
     this.builder.enlist(job);
     this.activeJobs.set(job, onSuccess);
-    const stageInfos = Array.from(job.stages, (stage) => stageInfoOf(graph, stage, graph.rdd(stage.rdd).partitions));
+    const stageInfos = Array.from(job.stages, (stage) => plannedInfoOf(graph, stage));
     listenerBus.post({ type: "JobStart", time: env.network.now, jobId, stageInfos, labels: UNLABELLED });
     this.events.post(() => this.handleJobSubmitted(job));
     return job;

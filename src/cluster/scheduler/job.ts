@@ -1,6 +1,7 @@
 // Jobs and stages live only while a command waits for them, so no snapshot ever holds one.
 
 import type { Cause, Shuffle } from "../../protocol/lineage.ts";
+import type { StageInfo } from "../../protocol/listener.ts";
 import type { Trigger } from "../../protocol/trigger.ts";
 import type { JobSummary } from "../../status/job-table.ts";
 import { Future } from "../../support/future.ts";
@@ -10,6 +11,8 @@ export class Stage {
   /** The partitions that its current attempt, or for a result stage its job, still needs. */
   pending = new Set<number>();
   latestAttempt = 0;
+  /** As its latest attempt was submitted, or has ended. */
+  latestInfo: StageInfo | undefined = undefined;
   /** Attempts that have ended in a fetch failure since the last that succeeded. */
   readonly failedAttempts = new Set<number>();
   /** Why a partition's task has to run again. */

@@ -66,6 +66,7 @@ export class StageQueue {
   markAsFinished(stage: Stage, failureReason: string | null = null): void {
     const { env, listenerBus } = this.driver;
     if (!this.running.delete(stage)) return;
+    stage.latestInfo &&= { ...stage.latestInfo, completionTime: env.network.now };
     const { id: stageId, latestAttempt: attempt } = stage;
     listenerBus.post({ type: "StageCompleted", time: env.network.now, stageId, attempt, failureReason, metricIds: [] });
   }
@@ -117,7 +118,8 @@ export class StageQueue {
     stage.pending = new Set(partitions);
     this.running.add(stage);
     const attempt = stage.makeNewAttempt();
-    const stageInfo = stageInfoOf(graph, stage, partitions.length);
+    const stageInfo = stageInfoOf(graph, stage, partitions.length, env.network.now);
+    stage.latestInfo = stageInfo;
     listenerBus.post({ type: "StageSubmitted", time: env.network.now, stageInfo });
     if (partitions.length === 0) return this.complete(stage);
     platform.journal.record(env, {

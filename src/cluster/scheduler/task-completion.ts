@@ -2,6 +2,7 @@
 import { FALLBACK_ID } from "../../protocol/block-manager-id.ts";
 import type { Cause, FetchFailed, MapOutput } from "../../protocol/lineage.ts";
 import { metricsOf } from "../../protocol/listener.ts";
+import { errorOf } from "../../protocol/task-error.ts";
 import type { Procedure } from "../../support/future.ts";
 import { count } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
@@ -31,7 +32,9 @@ function postTaskEnd(driver: Driver, { task, reason, uses, time }: CompletionEve
     task: info,
     isMap: set.stage.writes !== null,
     reason: reason.kind,
-    metrics: task.memoryUse ? metricsOf(task.memoryUse) : null,
+    failure: reason.kind === "Success" || reason.kind === "Resubmitted" ? null : reason,
+    error: errorOf(reason, info),
+    metrics: task.figures ? metricsOf(task.figures) : null,
     uses: job.ended ? [] : driver.graph.withCauses(uses, set.taskSet.binary, causeOfRerun(driver, task)),
   });
 }

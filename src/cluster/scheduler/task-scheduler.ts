@@ -59,11 +59,11 @@ export class TaskScheduler {
   }
 
   /** A task's last StatusUpdate. Its core is offered before anyone hears how it ended, as nearly always in Spark. */
-  statusUpdate(taskId: number, { failure, mapStatus, uses, memoryUse }: TaskOutcome): void {
+  statusUpdate(taskId: number, { failure, mapStatus, uses, figures }: TaskOutcome): void {
     const task = this.running.get(taskId);
     if (task === undefined) return;
     const { set, info } = task;
-    task.memoryUse = memoryUse;
+    task.figures = figures;
     this.forget(task);
     this.driver.backend.freeCoresOf(task);
     this.offerExecutor(info.executorId);

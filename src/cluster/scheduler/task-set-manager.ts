@@ -1,4 +1,4 @@
-import type { MapOutput, PartitionUse, TaskBinary } from "../../protocol/lineage.ts";
+import type { MapOutput, PartitionUse, TaskBinary, TaskFailedReason } from "../../protocol/lineage.ts";
 import { pushTo } from "../../support/maps.ts";
 import { count } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
@@ -6,7 +6,7 @@ import { followsOld } from "../platform.ts";
 import { DelayScheduling } from "./delay-scheduling.ts";
 import type { Job, Stage } from "./job.ts";
 import { type Level, LOCALITIES, PendingTasks, type TaskLocation } from "./pending-tasks.ts";
-import type { ExecutorLoss, Task, TaskEndReason, TaskFailedReason } from "./task.ts";
+import type { ExecutorLoss, Task, TaskEndReason } from "./task.ts";
 
 /** Spark repeats a task for ever if its failures never count, but a command has to end. */
 const MAX_UNCOUNTED_FAILURES = 100;
@@ -235,6 +235,7 @@ export class TaskSetManager {
         stageId: this.stage.id,
         stageAttempt: this.attempt,
         index,
+        attempt: this.progressOf(index).attempts,
         partition,
         executorId,
         locality: LOCALITIES[level],

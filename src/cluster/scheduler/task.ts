@@ -1,4 +1,4 @@
-import type { MapOutput, MemoryUse, PartitionUse, TaskFailure } from "../../protocol/lineage.ts";
+import type { MapOutput, PartitionUse, TaskFailedReason, TaskFigures } from "../../protocol/lineage.ts";
 import type { TaskInfo } from "../../protocol/listener.ts";
 import type { Job } from "./job.ts";
 import type { TaskSetManager } from "./task-set-manager.ts";
@@ -6,7 +6,7 @@ import type { TaskSetManager } from "./task-set-manager.ts";
 /** One attempt of a task, as the driver knows it. */
 export interface Task {
   /** Once its executor has reported its end. */
-  memoryUse?: MemoryUse;
+  figures?: TaskFigures;
   readonly set: TaskSetManager;
   readonly job: Job;
   readonly partition: number;
@@ -16,9 +16,6 @@ export interface Task {
   started: boolean;
   killedByOtherAttempt: boolean;
 }
-
-export type TaskFailedReason =
-  TaskFailure | { readonly kind: "ExecutorLostFailure"; readonly message: string; readonly causedByApp: boolean };
 
 /** Resubmitted is said of a task that had ended, when its output is lost. */
 export type TaskEndReason =

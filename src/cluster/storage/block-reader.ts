@@ -23,6 +23,12 @@ export interface RemoteRead {
   readonly size: number;
 }
 
+/** What a read adds to its task's input. */
+export function bytesOf(read: LocalRead | RemoteRead): number {
+  if (read.source === "remote") return read.size;
+  return read.source === "memory" ? read.info.size : read.info.diskSize;
+}
+
 /** BlockManager.get. A local read keeps the block locked until closeRead. */
 export function* openRead(manager: BlockManager, block: BlockId): Procedure<LocalRead | RemoteRead | undefined> {
   const info = yield* manager.locks.lockForReading(block);

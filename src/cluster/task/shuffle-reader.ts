@@ -1,6 +1,6 @@
 import { shuffleDataId } from "../../protocol/block-id.ts";
 import { FALLBACK_ID, isShuffleService, locationName, sameManager } from "../../protocol/block-manager-id.ts";
-import type { FetchFailed, MapOutputStatuses, TaskBinary } from "../../protocol/lineage.ts";
+import type { FetchFailed, MapOutputStatuses, TaskBinary, TaskFigures } from "../../protocol/lineage.ts";
 import { hasOldBehaviour } from "../../protocol/versions.ts";
 import { attempt, Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Request } from "../rpc/envelope.ts";
@@ -68,7 +68,7 @@ export class ShuffleReader {
     private readonly hostLocalDirs: Map<string, string>,
   ) {}
 
-  *read(binary: TaskBinary, shuffleId: number, reducers: number): Procedure<void> {
+  *read(binary: TaskBinary, shuffleId: number, reducers: number, figures: TaskFigures): Procedure<void> {
     const statuses = yield* this.mapOutputs.getStatuses(shuffleId);
     const located = statuses.reduce((sum, { mapIds }) => sum + mapIds.length, 0);
     if (located < (binary.mapCounts.get(shuffleId) ?? 0)) {
@@ -88,6 +88,14 @@ export class ShuffleReader {
       }
     }
     yield* fetches;
+    const { host } = this.manager.state.id;
+    let [bytes, remoteBytes] = [0, 0];
+    for (const { location, size } of statuses) {
+      bytes += size;
+      if (location.host !== host) remoteBytes += size;
+    }
+    figures.shuffleBytesRead += Math.round(bytes / reducers);
+    figures.shuffleRemoteBytesRead += Math.round(remoteBytes / reducers);
   }
 
   /** Whether the files are in a folder that it knows: its own, the fallback storage, or a neighbour's. */

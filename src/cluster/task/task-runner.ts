@@ -8,13 +8,14 @@ import {
   type Shuffle,
   type TaskBinary,
   type TaskFailure,
+  type TaskFigures,
   type TaskOutcome,
 } from "../../protocol/lineage.ts";
 import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
 import { type StorageLevel, useMemory } from "../../protocol/storage-level.ts";
 import { type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Executor } from "../executor.ts";
-import { closeRead, type LocalRead, openRead, readLocked } from "../storage/block-reader.ts";
+import { bytesOf, closeRead, type LocalRead, openRead, readLocked } from "../storage/block-reader.ts";
 import { BlockInfo } from "../storage/block-table.ts";
 import { addWriters, writeMapOutput } from "../storage/shuffle-files.ts";
 import type { Unrolling } from "../storage/unrolling.ts";
@@ -33,6 +34,14 @@ export class TaskRunner {
   private readonly uses: PartitionUse[] = [];
   /** A partition's inputs come after all that was open before it, so closing them is cutting the list back. */
   private readonly held: Held[] = [];
+  private readonly figures: TaskFigures = {
+    peakExecutionMemory: 0,
+    memoryBytesSpilled: 0,
+    bytesRead: 0,
+    shuffleBytesRead: 0,
+    shuffleRemoteBytesRead: 0,
+    shuffleBytesWritten: 0,
+  };
   private readonly clock: TaskClock;
   private readonly memory: TaskMemory;
   /** Records stream through a pipeline, so a partition's time passes only as something takes them in. */
@@ -84,8 +93,11 @@ export class TaskRunner {
   }
 
   private outcome(mapStatus: MapOutput | null, failure: TaskFailure | null): TaskOutcome {
-    const { peakBytes: peakExecutionMemory, spilledBytes: memoryBytesSpilled } = this.memory;
-    return { uses: this.uses, mapStatus, failure, memoryUse: { peakExecutionMemory, memoryBytesSpilled } };
+    const { uses, figures, memory } = this;
+    figures.peakExecutionMemory = memory.peakBytes;
+    figures.memoryBytesSpilled = memory.spilledBytes;
+    figures.shuffleBytesWritten = mapStatus?.size ?? 0;
+    return { uses, mapStatus, failure, figures };
   }
 
   private failureOf(error: RpcFailure): TaskFailure {
@@ -107,6 +119,7 @@ export class TaskRunner {
     const found = yield* this.withLock(block, openRead(manager, block));
     if (found) {
       this.note(rdd, partition, found.source);
+      this.figures.bytesRead += bytesOf(found);
       if (found.source !== "remote") this.held.push(found);
       return;
     }
@@ -155,7 +168,9 @@ export class TaskRunner {
       manager.locks.unlockWrite(info);
       this.closeDownTo(inputs);
     } else this.note(rdd, partition, locked.inMemory ? "memory" : "disk");
-    this.held.push(yield* readLocked(manager, locked));
+    const read = yield* readLocked(manager, locked);
+    if (locked !== info) this.figures.bytesRead += bytesOf(read);
+    this.held.push(read);
   }
 
   /** Tells the execution pool if taking this block's lock means waiting with memory in hand. */
@@ -179,7 +194,7 @@ export class TaskRunner {
     }
     for (const shuffleId of rdd.shuffles) {
       if (this.owedMs > 0) yield* this.work();
-      yield* executor.shuffleReader.read(binary, shuffleId, rdd.partitions);
+      yield* executor.shuffleReader.read(binary, shuffleId, rdd.partitions, this.figures);
     }
     for (const id of rdd.broadcasts) yield* readBroadcast(executor.blockManager, id, binary.broadcasts.get(id));
     this.clock.throwIfKilled();

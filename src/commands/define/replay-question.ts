@@ -8,6 +8,7 @@ import { levelOf } from "../../analysis/replay/caching.ts";
 import type { Price } from "../../analysis/replay/case.ts";
 import { type Original, originalOf } from "../../analysis/replay/original.ts";
 import type { Strike } from "../../analysis/replay/variant.ts";
+import { writeEventLog } from "../../io/event-log/write.ts";
 import { publicValue } from "../../protocol/public-value.ts";
 import { decimal } from "../../protocol/setting.ts";
 import { findSetting, readConf } from "../../protocol/settings.ts";
@@ -108,6 +109,7 @@ export const REPLAY_FLAGS = {
   notice: optional(kind.duration, "With --spot, the warning that a host gets"),
   price: optional(price, "Adds the executors' cost"),
   noLosses: toggle("Do not repeat the log's executor losses"),
+  eventLog: optional(kind.file, "A folder in which to write each predicted run as an event log"),
 };
 
 type Args = Values<typeof REPLAY_ARGS> & Values<typeof REPLAY_FLAGS>;
@@ -181,7 +183,19 @@ const strikeOf = (call: Call, moment: Strike["moment"], { session }: Context): S
 });
 
 export function questionOf(args: Args, context: Context): Question {
-  const { uncache = [], cache = [], unpersist = [], conf, at, command, spot, notice = 0, noLosses, ...rest } = args;
+  const {
+    uncache = [],
+    cache = [],
+    unpersist = [],
+    conf,
+    at,
+    command,
+    spot,
+    notice = 0,
+    noLosses,
+    eventLog,
+    ...rest
+  } = args;
   const original = originalOf(context.app, new Map());
   const wereCached = [...uncache, ...unpersist.map(({ rdd }) => rdd)];
   for (const rdd of [...cache, ...wereCached])
@@ -203,6 +217,7 @@ export function questionOf(args: Args, context: Context): Question {
     unpersist,
     settings: new Map(conf),
     losses: !noLosses,
+    keepLog: eventLog === undefined ? undefined : (log) => writeEventLog(eventLog, log),
     strike: at && command && strikeOf(command, momentOf(at, context, original), context),
     spot: spot === undefined ? undefined : { perHour: spot, noticeMs: notice },
   };

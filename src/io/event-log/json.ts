@@ -51,11 +51,16 @@ function rddInfo(rdd: Json): RddInfo {
   };
 }
 
-const stageInfo = (stage: Json): StageInfo => ({
+const timeIfGiven = (timestamp: unknown, clock: Clock): number | null =>
+  timestamp === undefined ? null : clock(timestamp);
+
+const stageInfo = (stage: Json, clock: Clock): StageInfo => ({
   stageId: number(stage["Stage ID"], "Stage ID"),
   attempt: metric(stage["Stage Attempt ID"]),
   name: callSite(stage["Stage Name"]),
   numTasks: number(stage["Number of Tasks"], "Number of Tasks", MAX_LOGGED_PARTITIONS),
+  submissionTime: timeIfGiven(stage["Submission Time"], clock),
+  completionTime: timeIfGiven(stage["Completion Time"], clock),
   parentIds: ids(stage["Parent IDs"], "Parent IDs"),
   rddInfos: objects(stage["RDD Info"], "RDD Info").map(rddInfo),
 });
@@ -101,6 +106,7 @@ function taskInfo(event: Json, info: Json, launchTime: number): TaskInfo {
     stageId: known(event["Stage ID"], "Stage ID"),
     stageAttempt: metric(event["Stage Attempt ID"]),
     index: number(info.Index, "Index", MAX_LOGGED_PARTITIONS),
+    attempt: metric(info.Attempt),
     partition: known(info["Partition ID"] ?? -1, "Partition ID", MAX_LOGGED_PARTITIONS),
     executorId: name(info["Executor ID"], "Executor ID"),
     locality: name(info.Locality ?? "ANY", "Locality"),
@@ -116,6 +122,10 @@ function taskMetrics(event: Json, info: Json, executorId: string): TaskMetrics |
   );
   return Object.assign(taskFigures(event, info, metrics), { updatedBlocks });
 }
+
+/** Each kind of TaskEndReason has its own name for it. */
+const errorIn = (ending: Json): unknown =>
+  ending.Description ?? ending["Kill Reason"] ?? ending["Loss Reason"] ?? ending.Message ?? ending.Reason;
 
 const executorOf = (manager: unknown): string =>
   name(object(manager, "Block Manager ID")["Executor ID"], "Executor ID");
@@ -204,7 +214,7 @@ const READERS: Readonly<Record<string, Reader>> = {
     type: "JobStart",
     time: clock(event["Submission Time"]),
     jobId: number(event["Job ID"], "Job ID"),
-    stageInfos: objects(event["Stage Infos"], "Stage Infos").map(stageInfo),
+    stageInfos: objects(event["Stage Infos"], "Stage Infos").map((stage) => stageInfo(stage, clock)),
     labels: jobLabels(event),
   }),
   SparkListenerJobEnd: (event, clock) => ({
@@ -216,7 +226,7 @@ const READERS: Readonly<Record<string, Reader>> = {
   }),
   SparkListenerStageSubmitted(event, clock) {
     const stage = object(event["Stage Info"], "Stage Info");
-    return { type: "StageSubmitted", time: clock(stage["Submission Time"]), stageInfo: stageInfo(stage) };
+    return { type: "StageSubmitted", time: clock(stage["Submission Time"]), stageInfo: stageInfo(stage, clock) };
   },
   SparkListenerStageCompleted(event, clock) {
     const stage = object(event["Stage Info"], "Stage Info");
@@ -245,12 +255,15 @@ const READERS: Readonly<Record<string, Reader>> = {
   SparkListenerTaskEnd(event, clock) {
     const info = object(event["Task Info"], "Task Info");
     const task = taskInfo(event, info, clock(number(info["Launch Time"], "Launch Time")));
+    const ending = object(event["Task End Reason"], "Task End Reason");
     return {
       type: "TaskEnd",
       time: clock(info["Finish Time"]),
       task,
       isMap: event["Task Type"] === "ShuffleMapTask",
-      reason: name(object(event["Task End Reason"], "Task End Reason").Reason, "Reason"),
+      reason: name(ending.Reason, "Reason"),
+      failure: null,
+      error: ending.Reason === "Success" ? null : failure(errorIn(ending)),
       metrics: taskMetrics(event, info, task.executorId),
       uses: null,
     };

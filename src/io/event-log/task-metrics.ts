@@ -52,10 +52,12 @@ export function taskFigures(event: Json, info: Json, metrics: Json): Omit<TaskMe
   const { "Total Records Read": recordsFetched } = fetched;
   const sums = accumulated(info.Accumulables);
   return {
+    runTimeMs: metric(metrics["Executor Run Time"]),
     bytesRead: metric(input["Bytes Read"]),
     recordsRead: metric(input["Records Read"]),
     bytesWritten: metric(part(metrics["Output Metrics"])["Bytes Written"]),
     shuffleBytesRead: metric(fetched["Remote Bytes Read"]) + metric(fetched["Local Bytes Read"]),
+    shuffleRemoteBytesRead: metric(fetched["Remote Bytes Read"]),
     shuffleBytesWritten: metric(written["Shuffle Bytes Written"]),
     peakExecutionMemory: executionMemory(metrics, sums),
     memoryBytesSpilled: metric(metrics["Memory Bytes Spilled"]),

@@ -18,6 +18,9 @@ import { label, list, MAX_ID, Malformed, metric, name, number, object, objects, 
 import type { Listed } from "./applications.ts";
 import { orNotFound, type SparkApi } from "./client.ts";
 
+/** Spark ignores this. With it, `serve` gives the driver's own table in place of the figures that drift. */
+const EXACT = "?exact=true";
+
 function parseDescription(value: unknown): StorageLevel {
   const text = string(value, "storageLevel");
   const replication = Number(/(\d{1,3})x/.exec(text)?.[1] ?? 1);
@@ -32,7 +35,7 @@ function parseDescription(value: unknown): StorageLevel {
 
 export async function readDriver(api: SparkApi, app: Listed): Promise<ClusterImage> {
   const [environment, listed, stored] = await Promise.all(
-    ["environment", "executors", "storage/rdd"].map((part) => api.json(`${app.path}/${part}`)),
+    ["environment", `executors${EXACT}`, `storage/rdd${EXACT}`].map((part) => api.json(`${app.path}/${part}`)),
   );
   const executors = new Map(
     objects(listed, "executors")

@@ -119,7 +119,12 @@ export function withStatus(
     tasks: sections.convert(jobLog.tasks, taskColumns, "columns"),
     sql: sections.add(savedMap([], [])),
   };
-  return { ...driver, status, nextIds: { job: jobLog.nextJobId, stage: jobLog.nextStageId, task: jobLog.nextTaskId } };
+  return {
+    ...driver,
+    status,
+    ui: null,
+    nextIds: { job: jobLog.nextJobId, stage: jobLog.nextStageId, task: jobLog.nextTaskId },
+  };
 }
 
 const REASONS = { RUNNING: null, FINISHED: "Success", FAILED: "UnknownReason" };
@@ -132,6 +137,7 @@ function taskColumns(tasks: readonly OldTask[]): object {
     stageId: tasks.map(({ stage }) => Number(stage.split(".")[0])),
     stageAttempt: tasks.map(({ stage }) => Number(stage.split(".")[1])),
     index: tasks.map(({ partition }) => partition),
+    attempt: tasks.map(() => 0),
     partition: tasks.map(({ partition }) => partition),
     executorId: tasks.map(({ executor }) => executor),
     locality: tasks.map(({ locality }) => locality),
@@ -140,10 +146,13 @@ function taskColumns(tasks: readonly OldTask[]): object {
     endSeq: tasks.map(({ endMs }) => (endMs === null ? null : 0)),
     endMs: tasks.map(({ endMs }) => endMs),
     reason: tasks.map(({ status }) => REASONS[status]),
+    error: unknown,
+    runTimeMs: unknown,
     bytesRead: unknown,
     recordsRead: unknown,
     bytesWritten: unknown,
     shuffleBytesRead: unknown,
+    shuffleRemoteBytesRead: unknown,
     shuffleBytesWritten: unknown,
     peakExecutionMemory: unknown,
     memoryBytesSpilled: unknown,

@@ -1,0 +1,97 @@
+// Listener events made again from what a driver has kept, for an application whose own events are not at hand.
+
+import type { Application } from "../cluster/cluster.ts";
+import { lifeOf } from "../cluster/logged-events.ts";
+import type { ListenerEvent, RddInfo, StageInfo, TaskInfo } from "../protocol/listener.ts";
+import type { AppStatus } from "../status/app-status.ts";
+import type { PlannedStage } from "../status/stage-table.ts";
+import type { TaskData } from "../status/task-table.ts";
+
+type Numbered = readonly [seq: number, event: ListenerEvent];
+
+/** Its history as far as the status has it, then the blocks that the driver lists now. */
+export function retell(app: Application): ListenerEvent[] {
+  const { status, env } = app.driver;
+  const { ended } = status.state;
+  const history = [...executorEvents(app), ...jobEvents(status), ...taskEvents(status)].sort(([a], [b]) => a - b);
+  const time = ended?.timeMs ?? env.network.now;
+  const unpersisted = [...status.stages.rdds.values()].filter(
+    ({ id, level }) => level !== null && app.driver.graph.rdds.get(id)?.level === null,
+  );
+  return [
+    { type: "ApplicationStart", time: 0, appId: app.name, appName: app.imported?.run.name || app.name },
+    ...history.map(([, event]) => event),
+    ...unpersisted.map(({ id }): ListenerEvent => ({ type: "UnpersistRDD", time, rddId: id, blocks: null })),
+    ...listedBlocks(app, time),
+    ...(ended ? [{ type: "ApplicationEnd", time } as const] : []),
+  ];
+}
+
+export function* listedBlocks({ driver }: Application, time: number): Iterable<ListenerEvent> {
+  for (const [executorId, { blocks }] of driver.directory.infos)
+    for (const [block, status] of blocks.read) yield { type: "BlockUpdated", time, executorId, block, ...status };
+}
+
+function* executorEvents({ driver }: Application): Iterable<Numbered> {
+  for (const executor of driver.status.executors.all()) {
+    const { id, added, removed } = executor;
+    // With --nodes, the host is not the one in the log.
+    const host = (removed ? undefined : driver.directory.infos.get(id)?.id.host) ?? executor.host;
+    for (const event of lifeOf({ ...executor, host })) {
+      const isArrival = event.type === "ExecutorAdded" || event.type === "BlockManagerAdded";
+      yield [isArrival ? added.seq : (removed?.seq ?? 0), event];
+    }
+  }
+}
+
+function* jobEvents({ jobs, stages }: AppStatus): Iterable<Numbered> {
+  const rdds = new Map(stages.rdds);
+  const infos = new Map<number, StageInfo>();
+  const infoOf = ({ rddIds, ...stage }: PlannedStage): StageInfo => ({
+    ...stage,
+    rddInfos: rddIds.map((id) => rdds.get(id) as RddInfo),
+  });
+  for (const plan of stages.plans) {
+    for (const info of plan.rddInfos) rdds.set(info.id, info);
+    const stageInfos = plan.stages.map(infoOf);
+    for (const info of stageInfos) if (!infos.has(info.stageId)) infos.set(info.stageId, info);
+    const job = jobs.byId.get(plan.jobId);
+    if (job === undefined) continue;
+    const { job: jobId, submittedMs: time, durationMs, status, error } = job.summary;
+    yield [plan.seq, { type: "JobStart", time, jobId, stageInfos, labels: job.labels }];
+    const succeeded = status === "SUCCEEDED";
+    if (job.ended) yield [job.ended.seq, { type: "JobEnd", time: time + durationMs, jobId, succeeded, error }];
+  }
+  for (const { stageId, attempt, numTasks, submitted, completed, failureReason } of stages.attempts) {
+    const planned = infos.get(stageId);
+    if (planned === undefined) continue;
+    const time = submitted.timeMs;
+    const stageInfo = { ...planned, attempt, numTasks, submissionTime: time, completionTime: null };
+    yield [submitted.seq, { type: "StageSubmitted", time, stageInfo }];
+    const ending = { stageId, attempt, failureReason, metricIds: [] };
+    if (completed) yield [completed.seq, { type: "StageCompleted", time: completed.timeMs, ...ending }];
+  }
+}
+
+function* taskEvents({ tasks, stages }: AppStatus): Iterable<Numbered> {
+  const mapStages = new Set(stages.attempts.filter(({ wroteOutputs }) => wroteOutputs).map(({ stageId }) => stageId));
+  for (let row = 0; row < tasks.size; row++) {
+    const data = tasks.at(row);
+    yield [data.startSeq, { type: "TaskStart", time: data.startMs, task: infoOfTask(data) }];
+    const end = endOfTask(data, mapStages.has(data.stageId ?? -1));
+    if (end) yield [data.endSeq ?? 0, end];
+  }
+}
+
+export function infoOfTask(data: TaskData): TaskInfo {
+  const { taskId, stageId, stageAttempt, index, attempt, partition, executorId, locality, startMs } = data;
+  return { taskId, stageId, stageAttempt, index, attempt, partition, executorId, locality, launchTime: startMs };
+}
+
+/** Undefined while it runs. */
+export function endOfTask(data: TaskData, isMap: boolean): ListenerEvent<"TaskEnd"> | undefined {
+  const { endMs: time, reason, error, memoryBytesSpilled } = data;
+  if (time === null || reason === null) return undefined;
+  const metrics = memoryBytesSpilled === null ? null : { ...data, memoryBytesSpilled, updatedBlocks: [], clues: null };
+  return { type: "TaskEnd", time, task: infoOfTask(data), isMap, reason, failure: null, error, metrics, uses: null };
+}
