@@ -90,7 +90,7 @@ describe("the Prometheus page", () => {
   });
 
   test("has the live executors of the applications that are running", async () => {
-    const { cluster, url } = await served("submit-app a --master yarn\nsubmit-app b --master yarn");
+    const { cluster, url } = await served("submit-app a --master yarn\nsubmit-app b --master yarn\nadvance 1m");
     cluster.run("put-block rdd_1_0 --on 2 --size 3m");
     const page = await pageAt(url);
     expect(page[0]).toMatch(/^spark_info\{version="4\.1\.\d", revision="\w*"\} 1\.0$/);
@@ -100,6 +100,14 @@ describe("the Prometheus page", () => {
     expect(page).toHaveLength(1 + 6 * 19);
     cluster.run("stop-app a");
     expect(await pageAt(url)).toHaveLength(1 + 3 * 19);
+  });
+
+  test("leaves out what a log has not told", async () => {
+    const { cluster, url } = await served();
+    await cluster.runAsync(`import ${join(ROOT, "examples", "logs", "ranking")}`);
+    const [, ...page] = await pageAt(url);
+    expect(page.filter((line) => line.includes("_maxMemory_bytes"))).toHaveLength(4);
+    expect(page.filter((line) => !/\} [\d.]+$/.test(line) || line.includes("GCTime"))).toEqual([]);
   });
 });
 
@@ -131,7 +139,9 @@ test("import of our own server gives back the cluster", async () => {
   await copy.runAsync(`import ${url}`);
   const tablesOf = (each) => {
     const { blockManagers, locations } = each.run("state");
-    return { blockManagers, locations: locations.map(({ block, at }) => [block, at.toSorted()]) };
+    // The API gives one level for a partition, so it does not say which copy is the replica, stored as 1x.
+    const managers = JSON.parse(JSON.stringify(blockManagers).replace(/ \dx Replicated/g, ""));
+    return { managers, locations: locations.map(({ block, at }) => [block, at.toSorted()]) };
   };
   expect(tablesOf(cluster).locations).toHaveLength(6);
   expect(tablesOf(copy)).toEqual(tablesOf(cluster));

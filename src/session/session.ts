@@ -4,7 +4,6 @@ import type { Call } from "../commands/define/command.ts";
 import type { LastResult, Session, Started } from "../commands/define/session.ts";
 import { TOPICS } from "../commands/registry.ts";
 import { mustFail, reset, set } from "../commands/scripts.ts";
-import type { ListenerEvent } from "../protocol/listener.ts";
 import { BlockctlError } from "../support/errors.ts";
 import type { TraceEntry } from "../views/messages.ts";
 import { History, isComment, linesOf } from "./history.ts";
@@ -20,12 +19,6 @@ export interface Observer {
   note(text: string): void;
 }
 
-/** A listener event, with the application whose driver posted it. */
-export interface Posted {
-  readonly app: string;
-  readonly event: ListenerEvent;
-}
-
 /** Runs commands on one cluster, and remembers how it came to be. */
 export class Emulator implements Session {
   readonly topics = TOPICS;
@@ -33,11 +26,12 @@ export class Emulator implements Session {
   last: LastResult | undefined = undefined;
   started: Started[];
   observer: Observer | undefined = undefined;
+  /** Hears that the cluster has been taken back to how it was after this many steps. */
+  onRewind: ((steps: number) => void) | undefined = undefined;
   /** Goes up with every change, so that a caller can tell whether there is anything to save. */
   revision = 0;
   /** How the history that it was given departed from its record, when it was run again. */
   readonly divergence: Divergence | undefined;
-  private readonly posted: Posted[] = [];
 
   constructor(
     readonly history = new History(),
@@ -60,24 +54,13 @@ export class Emulator implements Session {
   perform(call: Call): object {
     const { cluster, revision } = this;
     const hadApp = cluster.latestApp !== undefined;
-    const postedBefore = this.posted.length;
     try {
-      return this.conclude(call, carryOut(call, this, this.started), postedBefore);
+      return this.conclude(call, carryOut(call, this, this.started));
     } finally {
       // The default application starts on first use. A command that changes nothing must not leave it started.
       const startedApp = !hadApp && cluster === this.cluster && cluster.latestApp !== undefined;
-      if (startedApp && revision === this.revision) this.rewind(postedBefore);
+      if (startedApp && revision === this.revision) this.rewind();
     }
-  }
-
-  /** Whether to keep listener events for `takeEvents`. Those of copies, and of commands that are taken back, never are. */
-  keepEvents(wanted: boolean): void {
-    this.cluster.journal.onPosted = wanted ? (app, event) => this.posted.push({ app, event }) : undefined;
-  }
-
-  /** Call it between commands. */
-  takeEvents(): Posted[] {
-    return this.posted.splice(0);
   }
 
   parse(words: readonly string[]): Call {
@@ -141,12 +124,11 @@ export class Emulator implements Session {
   asOneStep(work: () => void): void {
     const { history } = this;
     const before = history.steps.slice();
-    const postedBefore = this.posted.length;
     try {
       work();
     } catch (error) {
       history.steps = before;
-      this.rewind(postedBefore);
+      this.rewind();
       throw error;
     }
     const firstNew = history.steps.findIndex((step, at) => step !== before[at]);
@@ -201,7 +183,7 @@ export class Emulator implements Session {
   }
 
   /** Brings the history up to date with how a command has ended. */
-  private conclude({ command, text }: Call, ending: Ending, postedBefore: number): object {
+  private conclude({ command, text }: Call, ending: Ending): object {
     if (ending.kind === "done") {
       if (ending.leavesTrace) this.record(text);
       // A command that loads its input cannot be run again from the history.
@@ -209,7 +191,7 @@ export class Emulator implements Session {
       return ending.result;
     }
     if (ending.kind === "failed") this.record(`${mustFail.name} ${text}`);
-    else this.rewind(postedBefore);
+    else this.rewind();
     throw ending.error;
   }
 
@@ -226,17 +208,17 @@ export class Emulator implements Session {
   }
 
   /** Makes the cluster what the history says, which takes back whatever it does not hold. */
-  private rewind(eventsKept = this.posted.length): void {
-    this.posted.length = eventsKept;
+  private rewind(): void {
     const { copy, divergence } = rebuild(this.history, restore);
     this.adopt(copy);
+    this.onRewind?.(this.history.steps.length);
     this.report(divergence);
   }
 
   private adopt({ cluster, started }: Pick<Emulator, "cluster" | "started">): void {
     const { onMessage, jitter } = this.cluster.network;
     Object.assign(cluster.network, { onMessage, jitter });
-    cluster.journal.onPosted = this.cluster.journal.onPosted;
+    cluster.journal.onListenerEvent = this.cluster.journal.onListenerEvent;
     this.cluster = cluster;
     this.started = started;
   }

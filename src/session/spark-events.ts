@@ -1,7 +1,7 @@
 // Listener events as the library gives them: plain data that shares nothing with the cluster, and none of its codes.
 import type { ListenerEvent, TaskInfo } from "../protocol/listener.ts";
 import { describeLevel } from "../protocol/storage-level.ts";
-import type { Posted } from "./session.ts";
+import type { Heard } from "./hearing.ts";
 
 interface Task {
   taskId: number;
@@ -82,5 +82,5 @@ const isPublic = (event: ListenerEvent): event is ListenerEvent<SparkEventType> 
 const fieldsOf = <Type extends SparkEventType>(event: ListenerEvent<Type>): Fields[Type] => FIELDS[event.type](event);
 
 /** Undefined for the kinds of event that only a log has. */
-export const sparkEventOf = ({ app, event }: Posted): SparkEvent | undefined =>
+export const sparkEventOf = ({ app, event }: Heard): SparkEvent | undefined =>
   isPublic(event) ? ({ type: event.type, app, time: event.time, ...fieldsOf(event) } as SparkEvent) : undefined;

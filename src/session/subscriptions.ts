@@ -1,5 +1,6 @@
 // A program's listeners. They hear of a command once it has ended, so none can see or leave a cluster half changed.
 import { usageError } from "../support/errors.ts";
+import { type Heard, hearInto } from "./hearing.ts";
 import type { Emulator } from "./session.ts";
 import { type SparkEvent, sparkEventOf } from "./spark-events.ts";
 
@@ -9,6 +10,8 @@ interface Subscription {
 
 export class Subscriptions {
   private readonly active = new Set<Subscription>();
+  /** What the command that is running has caused so far. */
+  private readonly heard: Heard[] = [];
   /** Each event, with those who had subscribed when its command ended. */
   private readonly queue: { event: SparkEvent; audience: Subscription[] }[] = [];
   private isDelivering = false;
@@ -19,10 +22,10 @@ export class Subscriptions {
     if (typeof listener !== "function") throw usageError("subscribe needs a function.");
     const subscription = { listener };
     this.active.add(subscription);
-    this.emulator.keepEvents(true);
+    const stopHearing = hearInto(this.heard, this.emulator);
     return () => {
       this.active.delete(subscription);
-      this.emulator.keepEvents(this.active.size > 0);
+      if (this.active.size === 0) stopHearing();
     };
   }
 
@@ -30,8 +33,8 @@ export class Subscriptions {
   deliver(): void {
     const { emulator, queue } = this;
     const audience = [...this.active];
-    for (const posted of emulator.takeEvents()) {
-      const event = sparkEventOf(posted);
+    for (const heard of this.heard.splice(0)) {
+      const event = sparkEventOf(heard);
       if (event) queue.push({ event, audience });
     }
     // The events of a command that a listener runs wait their turn.

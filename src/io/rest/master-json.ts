@@ -1,37 +1,33 @@
 // The standalone master's /json, as Spark's JsonProtocol writes it. Memory is in MiB. No resource such as a GPU is emulated.
-import type { Cluster } from "../../cluster/cluster.ts";
 import type { Master } from "../../cluster/deploy/master.ts";
 import { isActive } from "../../cluster/deploy/master-drivers.ts";
 import { type ApplicationInfo, type DriverInfo, hasEnded, type WorkerInfo } from "../../cluster/deploy/master-state.ts";
 import { epochOf } from "../../protocol/wall-clock.ts";
 import { sum } from "../../support/numbers.ts";
+import { USER } from "../event-log/write.ts";
 
 const MASTER_PORT = 7077;
 const WORKER_UI_PORT = 8081;
 
-/** Turns the cluster's time into milliseconds since 1970. */
-type Dating = (timeMs: number) => number;
-
 /** `segment` is what follows /json/ in the address. Spark takes the letters at its start for the name of a field. */
-export function masterJson(cluster: Cluster, master: Master, segment = ""): object {
-  const state = masterState(master, (timeMs) => Math.round(epochOf(cluster) + timeMs));
+export function masterJson(master: Master, segment = ""): object {
+  const state = masterState(master);
   const field = /^[a-z]+/i.exec(segment)?.[0];
   if (field === undefined) return state;
   if (field === "clusterutilization") return utilization(state);
   return { [field]: new Map(Object.entries(state)).get(field) ?? "" };
 }
 
-function masterState(master: Master, dateOf: Dating) {
+function masterState(master: Master) {
   const { host, status, workers, apps, drivers } = master.state;
   const alive = [...workers.values()].filter(({ state }) => state === "ALIVE");
   const total = (key: "cores" | "coresUsed" | "memory" | "memoryUsed"): number =>
     sum(alive.map((worker) => worker[key]));
   const completed = [...apps.values()].filter(hasEnded).sort((a, b) => (a.endTime ?? 0) - (b.endTime ?? 0));
-  const ofApp = (app: ApplicationInfo) => applicationJson(app, master.env.network.now, dateOf);
-  const ofDriver = (driver: DriverInfo) => driverJson(driver, dateOf);
+  const ofApp = (app: ApplicationInfo) => applicationJson(app, master.env.network.now);
   return {
     url: `spark://${host}:${MASTER_PORT}`,
-    workers: Array.from(workers.values(), (worker) => workerJson(worker, dateOf)),
+    workers: Array.from(workers.values(), workerJson),
     aliveworkers: alive.length,
     cores: total("cores"),
     coresused: total("coresUsed"),
@@ -41,8 +37,8 @@ function masterState(master: Master, dateOf: Dating) {
     resourcesused: alive.map(() => ({})),
     activeapps: master.activeApps().map(ofApp),
     completedapps: completed.map(ofApp),
-    activedrivers: [...drivers.values()].filter(isActive).map(ofDriver),
-    completeddrivers: [...drivers.values()].filter((driver) => !isActive(driver)).map(ofDriver),
+    activedrivers: [...drivers.values()].filter(isActive).map(driverJson),
+    completeddrivers: [...drivers.values()].filter((driver) => !isActive(driver)).map(driverJson),
     status,
   };
 }
@@ -60,7 +56,7 @@ function utilization({ activedrivers, cores, coresused, memory, memoryused }: Re
   };
 }
 
-const workerJson = (worker: WorkerInfo, dateOf: Dating) => ({
+const workerJson = (worker: WorkerInfo) => ({
   id: worker.workerId,
   host: worker.host,
   port: worker.port,
@@ -75,37 +71,37 @@ const workerJson = (worker: WorkerInfo, dateOf: Dating) => ({
   resourcesused: {},
   resourcesfree: {},
   state: worker.state,
-  lastheartbeat: dateOf(worker.lastHeartbeat),
+  lastheartbeat: epochOf(worker.lastHeartbeat),
 });
 
-function applicationJson(app: ApplicationInfo, now: number, dateOf: Dating) {
+function applicationJson(app: ApplicationInfo, now: number) {
   const { description, startTime, endTime } = app;
-  const start = startTime === null ? null : dateOf(startTime);
+  const start = startTime === null ? null : epochOf(startTime);
   return {
     id: description.name,
     starttime: start,
     name: description.name,
     cores: app.coresGranted,
-    user: "blockctl",
+    user: USER,
     memoryperexecutor: description.memoryPerExecutor,
     memoryperslave: description.memoryPerExecutor,
     resourcesperexecutor: [],
     resourcesperslave: [],
     submitdate: start === null ? null : javaDate(start),
     state: app.state,
-    duration: start === null ? null : dateOf(endTime ?? now) - start,
+    duration: start === null ? null : epochOf(endTime ?? now) - start,
   };
 }
 
-const driverJson = (driver: DriverInfo, dateOf: Dating) => ({
+const driverJson = (driver: DriverInfo) => ({
   id: driver.driverId,
   // Unlike an application's, Spark writes it as text.
-  starttime: String(dateOf(driver.startTime)),
+  starttime: String(epochOf(driver.startTime)),
   state: driver.state,
   cores: driver.cores,
   memory: driver.memory,
   resources: {},
-  submitdate: javaDate(dateOf(driver.startTime)),
+  submitdate: javaDate(epochOf(driver.startTime)),
   worker: driver.workerId ?? "None",
   mainclass: "",
 });

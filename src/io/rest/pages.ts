@@ -29,7 +29,7 @@ function masterPage(cluster: Cluster, named: string | null, field: string | unde
   if (!recovery.masters.includes(name)) return { status: 404, text: `There is no master ${quoted(name)}.\n` };
   const master = masters.get(name);
   if (master === undefined) return { status: 503, text: `The master ${name} is dead.\n` };
-  return { status: 200, json: masterJson(cluster, master, field), type: "text/json;charset=utf-8" };
+  return { status: 200, json: masterJson(master, field), type: "text/json;charset=utf-8" };
 }
 
 function contents({ apps, network }: Cluster): string {

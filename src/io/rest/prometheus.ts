@@ -1,23 +1,22 @@
 // A driver's /metrics/executors/prometheus, as Spark's PrometheusResource writes it.
+import { identityOf } from "../../analysis/spark-ui.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
-import { executorSummaries } from "./api.ts";
-
-type Executor = ReturnType<typeof executorSummaries>[number];
+import { fullVersion } from "../../protocol/versions.ts";
+import { type ExecutorResource, executorSummaries } from "./api-storage.ts";
 
 /** Labels tell applications apart, so one page can hold what each driver that runs would serve. */
 export function prometheusPage(cluster: Cluster): string {
   const running = [...cluster.apps.values()].filter(({ driver }) => driver.env.alive);
-  const metrics = running.flatMap((app) =>
-    executorSummaries(cluster, app, "active").flatMap((executor) =>
-      metricsOf({ id: app.name, name: app.name }, executor),
-    ),
-  );
-  const info = `spark_info${labelsOf({ version: "4.1.2", revision: "" })} 1.0`;
+  const metrics = running.flatMap((app) => {
+    const identity = identityOf(cluster, app);
+    return executorSummaries(app, "active").flatMap((executor) => metricsOf(identity, executor));
+  });
+  const info = `spark_info${labelsOf({ version: fullVersion(cluster.conf.sparkVersion), revision: "" })} 1.0`;
   return `${[info, ...metrics].join("\n")}\n`;
 }
 
-/** The peaks that a JVM samples are left out, as Spark leaves them out until it has a sample. */
-export function metricsOf(app: { id: string; name: string }, executor: Executor): string[] {
+/** What is not known is left out. So are the peaks that a JVM samples, as in Spark until it has a sample. */
+export function metricsOf(app: { id: string; name: string }, executor: ExecutorResource): string[] {
   const labels = labelsOf({ application_id: app.id, application_name: app.name, executor_id: executor.id });
   const memory = executor.memoryMetrics;
   const values = {
@@ -42,7 +41,7 @@ export function metricsOf(app: { id: string; name: string }, executor: Executor)
     totalOffHeapStorageMemory_bytes: memory?.totalOffHeapStorageMemory,
   };
   return Object.entries(values).flatMap(([name, value]) =>
-    value === undefined ? [] : `metrics_executor_${name}${labels} ${value}`,
+    value === undefined || value === null ? [] : `metrics_executor_${name}${labels} ${value}`,
   );
 }
 
@@ -54,7 +53,8 @@ function labelsOf(labels: Readonly<Record<string, string>>): string {
 }
 
 /** As Java prints a double, which always has a fraction. */
-function seconds(ms: number): string {
+function seconds(ms: number | null): string | null {
+  if (ms === null) return null;
   const value = ms * 0.001;
   return Number.isInteger(value) ? value.toFixed(1) : String(value);
 }
