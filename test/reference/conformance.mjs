@@ -15,6 +15,7 @@ const LAYERS = {
   jobs: { generator: "generate-jobs.mjs", main: "Jobs" },
   scheduler: { generator: "generate-scheduler.mjs", main: "Scheduler" },
   memory: { main: "Memory", test: "test/memory-conformance.test.ts" },
+  history: { generator: "generate-history.mjs", judge: "history.mjs" },
 };
 
 const near = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -46,7 +47,7 @@ const succeeds = (command, args, env) =>
 const node = (script, ...args) => succeeds(process.execPath, [near(script), ...args]);
 
 function conforms(name, dir) {
-  const { generator, main, test } = LAYERS[name];
+  const { generator, main, test, judge } = LAYERS[name];
   console.log(`--layer ${name} --count ${count} --seed ${seed}`);
   // This layer draws its own steps, and they are not commands.
   if (test)
@@ -55,6 +56,7 @@ function conforms(name, dir) {
       succeeds("npx", ["vitest", "run", "--project", "core", test], { MEMORY_CASES: dir })
     );
   if (!node(generator, dir, String(count), String(seed))) return false;
+  if (judge) return node(judge, dir);
   if (!succeeds(near("run"), scriptsIn(dir), { MAIN: main })) {
     console.error("Spark did not record every script. It needs Java 17, and either SPARK_HOME or micromamba.");
     return false;
