@@ -8,7 +8,8 @@ import { difference, firstDifference, scriptsIn } from "./reference/answers.mjs"
 
 const CASES = join(import.meta.dirname, "cases");
 
-const hasScripts = (entry) => entry.isDirectory() && scriptsIn(join(CASES, entry.name)).length > 0;
+const hasScripts = (entry) =>
+  entry.isDirectory() && entry.name !== "history" && scriptsIn(join(CASES, entry.name)).length > 0;
 
 /** Each result goes through JSON at once, as with --json, so that a later command cannot change it. */
 function answers(script, between = (emulator) => emulator) {

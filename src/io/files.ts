@@ -72,8 +72,8 @@ function isEditedScript(path: string): boolean {
   return head !== undefined && checksum !== crc32(text.slice(head.length)).toString(16);
 }
 
-/** Fails unless writing there would lose nothing but blockctl's own earlier output. */
-export function checkReplaceable(path: string, force: boolean): void {
+/** Fails unless writing there would lose nothing but blockctl's own earlier output. `force` is undefined if there is no such flag. */
+export function checkReplaceable(path: string, force: boolean | undefined): void {
   let objection: string;
   try {
     if (force || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
@@ -83,7 +83,7 @@ export function checkReplaceable(path: string, force: boolean): void {
   } catch (error) {
     throw fileFailure("write", path, error);
   }
-  throw fileError(`${path} ${objection}. Add --force to replace it.`);
+  throw fileError(`${path} ${objection}.${force === undefined ? "" : " Add --force to replace it."}`);
 }
 
 const BATCH_CHARACTERS = 1024 * 1024;
@@ -104,7 +104,7 @@ function writePieces(path: string, pieces: Iterable<string>, mode?: number): voi
   }
 }
 
-export function writeOutput(path: string, text: string | Iterable<string>, force: boolean): void {
+export function writeOutput(path: string, text: string | Iterable<string>, force?: boolean): void {
   const pieces = typeof text === "string" ? [text] : text;
   checkReplaceable(path, force);
   try {

@@ -42,8 +42,15 @@ function normal(value, key, isRunning) {
   return Object.fromEntries(kept.map(([field, each]) => [field, normal(each, field, isRunning)]));
 }
 
-/** The two, ready to be held exactly equal. */
-export function comparable(spark, ours) {
+function* unequal(spark, ours, path) {
+  if (spark !== null && ours !== null && typeof spark === "object" && typeof ours === "object") {
+    for (const key of new Set([...Object.keys(spark), ...Object.keys(ours)]))
+      yield* unequal(spark[key], ours[key], `${path} > ${key}`);
+  } else if (spark !== ours) yield `${path}: Spark ${JSON.stringify(spark)}, blockctl ${JSON.stringify(ours)}`;
+}
+
+/** Every field that differs, is missing or is extra. */
+export function differences(spark, ours, id) {
   const isRunning = !spark[""].body.attempts[0].completed;
-  return [normal(spark, "", isRunning), normal(ours, "", isRunning)];
+  return [...unequal(normal(spark, "", isRunning), normal(ours, "", isRunning), id)];
 }

@@ -12,7 +12,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { scriptsIn } from "./answers.mjs";
-import { answersOf, comparable } from "./history-answers.mjs";
+import { answersOf, differences } from "./history-answers.mjs";
 
 const near = (path) => fileURLToPath(new URL(path, import.meta.url));
 const BLOCKCTL = near("../../bin/blockctl.js");
@@ -56,7 +56,10 @@ async function startHistoryServer(count) {
       throw new Error(`The History Server lists ${listed} of ${count} logs.`);
     }
     await sleep(500);
-    listed = await fetch(`${url}/api/v1/applications`).then(async (response) => (await response.json()).length, () => 0);
+    listed = await fetch(`${url}/api/v1/applications`).then(
+      async (response) => (await response.json()).length,
+      () => 0,
+    );
   }
   return { child, url };
 }
@@ -68,20 +71,13 @@ async function startServe(state) {
   return { child, url: JSON.parse(line).url };
 }
 
-function* differences(spark, ours, path) {
-  if (spark !== null && ours !== null && typeof spark === "object" && typeof ours === "object") {
-    for (const key of new Set([...Object.keys(spark), ...Object.keys(ours)]))
-      yield* differences(spark[key], ours[key], `${path} > ${key}`);
-  } else if (spark !== ours) yield `${path}: Spark ${JSON.stringify(spark)}, blockctl ${JSON.stringify(ours)}`;
-}
-
 async function agrees({ script, state, apps }, history) {
   const ours = await startServe(state);
   const [recorded, found] = [{}, []];
   try {
     for (const { id, unique } of apps) {
       recorded[id] = await answersOf(history.url, unique, id);
-      found.push(...differences(...comparable(recorded[id], await answersOf(ours.url, id)), id));
+      found.push(...differences(recorded[id], await answersOf(ours.url, id), id));
     }
   } finally {
     ours.child.kill();

@@ -23,7 +23,7 @@ export function writeEventLog(folder: string, log: Log): string {
   const name = log.identity.id.replace(/[^\w-]/gu, (character) => `_${character.codePointAt(0)?.toString(16)}`);
   const [ended, running] = [join(folder, name), join(folder, name + IN_PROGRESS)];
   const [path, other] = log.events.some(({ type }) => type === "ApplicationEnd") ? [ended, running] : [running, ended];
-  writeOutput(path, linesOf(log), false);
+  writeOutput(path, linesOf(log));
   // The History Server would show either of the two.
   if (existsSync(other) && isOurs(other)) rmSync(other);
   return path;

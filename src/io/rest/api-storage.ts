@@ -9,7 +9,7 @@ import type { UiExecutor } from "../../status/ui/executors.ts";
 import type { ExecutorStorage, RddStorage, StorageState } from "../../status/ui/storage.ts";
 import { compareText } from "../../support/text.ts";
 import { dateOf } from "./api-values.ts";
-import { unmeasured } from "./api-work.ts";
+import { unmeasured, unsampledPeaks } from "./api-work.ts";
 
 export type ExecutorResource = ReturnType<typeof executorResource>;
 
@@ -72,6 +72,7 @@ function executorResource(ui: SparkUi, executor: UiExecutor, held: ExecutorStora
     executorLogs: {},
     memoryMetrics: held.totalOnHeap === null ? undefined : memoryMetrics,
     blacklistedInStages: [],
+    peakMemoryMetrics: unsampledPeaks(ui.app, tasks),
     attributes: {},
     resources: {},
     resourceProfileId: 0,

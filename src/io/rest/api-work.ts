@@ -13,6 +13,7 @@ import {
   type Figures,
   noFigures,
   noTasks,
+  type TaskCounts,
   wasKilled,
 } from "../../status/ui/task-counts.ts";
 import { newStage, type UiJob, type UiStage } from "../../status/ui/work.ts";
@@ -24,6 +25,18 @@ export const unmeasured = ({ imported }: Application): 0 | null => (imported ? n
 
 const each = <Value>(fields: string, value: Value): Record<string, Value> =>
   Object.fromEntries(fields.split(" ").map((field) => [field, value]));
+
+const EXECUTOR_METRICS = [
+  "JVMHeapMemory JVMOffHeapMemory OnHeapExecutionMemory OffHeapExecutionMemory OnHeapStorageMemory OffHeapStorageMemory",
+  "OnHeapUnifiedMemory OffHeapUnifiedMemory DirectPoolMemory MappedPoolMemory ProcessTreeJVMVMemory",
+  "ProcessTreeJVMRSSMemory ProcessTreePythonVMemory ProcessTreePythonRSSMemory ProcessTreeOtherVMemory",
+  "ProcessTreeOtherRSSMemory MinorGCCount MinorGCTime MajorGCCount MajorGCTime TotalGCTime ConcurrentGCCount",
+  "ConcurrentGCTime",
+].join(" ");
+
+/** Once a task has ended, Spark shows these as 0 if nothing has sampled them. */
+export const unsampledPeaks = (app: Application, { completed, failed, killed }: TaskCounts) =>
+  app.imported || completed + failed + killed === 0 ? undefined : each(EXECUTOR_METRICS, 0);
 
 export const jobResource = (job: UiJob): object => ({
   jobId: job.jobId,
@@ -106,6 +119,7 @@ export function stageResource(ui: SparkUi, stage: UiStage, tasks?: { all: TaskDa
     executorSummary: tasks && executorSummary(ui, stage, tasks.all),
     killedTasksSummary: Object.fromEntries(stage.killedBecause),
     resourceProfileId: 0,
+    peakExecutorMetrics: unsampledPeaks(ui.app, stage.tasks),
     isShufflePushEnabled: false,
     shuffleMergersCount: 0,
   };
@@ -134,6 +148,7 @@ function executorSummary(ui: SparkUi, stage: UiStage, tasks: readonly TaskData[]
         memoryBytesSpilled: figures.memoryBytesSpilled,
         ...each("outputRecords shuffleReadRecords shuffleWriteRecords diskBytesSpilled", unmeasured(ui.app)),
         isBlacklistedForStage: false,
+        peakMemoryMetrics: unsampledPeaks(ui.app, counts),
         isExcludedForStage: false,
       };
       return [id, summary];
@@ -165,7 +180,7 @@ export function taskResource(ui: SparkUi, task: TaskData): object {
     attempt: task.attempt,
     partitionId: task.partition ?? -1,
     launchTime: dateOf(task.startMs),
-    duration,
+    duration: duration || undefined,
     executorId,
     host: status.executors.hostAt(executorId, startSeq),
     status: statusOf(task),

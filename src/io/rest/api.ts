@@ -121,9 +121,15 @@ function oneJob({ ui }: Request, id: number): object {
 function stages(request: Request): object[] {
   const isWanted = statusFilter(request.query, "status", STAGE_STATUSES);
   const wanted = stagesOf(request.ui).filter(({ status }) => isWanted(status));
+  const hasTaskStatus = statusFilter(request.query, "taskStatus", TASK_STATUSES);
   const needsTasks = flagIn(request.query, "details", false) && request.query.has("taskStatus");
-  const listed = needsTasks ? wanted.filter((stage) => tasksOf(request, stage, "taskStatus").length > 0) : wanted;
+  const listed = needsTasks ? wanted.filter((stage) => taskStatusesIn(stage).some(hasTaskStatus)) : wanted;
   return listed.reverse().map((stage) => withTasks(request, stage, false));
+}
+
+function taskStatusesIn({ numTasks, tasks: { active, killed, failed, completed } }: UiStage): string[] {
+  const counts = [active, killed, failed, completed, numTasks - active - killed - failed - completed];
+  return TASK_STATUSES.filter((_, index) => (counts[index] as number) > 0);
 }
 
 function attemptsOf({ ui }: Request, id: number): UiStage[] {
