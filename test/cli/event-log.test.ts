@@ -145,7 +145,8 @@ describe("replay --event-log", () => {
     expect(eventLogs).toHaveLength(2);
     for (const [index, path] of eventLogs.entries()) {
       const imported = space.result(`import ${path}`);
-      expect(imported).toMatchObject({ executors: cases[index].executors, durationMs: cases[index].durationMs });
+      expect(imported.durationMs).toBe(cases[index].durationMs);
+      expect(space.executors()).toHaveLength(cases[index].executors);
       expect(space.result("jobs").jobs.map(({ where }) => where)).toEqual(places);
     }
     expect(places[0]).toMatch(/ at /);
@@ -174,7 +175,7 @@ describe("served storage", () => {
 
   test("is the same after its reports have been added up to save room", async () => {
     const { cluster, url } = await served("register-executor e1 --memory 64m");
-    for (let round = 0; round < 21; round++) {
+    for (let round = 0; round < 23; round++) {
       cluster.run("put-block rdd_1_{0..9999} --on e1 --size 1k --level DISK_ONLY");
       cluster.run("remove-rdd 1");
     }

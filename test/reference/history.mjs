@@ -71,6 +71,21 @@ async function startServe(state) {
   return { child, url: JSON.parse(line).url };
 }
 
+const PAGES = [
+  "jobs/",
+  "stages/",
+  "storage/",
+  "executors/",
+  "environment/",
+  "jobs/job/?id=0",
+  "stages/stage/?id=0&attempt=0",
+];
+
+async function brokenPages(url, id) {
+  const statuses = await Promise.all(PAGES.map(async (page) => (await fetch(`${url}/history/${id}/${page}`)).status));
+  return PAGES.flatMap((page, index) => (statuses[index] === 200 ? [] : `${id} ${page}: status ${statuses[index]}`));
+}
+
 async function agrees({ script, state, apps }, history) {
   const ours = await startServe(state);
   const [recorded, found] = [{}, []];
@@ -78,6 +93,7 @@ async function agrees({ script, state, apps }, history) {
     for (const { id, unique } of apps) {
       recorded[id] = await answersOf(history.url, unique, id);
       found.push(...differences(recorded[id], await answersOf(ours.url, id), id));
+      found.push(...(await brokenPages(history.url, unique)));
     }
   } finally {
     ours.child.kill();

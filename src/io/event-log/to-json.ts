@@ -148,7 +148,7 @@ export class EventFormatter {
   private readonly stages = new Map<string, StageInfo>();
   private readonly runningJobs = new Map<number, ListenerEvent<"JobStart">>();
 
-  /** Undefined for an event that no emulated driver posts. */
+  /** Undefined for the events that open a log, and for those of Spark SQL, which no emulated driver posts. */
   format(event: ListenerEvent): Json | undefined {
     const fields = this.fieldsOf(event);
     return fields && { Event: `SparkListener${event.type}`, ...fields };
@@ -221,7 +221,13 @@ export class EventFormatter {
           "Task End Reason": reasonJson(event),
           "Task Metrics": event.metrics ? metricsJson(event) : undefined,
         };
-      default:
+      case "LogStart":
+      case "EnvironmentUpdate":
+      case "ApplicationStart":
+      case "SQLExecutionStart":
+      case "SQLAdaptiveExecutionUpdate":
+      case "SQLExecutionEnd":
+      case "DriverAccumUpdates":
         return undefined;
     }
   }

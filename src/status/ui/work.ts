@@ -223,14 +223,16 @@ export class UiWork {
     return this.liveStages.get(stageId)?.find(({ data }) => data.attempt === attempt);
   }
 
-  /** As in Spark, an attempt that is listed again after it has ended starts from nothing. */
+  /** As in Spark, an attempt that is listed again after it has ended counts from nothing, though it keeps its tasks. */
   private stageOf(info: StageInfo): LiveStage {
     const { stageId, attempt } = info;
     let stage = this.find(stageId, attempt);
     if (stage === undefined) {
-      stage = { data: newStage(stageId, attempt), succeeded: new Map(), jobs: [] };
+      const { stages } = this.section.write;
+      const { resubmitted = new Map() } = stages.get(stageKey(stageId, attempt)) ?? {};
+      stage = { data: { ...newStage(stageId, attempt), resubmitted }, succeeded: new Map(), jobs: [] };
       pushTo(this.liveStages, stageId, stage);
-      this.section.write.stages.set(stageKey(stageId, attempt), stage.data);
+      stages.set(stageKey(stageId, attempt), stage.data);
     }
     Object.assign(stage.data, {
       name: stageNameOf(info),
