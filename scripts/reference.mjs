@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { resultFields } from "./result-fields.mjs";
 
 const ROOT = join(import.meta.dirname, "..");
 
@@ -29,6 +30,7 @@ async function loadTables() {
 }
 
 const code = (text) => `\`${text}\``;
+const link = (name) => `[${code(name)}](#${name === "!" ? "-command" : name})`;
 const fenced = (text) => `\`\`\`text\n${text.trimEnd()}\n\`\`\``;
 const row = (cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
 const table = (head, rows) => [head, head.map(() => "---"), ...rows].map(row).join("\n");
@@ -44,22 +46,50 @@ const page = (title, ...parts) =>
     .filter(Boolean)
     .join("\n\n")}\n`;
 
+const RESULTS = resultFields();
+
+const field = ({ name, isOptional, kinds }) => `${code(name + (isOptional ? "?" : ""))} (${kinds.join(" or ")})`;
+
+/** By its text, the command and path where an object was first described. */
+const described = new Map();
+
+/** A long object is described once, with all that is inside it. */
+function resultList(command) {
+  const objects = RESULTS.get(command);
+  const items = [];
+  let referred;
+  for (const { path, fields } of objects) {
+    if (referred !== undefined && path.startsWith(referred)) continue;
+    const text = fields.map(field).join(", ");
+    const first = described.get(text);
+    if (first === undefined && fields.length > 4) described.set(text, { command, path });
+    if (first) referred = path && `${path}.`;
+    const elsewhere = first && `as ${first.path ? `in ${code(first.path)} of` : "that of"} ${link(first.command)}`;
+    items.push(`- ${path ? `In ${code(path)}` : "Result"}: ${elsewhere ?? text}`);
+  }
+  return items.join("\n");
+}
+
 const commandSection = ({ command, summary, details, usage, parameters, examples }) => [
   `### ${command === "!" ? "! COMMAND" : command}`,
   [summary, details].filter(Boolean).join(" "),
   `Usage: ${code(usage)}`,
   parameters.length > 0 && parameterTable(parameters),
   usage !== examples.join() && fenced(examples.join("\n")),
+  resultList(command),
 ];
 
 function commandsPage({ COMMON_FLAGS, describeFlags }) {
   const { commands } = resultOf("help");
   const topics = distinct(commands, "topic").map((title) => [title, commands.filter(({ topic }) => topic === title)]);
   const own = /^Commands:\n([^]*?)\n\n/m.exec(blockctl("help"))[1].match(/(?<=^ {2})[a-z]+/gm);
-  const link = (name) => `[${code(name)}](#${name === "!" ? "-command" : name})`;
   return page(
     "Commands",
     "`blockctl help COMMAND` prints the same text. The examples assume one of the clusters in [examples/setup](../examples/setup).",
+    "Each command lists the fields of its result, which `--json` prints, `expect` tests and the library returns. " +
+      "**They are stable:** a release may add fields, but renames, removes or redefines one only with an upgrade step " +
+      "in the [changelog](../CHANGELOG.md). Sizes are bytes, times are milliseconds, what cannot be known is null, and " +
+      "a field with `?` may be absent. The wording of a text is not stable.",
     table(
       ["Topic", "Commands"],
       [

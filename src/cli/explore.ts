@@ -3,6 +3,7 @@ import { folderOfOutput, writeOutput } from "../io/files.ts";
 import { explore } from "../session/explore.ts";
 import { preload, readScript } from "../session/language/script.ts";
 import { hasAssertion } from "../session/language/traits.ts";
+import { Filler, readVariables } from "../session/language/variables.ts";
 import { joinWords } from "../session/language/words.ts";
 import { count, printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
@@ -16,6 +17,7 @@ export interface ExploreOptions {
   readonly shard?: Shard;
   readonly out?: string;
   readonly force?: boolean;
+  readonly var?: readonly string[];
 }
 
 function* seedsOf({ seeds, shard }: ExploreOptions): Iterable<number> {
@@ -24,7 +26,7 @@ function* seedsOf({ seeds, shard }: ExploreOptions): Iterable<number> {
 
 export async function runExplore(file: string, options: ExploreOptions, invocation: Invocation): Promise<number> {
   const { out } = invocation;
-  const calls = readScript(file);
+  const calls = readScript(file, new Filler(readVariables(options.var)));
   for (const call of calls) await preload(call);
   const { tried, finding } = interruptible(() =>
     explore(calls, seedsOf(options), options.maxLag, folderOfOutput(options.out)),

@@ -9,7 +9,7 @@ import type { TestedFile } from "./test-runner.ts";
 export function junitXml(results: readonly TestedFile[]): string {
   // Its types declare a default export, but it is a CommonJS module whose exports are the builder itself.
   const report = (builder as unknown as Builder).newBuilder().name(`${SIGNATURE} test`);
-  for (const { file, cases, error, seconds } of results) {
+  for (const { name: file, cases, error, seconds } of results) {
     const suite = report
       .testSuite()
       .name(printable(file))

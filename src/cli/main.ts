@@ -134,11 +134,15 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
       [...overview(TOPICS), "", "For one command, with examples: blockctl help COMMAND"].join("\n"),
     );
 
+  const variable = (flags: string, meaning: string): Option =>
+    new Option(flags, meaning).argParser((text, earlier: string[] | undefined) => [...(earlier ?? []), text]);
+  const oneValue = variable("--var <NAME=VALUE>", "Fills ${NAME} in the script");
   const run = program
     .command("run")
     .description("Run a script on an empty cluster; --state keeps the result")
     .argument("<FILE>", "The script, or - for standard input")
     .option("--keep-going", "Go on after a failure, and still exit with its code")
+    .addOption(oneValue)
     .option("--event-log <DIR>", "Write each application as an event log that Spark's History Server opens");
   run.action(act((invocation) => runScript(run.args[0] ?? "-", run.opts<RunOptions>(), invocation)));
 
@@ -149,6 +153,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     .description("Run scripts as tests, each on an empty cluster")
     .argument("<PATH...>", "Scripts, or folders of .blk files");
   test
+    .addOption(variable("--var <NAME=VALUE,…>", "Fills ${NAME}; a script that has it runs once for each value"))
     .option("--junit <FILE>", "Write a JUnit report")
     .option("--update", "Save each script's output as NAME.out, which later runs must match")
     .addOption(shard)
@@ -171,6 +176,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
       (text) => parseInteger(String(Math.ceil(parseDuration(text, 1))), 1),
       50,
     )
+    .addOption(oneValue)
     .option("--out <FILE>", "Where to write the failing script (default: NAME.seed-N.blk)")
     .addOption(shard)
     .addOption(force)

@@ -5,6 +5,7 @@ import { writeEventLog } from "../io/event-log/write.ts";
 import { STDIN } from "../io/files.ts";
 import { EventRecorder } from "../session/event-recorder.ts";
 import { needsLoading, streamScript } from "../session/language/script.ts";
+import { Filler, readVariables } from "../session/language/variables.ts";
 import { joinWords } from "../session/language/words.ts";
 import { LastResultFile } from "../session/saved/last-result.ts";
 import { Emulator } from "../session/session.ts";
@@ -37,10 +38,10 @@ export async function runCalls(calls: Iterable<Call>, err: Stream, execute: (cal
 /** From this size a script can fill a heap, which V8 would let grow fourfold between collections. */
 const HUGE_SCRIPT_BYTES = 16 * MiB;
 
-async function readLarge(file: string): Promise<Iterable<Call>> {
+async function readLarge(file: string, filler: Filler): Promise<Iterable<Call>> {
   const size = existsSync(file) ? statSync(file).size : 0;
   if (size > HUGE_SCRIPT_BYTES) (await import("node:v8")).setFlagsFromString("--heap-growing-percent=50");
-  return interruptible(() => streamScript(file));
+  return interruptible(() => streamScript(file, filler));
 }
 
 function writeLogs(logs: readonly Log[], folder: string, presenter: Presenter): void {
@@ -51,18 +52,19 @@ function writeLogs(logs: readonly Log[], folder: string, presenter: Presenter): 
 export interface RunOptions {
   readonly keepGoing?: boolean;
   readonly eventLog?: string;
+  readonly var?: readonly string[];
 }
 
 export async function runScript(
   file: string,
-  { keepGoing, eventLog }: RunOptions,
+  { keepGoing, eventLog, var: variables }: RunOptions,
   invocation: Invocation,
 ): Promise<number> {
   const { options, out, err } = invocation;
   const state = options.state ? stateFileOf(invocation) : undefined;
   // Whether or not the script gets to its end, a later `expect` must not test what came before it.
   if (state) new LastResultFile(state.path).forget();
-  const calls = await readLarge(file === "-" ? STDIN : file);
+  const calls = await readLarge(file === "-" ? STDIN : file, new Filler(readVariables(variables)));
   // A state file that cannot be opened should stop the run before it starts, not after.
   state?.open();
   const emulator = new Emulator();

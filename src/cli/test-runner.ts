@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Call } from "../commands/define/command.ts";
 import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../io/files.ts";
 import { readScript } from "../session/language/script.ts";
+import { combinationsOf, Filler, readLists } from "../session/language/variables.ts";
 import { Emulator } from "../session/session.ts";
 import { BlockctlError, fileError, usageError } from "../support/errors.ts";
 import { compareNatural, count, printable } from "../support/text.ts";
@@ -17,6 +18,7 @@ export interface TestOptions {
   readonly shard?: Shard;
   readonly update?: boolean;
   readonly force?: boolean;
+  readonly var?: readonly string[];
 }
 
 /** A section of a script, which begins at a `## name` comment. */
@@ -25,8 +27,18 @@ export interface TestCase {
   status: "passed" | "failed" | "skipped";
 }
 
-export interface TestedFile {
+/** One run of a script. */
+interface Run {
   readonly file: string;
+  /** With its values, if they vary. */
+  readonly name: string;
+  /** Those that it uses and that have several values. A single one is not shown, since it may be a secret. */
+  readonly varying: readonly (readonly [name: string, value: string])[];
+  readonly calls: readonly Call[] | BlockctlError;
+}
+
+export interface TestedFile {
+  readonly name: string;
   readonly cases: TestCase[];
   readonly expectations: number;
   readonly seconds: number;
@@ -50,7 +62,37 @@ export function scriptsIn(path: string): string[] {
   }
 }
 
-const transcriptOf = (file: string): string => `${file.replace(/\.blk$/i, "")}.out`;
+function transcriptOf({ file, varying }: Run): string {
+  const values = varying.map(([name, value]) => `.${name}=${encodeURIComponent(value)}`);
+  return `${file.replace(/\.blk$/i, "")}${values.join("")}.out`;
+}
+
+function read(file: string, filler: Filler): Run["calls"] {
+  try {
+    return readScript(file, filler);
+  } catch (error) {
+    if (error instanceof BlockctlError) return error;
+    throw error;
+  }
+}
+
+/** A script runs once for each combination of the variables that it uses. */
+function* runsOf(files: readonly string[], { shard, var: assignments }: TestOptions): Iterable<Run> {
+  const lists = readLists(assignments);
+  const combinations = combinationsOf(lists);
+  const names = new Set<string>();
+  for (const [index, file] of files.entries()) {
+    if (shard && index % shard.count !== shard.index - 1) continue;
+    for (const variables of combinations) {
+      const filler = new Filler(variables);
+      const calls = read(file, filler);
+      const varying = [...variables].filter(([name]) => filler.used.has(name) && lists.get(name)?.length !== 1);
+      const name = varying.length > 0 ? `${file} [${varying.map((pair) => pair.join("=")).join(" ")}]` : file;
+      if (!names.has(name)) yield { file, name, varying, calls };
+      names.add(name);
+    }
+  }
+}
 
 /** A command, and how long the transcript was when it began. */
 interface Mark {
@@ -84,7 +126,8 @@ function compareTranscript(path: string, actual: string, marks: readonly Mark[])
 const doesSomething = ({ command, args }: Call): boolean =>
   command.nesting !== "lines" || (command.nested?.(args as never) ?? []).some(doesSomething);
 
-async function testFile(file: string, err: Stream, { update, force = false }: TestOptions): Promise<TestedFile> {
+async function testFile(run: Run, err: Stream, { update, force = false }: TestOptions): Promise<TestedFile> {
+  const { file, name, calls } = run;
   const began = performance.now();
   const cases: TestCase[] = [];
   const starts = new Map<Call, TestCase>();
@@ -92,17 +135,17 @@ async function testFile(file: string, err: Stream, { update, force = false }: Te
   let expectations = 0;
   let error: BlockctlError | undefined;
   try {
-    const calls = readScript(file);
+    if (calls instanceof BlockctlError) throw calls;
     if (!calls.some(doesSomething)) throw usageError(`${file} has no commands, so it tests nothing.`);
     for (const call of calls) {
       const heading = call.comments?.findLast((comment) => /^## \S/.test(comment));
       if (heading === undefined && cases.length > 0) continue;
-      const section: TestCase = { name: heading?.slice(3) ?? file, status: "skipped" };
+      const section: TestCase = { name: heading?.slice(3) ?? name, status: "skipped" };
       cases.push(section);
       starts.set(call, section);
     }
     const emulator = new Emulator();
-    const transcript = update || existsSync(transcriptOf(file)) ? new Transcript() : undefined;
+    const transcript = update || existsSync(transcriptOf(run)) ? new Transcript() : undefined;
     transcript?.line(`# ${SIGNATURE} test --update.`);
     emulator.observer = transcript && new Presenter(transcript, transcript, {}, true);
     const marks: Mark[] = [];
@@ -114,15 +157,15 @@ async function testFile(file: string, err: Stream, { update, force = false }: Te
       if (call.command.asserts) expectations++;
     });
     current = undefined;
-    if (transcript && update) writeOutput(transcriptOf(file), transcript.text, force);
-    else if (transcript) compareTranscript(transcriptOf(file), transcript.text, marks);
+    if (transcript && update) writeOutput(transcriptOf(run), transcript.text, force);
+    else if (transcript) compareTranscript(transcriptOf(run), transcript.text, marks);
   } catch (caught) {
     if (!(caught instanceof BlockctlError) || caught.code === "interrupted") throw caught;
     error = caught;
     if (current) current.status = "failed";
-    else cases.push({ name: cases.length === 0 ? file : transcriptOf(file), status: "failed" });
+    else cases.push({ name: cases.length === 0 ? name : transcriptOf(run), status: "failed" });
   }
-  return { file, cases, expectations, error, seconds: (performance.now() - began) / 1000 };
+  return { name, cases, expectations, error, seconds: (performance.now() - began) / 1000 };
 }
 
 export async function runTests(
@@ -131,20 +174,22 @@ export async function runTests(
   invocation: Invocation,
 ): Promise<number> {
   const { out } = invocation;
-  const { junit, shard, force = false } = options;
+  const { junit, force = false } = options;
   const all = [...new Set(paths.flatMap(scriptsIn))];
   if (all.length === 0) throw fileError(`There is no .blk script in ${paths.join(", ")}.`);
   if (junit !== undefined) checkReplaceable(junit, force);
   const asJson = formatOf(invocation.options) === "json";
   const results: TestedFile[] = [];
-  for (const file of all.filter((_, index) => !shard || index % shard.count === shard.index - 1)) {
-    const result = await testFile(file, invocation.err, options);
+  for (const run of runsOf(all, options)) {
+    const { file, name, varying } = run;
+    const result = await testFile(run, invocation.err, options);
     const { error, expectations } = result;
     results.push(result);
     if (asJson)
       out.line(
         JSON.stringify({
           file,
+          variables: varying.length > 0 ? Object.fromEntries(varying) : undefined,
           passed: !error,
           expectations,
           line: error?.place?.line,
@@ -153,13 +198,13 @@ export async function runTests(
       );
     else if (error)
       for (const line of [
-        `${out.paint.red("FAIL")} ${printable(file)}`,
+        `${out.paint.red("FAIL")} ${printable(name)}`,
         ...describeFailure(error, out).map((each) => `     ${each}`),
       ])
         out.line(line);
     else if (!invocation.options.quiet)
       out.line(
-        `${out.paint.green("ok")}   ${printable(file)} ${out.paint.dim(`(${count(expectations, "expectation")})`)}`,
+        `${out.paint.green("ok")}   ${printable(name)} ${out.paint.dim(`(${count(expectations, "expectation")})`)}`,
       );
     if (out.isTerminal) out.flush();
   }

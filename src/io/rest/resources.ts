@@ -14,12 +14,10 @@ import {
   withReplication,
 } from "../../protocol/storage-level.ts";
 import { versionAtStartOf } from "../../protocol/versions.ts";
+import { USER } from "../event-log/write.ts";
 import { label, list, MAX_ID, Malformed, metric, name, number, object, objects, string } from "../fields.ts";
 import type { Listed } from "./applications.ts";
 import { orNotFound, type SparkApi } from "./client.ts";
-
-/** Spark ignores this. With it, `serve` gives the driver's own table in place of the figures that drift. */
-const EXACT = "?exact=true";
 
 function parseDescription(value: unknown): StorageLevel {
   const text = string(value, "storageLevel");
@@ -34,8 +32,10 @@ function parseDescription(value: unknown): StorageLevel {
 }
 
 export async function readDriver(api: SparkApi, app: Listed): Promise<ClusterImage> {
+  // `serve` can give the driver's own table, in place of figures that drift as Spark's do.
+  const exact = app.attempt.sparkUser === USER ? "?exact=true" : "";
   const [environment, listed, stored] = await Promise.all(
-    ["environment", `executors${EXACT}`, `storage/rdd${EXACT}`].map((part) => api.json(`${app.path}/${part}`)),
+    ["environment", `executors${exact}`, `storage/rdd${exact}`].map((part) => api.json(`${app.path}/${part}`)),
   );
   const executors = new Map(
     objects(listed, "executors")

@@ -30,6 +30,8 @@ export interface Origin {
   readonly include: (path: string) => readonly Call[];
   /** The folder that a call's text names its input from. Without one it is absolute, and holds in any folder. */
   readonly relativeTo?: string;
+  /** Values of --var that begin words of the line. They were typed in the working directory. */
+  readonly given?: readonly string[];
 }
 
 export interface Slot {
@@ -296,9 +298,9 @@ class CallReader {
 const isAddress = (word: string): boolean => word.includes(":/");
 
 /** In a script, a path is relative to the script. */
-function pathIn({ file }: Origin, word: string): string {
+function pathIn({ file, given }: Origin, word: string): string {
   if (word === "" || /[\0\n]/.test(word)) throw usageError(`${quoted(word)} is not a usable path.`, word);
-  if (isAddress(word) || isAbsolute(word)) return word;
+  if (isAddress(word) || isAbsolute(word) || given?.some((value) => word.startsWith(value))) return word;
   // `join` would step back out of a link to a folder, where the file system steps out of the folder itself.
   return join(word.startsWith("..") ? relative("", followLinks(dirname(file))) : dirname(file), word);
 }

@@ -6,6 +6,7 @@ import type { Progress } from "../../support/progress.ts";
 import { type Origin, parseCall } from "./parser.ts";
 import { withoutSecrets } from "./secrets.ts";
 import { innermostCommand, nestedCalls } from "./traits.ts";
+import { Filler } from "./variables.ts";
 import {
   checkLength,
   continuedPart,
@@ -23,6 +24,8 @@ const MAX_LINES = 2_000_000;
 const MAX_SCRIPT_WORDS = 2_000_000;
 const MAX_SCRIPT_CHARACTERS = 256 * 1024 * 1024;
 
+const NONE_GIVEN: readonly string[] = [];
+
 const QUIT_LINE = /^\s*(?:quit|exit)\s*(?:#|$)/;
 
 /** What a script and those that it sources have come to so far. */
@@ -38,27 +41,31 @@ interface Reading {
   readonly totals: Totals;
   /** Whether a plain line is parsed again when its turn comes, which leaves a long script's memory to its blocks. */
   readonly lazily: boolean;
+  readonly filler: Filler;
 }
 
 /** A line that has passed its check: its call, or its text if that is to be parsed again. */
 type Checked = Call | string | undefined;
 
-const newReading = (lazily: boolean): Reading => ({
+const newReading = (lazily: boolean, filler = new Filler()): Reading => ({
   within: [],
   totals: { scripts: 0, lines: 0, words: 0, characters: 0 },
   lazily,
+  filler,
 });
 
-function checkFile(path: string, { within, totals, lazily }: Reading): Iterable<Call> {
+function checkFile(path: string, reading: Reading): Iterable<Call> {
+  const { within, totals } = reading;
   if (within.includes(resolve(path))) throw usageError(`${path} is already being read, so this would never end.`);
   if (within.length > MAX_NESTING) throw usageError(`Scripts can source each other at most ${MAX_NESTING} deep.`);
   if (totals.scripts++ > MAX_SOURCED) throw usageError(`A script can source at most ${MAX_SOURCED} others in all.`);
-  return checkText(readText(path), path, { within: [...within, resolve(path)], totals, lazily });
+  return checkText(readText(path), path, { ...reading, within: [...within, resolve(path)] });
 }
 
-export const streamScript = (path: string): Iterable<Call> => checkFile(path, newReading(true));
+export const streamScript = (path: string, filler?: Filler): Iterable<Call> =>
+  checkFile(path, newReading(true, filler));
 
-export const readScript = (path: string): Call[] => [...checkFile(path, newReading(false))];
+export const readScript = (path: string, filler?: Filler): Call[] => [...checkFile(path, newReading(false, filler))];
 
 export const parseScript = (text: string, file: string): Call[] => [...checkText(text, file, newReading(false))];
 
@@ -68,9 +75,10 @@ export const parseScript = (text: string, file: string): Call[] => [...checkText
  */
 function checkText(text: string, file: string, reading: Reading): Iterable<Call> {
   const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n", file === "" ? undefined : MAX_LINES + 2);
-  if (file !== "") checkSize(lines, file, reading.totals);
+  if (file !== "") checkSize(lines, file, reading);
+  const filler = file === "" ? undefined : reading.filler;
   const include = (path: string): Call[] => [...checkFile(path, { ...reading, lazily: false })];
-  const origin = { file, line: 0, source: "", include };
+  const origin = { file, line: 0, source: "", include, given: NONE_GIVEN };
   const checked = lines.map((): Checked => undefined);
   let comments: string[] | undefined;
   for (let index = 0; index < lines.length; index++) {
@@ -79,7 +87,8 @@ function checkText(text: string, file: string, reading: Reading): Iterable<Call>
     try {
       const plain = plainWords(origin.source);
       if (plain === undefined) [origin.source, index] = joinContinued(lines, index);
-      const words = plain ?? splitWords(origin.source);
+      const words = plain ?? splitWords(origin.source, filler);
+      origin.given = filler?.takeLeading() ?? NONE_GIVEN;
       if (isQuit(words)) break;
       if (words.length > 0) {
         const call = parseCall(words, origin, plain && origin.source);
@@ -106,7 +115,7 @@ function* callsOf(checked: Checked[], { file, include }: Origin): Generator<Call
 }
 
 /** Refuses what is too large before the work of parsing it starts. */
-function checkSize(lines: readonly string[], file: string, totals: Totals): void {
+function checkSize(lines: readonly string[], file: string, { totals, filler }: Reading): void {
   totals.lines += lines.length - Number(lines.at(-1) === "");
   if (totals.lines > MAX_LINES || lines.length > MAX_LINES + 1)
     throw usageError(`${file} is too long: a script, with those that it sources, can have at most ${MAX_LINES} lines.`);
@@ -119,7 +128,8 @@ function checkSize(lines: readonly string[], file: string, totals: Totals): void
       if (QUIT_LINE.test(source)) return;
       totals.characters += source.length;
       if (source.includes("{")) {
-        const { words, characters } = measure(source);
+        const { words, characters } = measure(source, filler);
+        filler.takeLeading();
         totals.words += words;
         totals.characters += characters;
       }

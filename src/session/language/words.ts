@@ -1,6 +1,7 @@
 // Splits a line into words as bash would, so that a line means the same in a shell, at the prompt and in a script.
 import { type BlockctlError, usageError } from "../../support/errors.ts";
 import { innermostCommand } from "./traits.ts";
+import type { Filler } from "./variables.ts";
 
 export const MAX_LINE = 16 * 1024 * 1024;
 const MAX_WORDS = 1_000_000;
@@ -45,10 +46,11 @@ export interface Extent {
   characters: number;
 }
 
-export const splitWords = (line: string): string[] => expandAll(patternsOf(line));
+/** Without `filler`, ${NAME} is plain text. */
+export const splitWords = (line: string, filler?: Filler): string[] => expandAll(patternsOf(line, filler));
 
 /** Costs the same however large the ranges are. */
-export const measure = (line: string): Extent => extentOf(patternsOf(line));
+export const measure = (line: string, filler: Filler): Extent => extentOf(patternsOf(line, filler));
 
 /** Bash's brace expansion, without nesting: e{1..3}, e{01..10}, e{0..8..2}, h{a..c}, e{1,4}. */
 export const expand = (word: string): string[] => expandAll([withBraces([], word)]);
@@ -76,8 +78,9 @@ export function checkLength(line: string): void {
   if (line.length > MAX_LINE) throw usageError(`A line can have at most ${MAX_LINE} characters.`);
 }
 
-function patternsOf(line: string): Pattern[] {
+function patternsOf(line: string, filler: Filler | undefined): Pattern[] {
   checkLength(line);
+  const fill = filler && line.includes("${") ? fillerOf(line, filler) : undefined;
   const patterns: Pattern[] = [];
   let current: Pattern | undefined;
   let marks = 0;
@@ -91,11 +94,48 @@ function patternsOf(line: string): Pattern[] {
       continue;
     }
     if (current === undefined) checkCount(patterns.push((current = [])));
-    if (bare !== undefined) withBraces(current, bare);
-    else if (++marks > MAX_QUOTES) throw tooManyQuotes();
-    else append(current, single ?? escaped ?? double?.replace(/\\(["\\$`])/g, "$1") ?? "");
+    if (bare === undefined && ++marks > MAX_QUOTES) throw tooManyQuotes();
+    if (bare !== undefined) appendBare(current, bare, fill);
+    else if (double !== undefined) appendDoubleQuoted(current, double, fill);
+    else append(current, single ?? escaped ?? "");
   }
   return patterns;
+}
+
+/** The value of a variable, for a word that has come as far as `before`. */
+type Fill = (name: string, before: string) => string;
+
+/** A pasted submission has its shell's variables, mostly in words that mean nothing here. */
+function fillerOf(line: string, filler: Filler): Fill {
+  const isPasted = innermostCommand(line)?.dialect !== undefined;
+  return (name, before) => (isPasted && !filler.has(name) ? `\${${name}}` : filler.valueOf(name, before));
+}
+
+const VARIABLE = /\$\{([A-Za-z_]\w*)\}/g;
+const ESCAPE_OR_VARIABLE = new RegExp(`\\\\(["\\\\$\`])|${VARIABLE.source}`, "g");
+
+const textOf = (pattern: Pattern): string => pattern.map((part) => (typeof part === "string" ? part : "{}")).join("");
+
+function appendDoubleQuoted(pattern: Pattern, text: string, fill: Fill | undefined): void {
+  const replace = (written: string, escaped: string | undefined, name: string, at: number): string =>
+    escaped ?? fill?.(name, at > 0 ? text.slice(0, at) : textOf(pattern)) ?? written;
+  append(pattern, text.replace(ESCAPE_OR_VARIABLE, replace));
+}
+
+/** A value of letters and digits may be part of a range, as in e{1..${N}}. Any other is kept out of braces' way. */
+function appendBare(pattern: Pattern, text: string, fill: Fill | undefined): void {
+  let [pending, end] = ["", 0];
+  for (const { 0: written, 1: name, index } of fill ? text.matchAll(VARIABLE) : []) {
+    pending += text.slice(end, index);
+    end = index + written.length;
+    const value = fill?.(name as string, pending || textOf(pattern)) ?? written;
+    if (/^\w{1,100}$/.test(value)) pending += value;
+    else {
+      append(withBraces(pattern, pending), value);
+      pending = "";
+    }
+  }
+  withBraces(pattern, pending + text.slice(end));
 }
 
 const tooManyQuotes = (): BlockctlError => usageError(`A word can have at most ${MAX_QUOTES} quotes and escapes.`);
