@@ -3,11 +3,17 @@ import { lines, ROOT, workspace } from "../support/cli.ts";
 
 const nameAfter = (word, value) => {
   const space = workspace({
-    "a.blk": lines("register-executor e1", `create-rdd 1 --partitions 1 --size 1m --name ${word}`, "persist 1", "rdds"),
+    "a.blk": lines(
+      "register-executor e1",
+      `create-rdd 1 --partitions 1 --size 1m --name ${word}`,
+      "persist 1",
+      "run-job 1",
+      "rdds",
+    ),
   });
   const records = space.json(["run", "a.blk", "--var", `X=${value}`]);
-  expect(records).toHaveLength(4);
-  return records[3].result.rdds[0].name;
+  expect(records).toHaveLength(5);
+  return records[4].result.rdds[0].name;
 };
 
 describe("a value stays text within its word", () => {
