@@ -18,6 +18,7 @@ export function withConf(platform: Platform, conf: Conf): Platform {
     startContainer: platform.startContainer.bind(platform),
     stopContainer: platform.stopContainer.bind(platform),
     countContainers: platform.countContainers.bind(platform),
+    wouldServe: platform.wouldServe.bind(platform),
     exit: platform.exit.bind(platform),
   };
 }

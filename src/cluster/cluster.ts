@@ -1,4 +1,5 @@
-import { DRIVER } from "../protocol/block-manager-id.ts";
+import type { BlockId } from "../protocol/block-id.ts";
+import { type BlockManagerId, DRIVER, isShuffleService } from "../protocol/block-manager-id.ts";
 import { nodeAt, refTo } from "../protocol/message.ts";
 import { type ExecutorDescription, master as masterProtocol } from "../protocol/messages/deploy.ts";
 import { type Conf, readConf, type SettingValues, underCurrentNames } from "../protocol/settings.ts";
@@ -20,6 +21,7 @@ import type { LaunchOutcome, Platform, Process } from "./platform.ts";
 import { isUnsized, type Provenance } from "./provenance.ts";
 import { Network, type NetworkState } from "./rpc/network.ts";
 import { newEnvState, type RpcEnv } from "./rpc/rpc-env.ts";
+import { serverOf } from "./storage/block-reader.ts";
 import { Disks } from "./storage/disk-store.ts";
 import { ShuffleService } from "./storage/shuffle-service.ts";
 import type { WorkloadStep } from "./workload.ts";
@@ -237,6 +239,17 @@ export class Cluster implements Platform {
 
   countContainers(name: string): number {
     return this.apps.get(name)?.executors.size ?? 0;
+  }
+
+  wouldServe(app: string, location: BlockManagerId, file: BlockId): boolean {
+    const { executorId, host } = location;
+    const server = serverOf(app, location);
+    const env = this.network.processAt(server);
+    if (!env?.inboxes.has(server.protocol.endpoint) || env.state.paused || env.bandwidth > 0) return false;
+    const files = isShuffleService(location)
+      ? this.services.get(host)?.filesOf(app, executorId)
+      : this.apps.get(app)?.executors.get(executorId)?.blockManager.disk;
+    return files?.contains(file) === true;
   }
 
   processes(): Process[] {

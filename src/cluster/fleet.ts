@@ -47,7 +47,7 @@ export function* beginDecommissioning(
   executors: readonly Executor[],
   bandwidth: number | undefined,
 ): Procedure<void> {
-  if (bandwidth !== undefined) for (const executor of executors) executor.env.state.bandwidth = bandwidth;
+  if (bandwidth !== undefined) for (const executor of executors) executor.env.limitBandwidth(bandwidth);
   yield* env.run("decommissioning executors", () => backend.decommission(executors.map(({ id }) => id)));
 }
 

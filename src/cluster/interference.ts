@@ -10,7 +10,7 @@ const withServices = (cluster: Cluster, envs: Iterable<RpcEnv>): RpcEnv[] =>
 export function pauseProcesses(cluster: Cluster, envs: readonly RpcEnv[]): void {
   const { journal } = cluster;
   for (const env of withServices(cluster, envs)) {
-    env.state.paused = true;
+    env.pause();
     journal.record(env, { type: "paused" });
   }
 }

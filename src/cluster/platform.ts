@@ -1,3 +1,5 @@
+import type { BlockId } from "../protocol/block-id.ts";
+import type { BlockManagerId } from "../protocol/block-manager-id.ts";
 import type { ExecutorDescription } from "../protocol/messages/deploy.ts";
 import type { Conf } from "../protocol/settings.ts";
 import { hasOldBehaviour, type OldBehaviour } from "../protocol/versions.ts";
@@ -34,6 +36,8 @@ export interface Platform {
   stopContainer(app: string, id: string): void;
   /** What a cluster manager can see for itself: how many of an application's executors have a process. */
   countContainers(app: string): number;
+  /** Whether a fetch of this file would be answered at once. It only saves messages whose answers are all yes. */
+  wouldServe(app: string, location: BlockManagerId, file: BlockId): boolean;
   /** System.exit. `why` completes the sentence "it exited: …". */
   exit(process: Process, code: number, why: string): void;
 }

@@ -35,7 +35,7 @@ export class SpotMarket {
     const tenants = [...app.executors.values()].filter(({ env }) => env.host === host);
     this.reclaims += Number(tenants.length > 0);
     if (spot.noticeMs > 0) {
-      for (const { env } of tenants) env.state.bandwidth = ASSUMED_BANDWIDTH;
+      for (const { env } of tenants) env.limitBandwidth(ASSUMED_BANDWIDTH);
       app.driver.backend.decommission(tenants.map(({ id }) => id));
     }
     this.after(spot.noticeMs, () => {

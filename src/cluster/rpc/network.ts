@@ -1,5 +1,6 @@
 import TinyQueue from "tinyqueue";
 import { DISCONNECTED } from "../../protocol/catalogue.ts";
+import type { EndpointRef, Protocol } from "../../protocol/message.ts";
 import type { Conf } from "../../protocol/settings.ts";
 import type { TimerName, Trigger } from "../../protocol/trigger.ts";
 import { fileError } from "../../support/errors.ts";
@@ -59,6 +60,8 @@ export class Network {
   lastWorkAt = 0;
   /** When the last lagging message will arrive. */
   lagUntil = 0;
+  /** Goes up whenever a process may have ceased to answer at once. */
+  upsets = 0;
   /** Observes each message's fate, for traces. */
   onMessage: ((envelope: Envelope, fate: Fate) => void) | undefined = undefined;
   /** Decides how long each message lags, in place of `lag` faults. */
@@ -126,6 +129,14 @@ export class Network {
     return (
       this.faults.length === 0 && this.partitions.length === 0 && this.conf.latencyMs === 0 && this.jitter === undefined
     );
+  }
+
+  /** A new process under the name of an old one does not listen at the old one's socket. */
+  processAt({ address, socket }: EndpointRef<Protocol>): RpcEnv | undefined {
+    const found = this.processes.get(address);
+    return socket === undefined || (socket.host === found?.host && socket.port === found.transferPort)
+      ? found
+      : undefined;
   }
 
   /** Everything that waits for a time, soonest first. */

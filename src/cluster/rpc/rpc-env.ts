@@ -91,6 +91,16 @@ export class RpcEnv {
     return this.state.bandwidth ?? this.network.conf.bandwidth;
   }
 
+  limitBandwidth(bandwidth: number | null): void {
+    this.state.bandwidth = bandwidth;
+    this.network.upsets++;
+  }
+
+  pause(): void {
+    this.state.paused = true;
+    this.network.upsets++;
+  }
+
   setupEndpoint<P extends Protocol, Self>(endpoint: Endpoint<P, Self>, self: Self): void {
     const name = endpoint.protocol.endpoint;
     if (!this.state.stoppedEndpoints.includes(name))
@@ -105,6 +115,7 @@ export class RpcEnv {
   stopEndpoint({ endpoint: name }: Protocol): void {
     const inbox = this.inboxes.get(name);
     this.inboxes.delete(name);
+    this.network.upsets++;
     this.state.stoppedEndpoints.push(name);
     inbox?.endpoint.onStop?.(inbox.self);
   }
@@ -112,6 +123,7 @@ export class RpcEnv {
   /** Takes it off the network. */
   bury(): void {
     this.alive = false;
+    this.network.upsets++;
     this.diedAt = this.network.now;
     this.network.processes.delete(this.address);
   }
@@ -141,11 +153,7 @@ export class RpcEnv {
     timeoutMs = askTimeoutOf(this.conf),
     bytes = 0,
   ): Request<Reply<P, Name>> {
-    const found = this.network.processes.get(to.address);
-    const target =
-      to.socket === undefined || (to.socket.host === found?.host && to.socket.port === found.transferPort)
-        ? found
-        : undefined;
+    const target = this.network.processAt(to);
     const request = new Request<Reply<P, Name>>(this, name, to.address, target, timeoutMs);
     if (!this.alive) request.fail(new RpcFailure("unreachable", `${this.node} is no longer running`));
     else if (target)
@@ -155,7 +163,7 @@ export class RpcEnv {
       request.fail(
         new RpcFailure(
           "unreachable",
-          `${nodeAt(to.address)} is not running${found ? " there any more" : ""}, so ${name} from ${this.node} cannot reach it`,
+          `${nodeAt(to.address)} is not running${this.network.processes.has(to.address) ? " there any more" : ""}, so ${name} from ${this.node} cannot reach it`,
         ),
       );
     return request;

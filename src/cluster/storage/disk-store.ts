@@ -1,4 +1,4 @@
-import type { BlockId } from "../../protocol/block-id.ts";
+import { type BlockId, isShuffle } from "../../protocol/block-id.ts";
 import { type Section, sectionKind } from "../../support/snapshot.ts";
 
 const fileTable = sectionKind("files", {
@@ -22,6 +22,9 @@ export interface DisksState {
 
 /** The disks of all hosts. */
 export class Disks {
+  /** Goes up whenever a map output may have gone from where it was served. */
+  upsets = 0;
+
   constructor(readonly state: DisksState) {}
 
   create(app: string, host: string, name = `blockmgr-${this.state.made++}`): string {
@@ -33,6 +36,7 @@ export class Disks {
   open(name: string | undefined): DiskStore {
     return new DiskStore(
       this.state.dirs.get(name ?? "") ?? { app: "", host: "", usedBytes: 0, files: fileTable(new Map()) },
+      this,
     );
   }
 
@@ -43,13 +47,17 @@ export class Disks {
 
   delete(name: string): void {
     this.state.dirs.delete(name);
+    this.upsets++;
   }
 }
 
 export const fallbackDir = (app: string): string => `fallback-storage/${app}`;
 
 export class DiskStore {
-  constructor(readonly dir: LocalDir) {}
+  constructor(
+    readonly dir: LocalDir,
+    private readonly disks: Disks,
+  ) {}
 
   contains(block: BlockId): boolean {
     return this.dir.files.read.has(block);
@@ -72,6 +80,7 @@ export class DiskStore {
     const size = this.sizeOf(block);
     if (size === undefined) return false;
     this.dir.usedBytes -= size;
+    if (isShuffle(block)) this.disks.upsets++;
     return this.dir.files.write.delete(block);
   }
 }

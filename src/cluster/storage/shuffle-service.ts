@@ -55,6 +55,7 @@ const endpoint: Endpoint<typeof shuffleService, ShuffleService> = {
   receive: {
     RegisterExecutor(self, { appId, execId, localDirs }) {
       self.state.localDirs.set(addressIn(appId, execId), localDirs);
+      self.platform.disks.upsets++;
       return true;
     },
     GetLocalDirsForExecutors(self, { appId, execId }) {

@@ -1,6 +1,5 @@
-import { shuffleDataId } from "../../protocol/block-id.ts";
 import { FALLBACK_ID, isShuffleService, locationName, sameManager } from "../../protocol/block-manager-id.ts";
-import type { FetchFailed, MapOutputStatuses, TaskBinary, TaskFigures } from "../../protocol/lineage.ts";
+import type { FetchFailed, TaskBinary, TaskFigures } from "../../protocol/lineage.ts";
 import { hasOldBehaviour } from "../../protocol/versions.ts";
 import { attempt, Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Request } from "../rpc/envelope.ts";
@@ -9,8 +8,7 @@ import { serverOf } from "../storage/block-reader.ts";
 import { fallbackDir } from "../storage/disk-store.ts";
 import { retryTransfer } from "../storage/retrying-transfer.ts";
 import type { MapOutputCache } from "./map-output-cache.ts";
-
-type Holder = MapOutputStatuses[number];
+import { firstFileOf, type Holder, type ShuffleSources, sourcesOf } from "./shuffle-sources.ts";
 
 export class FetchFailure extends RpcFailure {
   constructor(readonly reason: FetchFailed) {
@@ -21,14 +19,14 @@ export class FetchFailure extends RpcFailure {
 /** One reducer's fetches of one shuffle, which run side by side. The first to fail for good fails them all. */
 class Fetches extends Future<void> {
   private readonly started: Future<unknown>[] = [];
+  /** It counts one more until all have been added. */
+  private left = 1;
 
   constructor(
     readonly shuffleId: number,
     readonly reducers: number,
-    private left: number,
   ) {
     super();
-    if (left === 0) this.resolve();
   }
 
   override get awaited(): string {
@@ -45,6 +43,10 @@ class Fetches extends Future<void> {
         else this.blame(holder, fetch.failure);
       },
     });
+  }
+
+  oneMore(): void {
+    this.left++;
   }
 
   oneDone(): void {
@@ -69,39 +71,55 @@ export class ShuffleReader {
   ) {}
 
   *read(binary: TaskBinary, shuffleId: number, reducers: number, figures: TaskFigures): Procedure<void> {
-    const statuses = yield* this.mapOutputs.getStatuses(shuffleId);
-    const located = statuses.reduce((sum, { mapIds }) => sum + mapIds.length, 0);
-    if (located < (binary.mapCounts.get(shuffleId) ?? 0)) {
+    const sources = sourcesOf(yield* this.mapOutputs.getStatuses(shuffleId));
+    if (sources.outputs < (binary.mapCounts.get(shuffleId) ?? 0)) {
       this.mapOutputs.clear();
       const message = `the driver has no location for an output of shuffle ${shuffleId}`;
       throw new FetchFailure({ kind: "FetchFailed", message, shuffleId, from: null });
     }
-    const fetches = new Fetches(shuffleId, reducers, statuses.length);
-    for (const holder of statuses) {
-      // As in Spark, an empty output is never fetched, and so never missed.
-      if (holder.size === 0 || this.canReadFiles(shuffleId, holder)) fetches.oneDone();
-      else if (this.isHostLocal(holder))
-        fetches.add(holder, this.manager.env.spawn("reading map outputs on its host", this.askForDir(fetches, holder)));
-      else {
-        const first = this.request(fetches, holder);
-        fetches.add(holder, first, () => this.manager.env.spawn("fetching again", this.retry(fetches, holder, first)));
-      }
-    }
+    const { app, platform, state } = this.manager;
+    const { host } = state.id;
+    const fetches = new Fetches(shuffleId, reducers);
+    const hasRemote = sources.on(host).length < sources.holders.length;
+    const asOne = hasRemote && sources.wouldAllAnswer(platform, app, shuffleId);
+    for (const holder of asOne ? sources.on(host) : sources.holders) this.fetch(fetches, holder);
+    if (asOne) this.fetchRemoteAsOne(fetches, sources);
+    fetches.oneDone();
     yield* fetches;
-    const { host } = this.manager.state.id;
-    let [bytes, remoteBytes] = [0, 0];
-    for (const { location, size } of statuses) {
-      bytes += size;
-      if (location.host !== host) remoteBytes += size;
-    }
-    figures.shuffleBytesRead += Math.round(bytes / reducers);
-    figures.shuffleRemoteBytesRead += Math.round(remoteBytes / reducers);
+    figures.shuffleBytesRead += Math.round(sources.bytes / reducers);
+    figures.shuffleRemoteBytesRead += Math.round((sources.bytes - sources.bytesOn(host)) / reducers);
+  }
+
+  private fetch(fetches: Fetches, holder: Holder): void {
+    const { env } = this.manager;
+    if (this.canReadFiles(fetches.shuffleId, holder)) return;
+    fetches.oneMore();
+    if (this.isHostLocal(holder))
+      return fetches.add(holder, env.spawn("reading map outputs on its host", this.askForDir(fetches, holder)));
+    const first = this.request(fetches, holder);
+    fetches.add(holder, first, () => env.spawn("fetching again", this.retry(fetches, holder, first)));
+  }
+
+  /**
+   * A message to each holder would cost reducers times executors. These two steps take the places in the queue of all
+   * the requests and all the replies, so whatever else is due happens in the same order.
+   */
+  private fetchRemoteAsOne(fetches: Fetches, sources: ShuffleSources): void {
+    const { app, env, platform, state } = this.manager;
+    const { network } = env;
+    const onArrival = (): void => {
+      if (!sources.wouldAllAnswer(platform, app, fetches.shuffleId))
+        for (const holder of sources.holders) if (holder.location.host !== state.id.host) this.fetch(fetches, holder);
+      network.enqueue(env.job(() => fetches.oneDone()));
+    };
+    fetches.oneMore();
+    network.enqueue(env.job(onArrival));
   }
 
   /** Whether the files are in a folder that it knows: its own, the fallback storage, or a neighbour's. */
   private canReadFiles(shuffleId: number, holder: Holder): boolean {
     const dir = this.dirOf(holder);
-    const file = dir === undefined ? undefined : shuffleDataId(shuffleId, holder.mapIds[0] as number);
+    const file = dir === undefined ? undefined : firstFileOf(shuffleId, holder);
     return file !== undefined && this.manager.platform.disks.open(dir).contains(file);
   }
 
