@@ -1,5 +1,6 @@
 // Bundles the program and the library into dist/. Loading one file starts much faster than loading a hundred.
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { build } from "esbuild";
@@ -33,6 +34,16 @@ await build({
   splitting: true,
   format: "esm",
 });
+
+// The report's script and style are read only when a report is written. Its policy admits them by their hashes.
+async function reportAsset(name) {
+  const entryPoints = [`src/views/report/browser/${name}`];
+  const [{ text }] = (await build({ entryPoints, bundle: true, minify: true, write: false, target: "es2022" }))
+    .outputFiles;
+  return { text, hash: `sha256-${createHash("sha256").update(text).digest("base64")}` };
+}
+const [reportScript, reportStyle] = await Promise.all(["main.ts", "style.css"].map(reportAsset));
+writeFileSync("dist/report-assets.json", JSON.stringify({ script: reportScript, style: reportStyle }));
 
 // The program is one function, in the form that bin/program.js calls.
 const { outputFiles } = await build({

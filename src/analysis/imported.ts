@@ -1,8 +1,9 @@
 // What an import adds to an answer: its own facts, and the limits of what its source shows.
 
+import type { Chronicle } from "../cluster/chronicle.ts";
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import type { Conditions } from "../cluster/conditions.ts";
-import type { Findings, ImportCaveat, Provenance, StorageSample } from "../cluster/provenance.ts";
+import type { Findings, ImportCaveat, Provenance } from "../cluster/provenance.ts";
 import { type Figure, isImport, total } from "./evidence.ts";
 import { jobCount, recentJobs } from "./jobs.ts";
 import { executorRows, rddRows } from "./storage.ts";
@@ -19,7 +20,7 @@ export type Caveat =
   | { kind: "sized-on-disk"; count: number }
   | { kind: "local-mode" | "losses-ignored" | "assumed-records" }
   | { kind: "unavoidable"; recomputedPartitions: number; spilledBlocks: number }
-  | { kind: "inferred-history" | "unsized-history" | "no-losses-shown" | "no-refusals-shown" | "no-evictions-shown" };
+  | { kind: "unsized-history" | "no-refusals-shown" | "no-chronicle" };
 
 export type CachingAdvice = Pick<Findings, "cachedNeverRead" | "computedRepeatedly">;
 
@@ -66,13 +67,14 @@ export type ImportSummary = ReturnType<typeof importSummary>;
 /** Where an application came from. Null for a scripted one. */
 export function originOf({ imported }: Application) {
   if (!imported) return null;
-  const { run, findings, caveats } = imported;
-  return { ...run, recomputation: findings?.recomputation ?? [], caveats: [...caveats, ...belowPeak(imported)] };
+  const { source, run, findings, caveats, blockUpdatesLogged } = imported;
+  const isInferred = source === "log" && !blockUpdatesLogged;
+  return { ...run, source, isInferred, recomputation: findings?.recomputation ?? [], caveats };
 }
 
-/** Each executor's storage memory at some moments of the log. */
-export const loggedSamples = ({ imported }: Application): readonly StorageSample[] =>
-  imported?.findings?.storage.read ?? [];
+/** Undefined unless the application is from a log that this release has read. */
+export const loggedChronicle = ({ imported }: Application): Chronicle | undefined =>
+  imported?.findings?.chronicle?.read;
 
 /** What a replay is checked against and scaled by. Null for a scripted application. */
 export function loggedRun({ imported }: Application) {
@@ -139,18 +141,11 @@ export function replayCaveats({ imported }: Application): Caveat[] {
   return caveats;
 }
 
-/** For storage over time. */
+/** For blocks over time. */
 export function historyCaveats({ imported }: Application): Caveat[] {
-  if (!imported?.findings || imported.blockUpdatesLogged) return [];
-  const caveats: Caveat[] = [];
-  if (imported.findings.cachedPartitions > 0) caveats.push({ kind: "inferred-history" });
-  if (imported.findings.unsizedPartitions > 0) caveats.push({ kind: "unsized-history" });
-  return caveats;
-}
-
-/** For past losses and evictions, so that an empty table is not read as good news. */
-export function evictionCaveats({ imported }: Application): Caveat[] {
-  if (imported?.source === "rest") return [{ kind: "no-losses-shown" }];
-  if (!imported?.findings?.cachedPartitions) return [];
-  return [{ kind: imported.blockUpdatesLogged ? "no-refusals-shown" : "no-evictions-shown" }];
+  if (!imported?.findings) return [];
+  const { chronicle, cachedPartitions, unsizedPartitions } = imported.findings;
+  if (chronicle === null) return [{ kind: "no-chronicle" }];
+  if (imported.blockUpdatesLogged) return cachedPartitions > 0 ? [{ kind: "no-refusals-shown" }] : [];
+  return unsizedPartitions > 0 ? [{ kind: "unsized-history" }] : [];
 }

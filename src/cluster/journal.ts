@@ -30,7 +30,7 @@ export type BlockWatcher = (app: string, block: BlockId) => void;
 export class Journal {
   readonly watchers = new Set<BlockWatcher>();
   /** Sees every event, however many there are. */
-  tap: ((what: Happening, node: string) => void) | undefined = undefined;
+  tap: ((what: Happening, node: string, app: string | null) => void) | undefined = undefined;
 
   constructor(
     readonly state: JournalState,
@@ -54,7 +54,7 @@ export class Journal {
   record(env: RpcEnv, what: Happening, node = env.node): void {
     const { network, app } = env;
     const { pages } = this.state;
-    this.tap?.(what, node);
+    this.tap?.(what, node, app);
     if (this.state.total++ % PAGE_EVENTS === 0) pages.push(eventPage([]));
     if (pages.length > KEPT_PAGES) pages.shift();
     pages[pages.length - 1]?.write.push({ time: network.now, app, node, cause: network.cause, what });

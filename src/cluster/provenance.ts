@@ -2,6 +2,7 @@
 
 import type { BlockId } from "../protocol/block-id.ts";
 import { Section } from "../support/snapshot.ts";
+import type { Chronicle } from "./chronicle.ts";
 import type { Conditions } from "./conditions.ts";
 
 /** `unsized` is an inferred block of which not even the size is known. */
@@ -29,12 +30,6 @@ export interface Recomputation {
   taskTimeMs: number;
 }
 
-/** Each executor's storage memory in use. */
-export interface StorageSample {
-  readonly timeMs: number;
-  readonly used: Map<string, number>;
-}
-
 /** What inference found over a whole log. It is kept, because the cluster has the log only up to one moment. */
 export interface Findings {
   readonly tasks: number;
@@ -43,7 +38,8 @@ export interface Findings {
   readonly peak: { readonly bytes: number; readonly timeMs: number } | null;
   /** What was cached at the moment of the import. */
   readonly cachedBytes: number;
-  readonly storage: Section<StorageSample[]>;
+  /** Null in a file of format 2. */
+  readonly chronicle: Section<Chronicle> | null;
   /** Cached partitions that were ever computed, and those of them whose size nothing shows. */
   readonly cachedPartitions: number;
   readonly unsizedPartitions: number;

@@ -2,12 +2,12 @@
 
 import { cachingAdvice, importSummary } from "../analysis/imported.ts";
 import { predict } from "../analysis/prediction.ts";
+import { reportOn } from "../analysis/report/report.ts";
 import { findFit } from "../analysis/sizing.ts";
 import { checkReplaceable, SIGNATURE, writeOutput } from "../io/files.ts";
 import { importResult, showImport } from "../views/imported.ts";
 import { withNotes } from "../views/notes.ts";
 import { showReplay } from "../views/replay.ts";
-import { reportData } from "../views/report/data.ts";
 import { reportPage } from "../views/report/page.ts";
 import { fitResult, showFit } from "../views/sizing.ts";
 import { checkReplayable, MAX_EXECUTORS } from "./define/checks.ts";
@@ -17,6 +17,7 @@ import { killerOf } from "./define/copies.ts";
 import * as kind from "./define/kinds.ts";
 import { readApplication, SERVER_FLAGS } from "./define/logs.ts";
 import { checkReplayFlags, moment, questionOf, REPLAY_ARGS, REPLAY_FLAGS } from "./define/replay-question.ts";
+import { reportAssets } from "./define/report-assets.ts";
 import { checkSource } from "./define/sources.ts";
 
 export const importApp = defineWithFindings({
@@ -91,31 +92,33 @@ export const fit = defineWithFindings({
 export const report = defineCommand({
   name: "report",
   unrepeatable: true,
-  summary: "Write one HTML page: storage over time, a map of blocks, losses and evictions, and the fit curve.",
+  summary:
+    "Write one HTML page: what to change, a timeline of jobs, executors and blocks, and curves of time and cost.",
+  details: "The page is one file that loads nothing. Without a price, its cost is in core-hours.",
   args: { file: required(kind.file, "The page to write") },
   flags: {
     from: optional(kind.file, "An event log, in place of the cluster"),
+    price: REPLAY_FLAGS.price,
     force: toggle("Replace the file even if blockctl did not write it"),
     ...SERVER_FLAGS,
   },
-  examples: ["report report.html"],
+  examples: ["report report.html", "report report.html --from examples/logs/ranking --price 0.04"],
   effect: "view",
   inWhatIf: "refused",
   check: ({ from }) => (from === undefined ? undefined : checkSource(from)),
-  load: async ({ from, ...flags }, loading) =>
+  load: async ({ from, price: _, ...flags }, loading) =>
     from === undefined ? undefined : readApplication(from, { ...flags, ...loading }),
-  run({ file, force, from }, given) {
+  run({ file, force, from, price }, given) {
     checkReplaceable(file, force);
     const logged = from === undefined ? undefined : given.loaded?.();
     const context = logged ? new Context(given.session.startingFrom(logged), given.call) : given;
     const { cluster, app, session } = context;
-    const data = reportData(
-      cluster,
-      app,
-      (times, observe) => session.retrace(times, observe),
-      killerOf(context, "host"),
-    );
-    writeOutput(file, reportPage(data, SIGNATURE), force);
+    const found = reportOn(cluster, app, {
+      retrace: (observe) => session.retrace(observe),
+      loseHost: killerOf(context, "host"),
+      price,
+    });
+    writeOutput(file, reportPage(found, app.driver.graph, reportAssets(), SIGNATURE), force);
     return { file };
   },
   show: ({ file }) => [`Wrote ${file}.`],

@@ -159,8 +159,8 @@ export class Emulator implements Session {
     return script ? messagesOfScript(script, new Emulator()) : messagesOfLast(this);
   }
 
-  retrace(times: number, observe: (cluster: Cluster, commands: number) => void): void {
-    retrace(this, restore(undefined), times, observe);
+  retrace(observe: (cluster: Cluster, line: string) => void): void {
+    retrace(this, restore(undefined), observe);
   }
 
   private executeLine(call: Call): object {

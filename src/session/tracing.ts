@@ -40,19 +40,11 @@ function beforeLast(emulator: Emulator): { copy: Emulator; lines: string[] } {
   return { copy: emulator.fork(history.steps.length - steps.length), lines: linesInEffect(steps) };
 }
 
-/** Builds an emulator's cluster again on an empty one, and shows that to `observe` up to `times` on the way. */
-export function retrace(
-  emulator: Emulator,
-  empty: Emulator,
-  times: number,
-  observe: (cluster: Cluster, commands: number) => void,
-): void {
-  const lines = emulator.history.lines().filter(needsRunning);
-  const every = Math.ceil(lines.length / times);
-  for (const [index, line] of lines.entries()) {
+/** Builds an emulator's cluster again on an empty one, and shows that to `observe` after each command. */
+export function retrace(emulator: Emulator, empty: Emulator, observe: (cluster: Cluster, line: string) => void): void {
+  for (const line of emulator.history.lines().filter(needsRunning)) {
     if (loadsInput(line) || !ranAgain(line, empty, emulator)) return;
-    const remaining = lines.length - 1 - index;
-    if (remaining % every === 0) observe(empty.cluster, index + 1);
+    observe(empty.cluster, line);
   }
 }
 

@@ -22,7 +22,7 @@ export function adviceResult(advice: Advice) {
   return { ...rest, findings: findings?.map(findingResult) ?? null, notes };
 }
 
-const describeLimits = ({ untried, sawAllActions }: Advice): string[] => [
+export const describeLimits = ({ untried, sawAllActions }: Advice): string[] => [
   ...onlyIf(!sawAllActions, "Caching was not looked at, because the import stops before the log's last job."),
   ...onlyIf(untried > 0, `The application is large, so ${count(untried, "lesser change")} went untried.`),
 ];

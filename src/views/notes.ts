@@ -96,16 +96,12 @@ export function describeCaveat(caveat: Caveat): string {
       return `Even with unlimited heap, ${caveat.recomputedPartitions} are recomputed and ${caveat.spilledBlocks} spilled, as off-heap blocks can be.`;
     case "losses-ignored":
       return "It assumes that every executor is there from the start and none is lost, since no memory prevents that.";
-    case "inferred-history":
-      return "These lines are inferred from tasks.";
     case "unsized-history":
-      return "Blocks of unknown size count as their RDD's mean, or as empty.";
-    case "no-losses-shown":
-      return "The REST API does not show what has been lost or evicted.";
+      return "In the chart of storage, a block of unknown size counts as its RDD's mean, or as empty.";
     case "no-refusals-shown":
-      return "A log does not show the blocks that were refused for want of memory.";
-    case "no-evictions-shown":
-      return `The log does not show evictions. ${RECORD_SIZES}`;
+      return "A log does not show the blocks that were refused for want of memory. Broadcast blocks under 1 MiB are left out.";
+    case "no-chronicle":
+      return "An earlier release imported this log, and kept no history of its blocks. Import it again for a timeline.";
   }
 }
 

@@ -90,21 +90,22 @@ function describeRemedy(fit: Fit): string {
   return `${spare} Your own code may be using that part of the heap, so this is no reason to shrink it untried.`;
 }
 
-export function describeFit(fit: Fit): string[] {
+/** All but the caveats. */
+export function describeSizing(fit: Fit): string[] {
   const { memory, memoryWithoutSpill } = fit;
-  const notes = [...describeCheck(fit), ...fit.caveats.map(describeCaveat)];
+  const check = describeCheck(fit);
   if (fit.guesswork)
     return [
       `The log does not show enough to tell how much memory it needs${memory > 0 ? `, only that it is more than ${formatSize(memory)}` : ""}.`,
-      ...notes,
+      ...check,
     ];
   const spills =
     memoryWithoutSpill !== null && memoryWithoutSpill > memory
       ? [`Tasks stop spilling from ${formatSize(memoryWithoutSpill)}.`]
       : [];
   if (memory === 0)
-    return ["No cached block is read twice or can spill, so the cache needs no memory.", ...spills, ...notes];
-  return [describeNeed(fit), describeRemedy(fit), ...spills, ...notes];
+    return ["No cached block is read twice or can spill, so the cache needs no memory.", ...spills, ...check];
+  return [describeNeed(fit), describeRemedy(fit), ...spills, ...check];
 }
 
 export function showFit(fit: Fit, advice: CachingAdvice): Output[] {
@@ -116,7 +117,8 @@ export function showFit(fit: Fit, advice: CachingAdvice): Output[] {
       left("Recomputed Partitions", (it) => ({ count: it.recomputedPartitions, most })),
       left("Spilled Blocks", (it) => ({ count: it.spilledBlocks, most })),
     ]),
-    ...describeFit(fit),
+    ...describeSizing(fit),
+    ...fit.caveats.map(describeCaveat),
     ...hintAtAdvice(advice),
   ];
 }

@@ -26,13 +26,17 @@ export interface Advice extends Usage {
   caveats: Caveat[];
 }
 
-export function advise(cluster: Cluster, app: Application): Advice {
+export const trialsOf = (cluster: Cluster, app: Application): Trials =>
+  new Trials(new Predictor(app, currentSettings(cluster, app)));
+
+/** A caller that has more to ask of the same replays gives its own trials. */
+export function advise(cluster: Cluster, app: Application, given?: Trials): Advice {
   const { name = app.name, sparkVersion = app.conf.sparkVersion } = app.imported?.run ?? {};
   const obstacle = obstacleToReplay(app, true);
   const run = { app: app.name, name, sparkVersion, ...usageOf(app), time: timeOf(app), obstacle };
   if (obstacle) return { ...run, findings: null, untried: 0, sawAllActions: false, fidelity: null, caveats: [] };
-  const predictor = new Predictor(app, currentSettings(cluster, app));
-  const trials = new Trials(predictor);
+  const trials = given ?? trialsOf(cluster, app);
+  const { predictor } = trials;
   const fidelity = fidelityOf(app, trials.asItWas, predictor.original);
   return { ...run, ...searchForFindings(app, predictor.original, trials), fidelity, caveats: replayCaveats(app) };
 }

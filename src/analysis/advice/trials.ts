@@ -35,10 +35,10 @@ export class Trials {
   readonly before: Outcome;
   /** How far runs differ by where their tasks land. */
   private readonly noiseMs: number;
-  private readonly variant: Variant;
+  readonly variant: Variant;
   private left: number;
 
-  constructor(private readonly predictor: Predictor) {
+  constructor(readonly predictor: Predictor) {
     this.variant = predictor.variant({});
     this.asItWas = predictor.measure(this.variant);
     this.before = this.asItWas.first;

@@ -71,7 +71,10 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
   const workload = workloadOf(inferred);
 
   const { at, blocks, pass } = placeBlocks(inferred, moment);
-  const unsized = unsizedAmong(blocks, inferred);
+  const unsized = unsizedAmong(
+    blocks.executors.flatMap((executor) => [...executor.blocks.keys()]),
+    inferred,
+  );
   const provenance = {
     source: "log" as const,
     run: {
@@ -127,13 +130,13 @@ function placeBlocks(inferred: Inferred, moment: Moment): { at: Instant; blocks:
   return { at: { seq, timeMs }, blocks: new PlacementPass(inferred).blocksAfter(seq), pass };
 }
 
-function unsizedAmong({ executors }: Blocks, { status, lineage, reads }: Inferred): Set<BlockId> {
+function unsizedAmong(blocks: readonly BlockId[], { status, lineage, reads }: Inferred): Set<BlockId> {
   if (status.blocks.hasUpdates) return new Set();
   const lacksSize = (block: BlockId): boolean => {
     const rdd = lineage.rdds.get(ownerOf(block));
     return rdd === undefined || Number.isNaN(reads.book.size({ rdd, partition: partitionOf(block) }));
   };
-  return new Set(executors.flatMap(({ blocks }) => [...blocks.keys()]).filter(lacksSize));
+  return new Set(blocks.filter(lacksSize));
 }
 
 function* caveatsOf(
@@ -154,7 +157,7 @@ function* caveatsOf(
 
 function findingsOf(
   inferred: Inferred,
-  { peak, history }: PlacementPass,
+  { peak, chronicler: { chronicle } }: PlacementPass,
   { cachedBytes }: Blocks,
   steps: number,
 ): Findings {
@@ -176,7 +179,7 @@ function findingsOf(
     executionMemoryLogged: tasks.works.some(({ peakExecutionMemory }) => peakExecutionMemory !== null),
     peak: isPeakKnown ? { bytes: peak.bytes, timeMs: peak.timeMs } : null,
     cachedBytes,
-    storage: plainSection(history.samples),
+    chronicle: plainSection({ ...chronicle, unsized: [...unsizedAmong(chronicle.stays.block, inferred)] }),
     cachedPartitions: allSizes.length,
     unsizedPartitions,
     recomputation: causes,

@@ -8,9 +8,11 @@ import { BlockInfo } from "../../cluster/storage/block-table.ts";
 import type { ExecutorPlan } from "../../cluster/workload.ts";
 import { type BlockId, rddBlockId } from "../../protocol/block-id.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
+import type { BlockUpdate } from "../../protocol/listener.ts";
 import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
-import { LEVELS, type StorageLevel } from "../../protocol/storage-level.ts";
+import { LEVELS, type StorageLevel, useMemory } from "../../protocol/storage-level.ts";
 import type { Procedure } from "../../support/future.ts";
+import type { Chronicler } from "../chronicler.ts";
 import { decommissionNow, quietCluster } from "../quiet-cluster.ts";
 import type { Estimates } from "./estimates.ts";
 import type { Placement } from "./placement.ts";
@@ -38,15 +40,20 @@ const standIn = (id: string): string => (id === DRIVER ? "local" : id);
 export class InferredPlacement implements Placement {
   private readonly cluster: Cluster;
   private readonly app: Application;
+  private isMigrating = false;
 
   constructor(
     settings: ReadonlyMap<string, string>,
     private readonly isLocal: boolean,
     private readonly estimates: ReadonlyMap<number, Estimates>,
     private readonly straightToDisk: ReadonlyMap<number, Slice>,
+    private readonly chronicler: Chronicler,
   ) {
     this.cluster = quietCluster(settings);
     this.app = this.cluster.currentApp();
+    this.app.driver.listenerBus.addListener((event) => {
+      if (event.type === "BlockUpdated") this.blockUpdated(event);
+    });
   }
 
   get cachedBytes(): number {
@@ -75,7 +82,9 @@ export class InferredPlacement implements Placement {
 
   remove(id: string, graceful: boolean): void {
     const executor = this.app.executors.get(standIn(id));
+    this.isMigrating = graceful;
     if (executor && graceful) decommissionNow(this.app, executor);
+    this.isMigrating = false;
     if (executor) this.cluster.end([executor], KILLED, "was lost");
     this.cluster.network.settle();
   }
@@ -114,9 +123,12 @@ export class InferredPlacement implements Placement {
     return { blocks: new Map(this.app.driver.directory.infos.get(standIn(id))?.blocks.read), remainingMem: undefined };
   }
 
-  memoryUsed(id: string): number {
-    const info = this.app.driver.directory.infos.get(standIn(id));
-    return info ? maxMem(info) - info.remainingMem : 0;
+  private blockUpdated(update: BlockUpdate): void {
+    const { chronicler } = this;
+    const executorId = this.isLocal ? DRIVER : update.executorId;
+    const leavesMemory = chronicler.isInMemory(executorId, update.block) && !useMemory(update.storageLevel);
+    if (leavesMemory && !this.isMigrating) chronicler.evicted(executorId);
+    chronicler.updated({ ...update, executorId });
   }
 
   private readonly guess = ({ rdd, partition }: Slice): GuessedBlock => {

@@ -48,5 +48,11 @@ export function* interleave<A extends { seq: number }, B extends { seq: number }
 
 export const isGoneBy = (seq: number, { removed }: ExecutorSummary): boolean => knownBy(seq, removed) !== null;
 
-export const leftGracefully = ({ removeReason }: ExecutorSummary): boolean =>
+type Departed = Pick<ExecutorSummary, "removeReason">;
+
+export const leftGracefully = ({ removeReason }: Departed): boolean =>
   removeReason !== null && /decommission/i.test(removeReason);
+
+/** Whether the driver let it go, in the scheduler's words or in YARN's. */
+export const wasReleased = ({ removeReason }: Departed): boolean =>
+  removeReason !== null && /killed by driver|explicit termination request/i.test(removeReason);

@@ -1,11 +1,5 @@
 import type { Eviction, Holdings } from "../../cluster/cluster-image.ts";
-import {
-  type BlockManagerInfo,
-  forget,
-  maxMem,
-  newInfo,
-  recordReport,
-} from "../../cluster/storage/block-manager-info.ts";
+import { type BlockManagerInfo, forget, newInfo, recordReport } from "../../cluster/storage/block-manager-info.ts";
 import type { ExecutorPlan } from "../../cluster/workload.ts";
 import { type BlockId, isRdd, ownerOf } from "../../protocol/block-id.ts";
 import { blockManagerId } from "../../protocol/block-manager-id.ts";
@@ -81,10 +75,5 @@ export class ObservedPlacement implements Placement {
   holdings(id: string): Holdings {
     const info = this.infos.get(id);
     return { blocks: new Map(info?.blocks.read), remainingMem: info?.remainingMem };
-  }
-
-  memoryUsed(id: string): number {
-    const info = this.infos.get(id);
-    return info ? maxMem(info) - info.remainingMem : 0;
   }
 }

@@ -10,6 +10,8 @@ import type { ExecutorSummary } from "../../status/executor-table.ts";
 import type { Instant } from "../../status/instant.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { sum } from "../../support/numbers.ts";
+import { MiB } from "../../support/units.ts";
+import { Chronicler } from "../chronicler.ts";
 import { planOf } from "../workload.ts";
 import type { Estimates } from "./estimates.ts";
 import type { ExecutionMemory } from "./execution-memory.ts";
@@ -17,8 +19,12 @@ import { InferredPlacement } from "./inferred-placement.ts";
 import { interleave, isGoneBy, leftGracefully, type Milestone } from "./milestones.ts";
 import { ObservedPlacement } from "./observed-placement.ts";
 import type { ReadTrace } from "./reads.ts";
-import { StorageHistory } from "./storage-history.ts";
 import { overlaps, type TaskTrace, type Work } from "./tasks.ts";
+
+const KEPT_EVICTIONS = 500;
+
+/** Every stage sends each executor a small broadcast, and together those would outnumber the cache's blocks. */
+const LEAST_BROADCAST_BYTES = MiB;
 
 export interface Placement {
   add(executor: ExecutorPlan, timeMs: number): void;
@@ -26,7 +32,6 @@ export interface Placement {
   unpersist(rdd: number): void;
   /** A copy that later events leave alone. */
   holdings(id: string): Holdings;
-  memoryUsed(id: string): number;
   /** Bytes of RDD blocks, in memory and on disk. */
   readonly cachedBytes: number;
 }
@@ -55,13 +60,14 @@ type Step = Milestone | Work | (BlockChange & { readonly type: "block" });
 
 /** Follows the blocks through a log. It only moves forward. */
 export class PlacementPass {
-  readonly history = new StorageHistory();
+  readonly chronicler = new Chronicler(LEAST_BROADCAST_BYTES);
   peak = { bytes: 0, seq: 0, timeMs: 0 };
   private now: Instant = { seq: 0, timeMs: 0 };
   private readonly placement: ObservedPlacement | InferredPlacement;
   private readonly executors = new Map<string, ExecutorSummary>();
   /** By executor, the last tasks to have ended: one for each core. */
   private readonly latestTasks = new Map<ExecutorSummary, Work[]>();
+  private readonly evictions: Eviction[] = [];
   private readonly steps: Iterator<Step>;
   private next: IteratorResult<Step>;
 
@@ -69,7 +75,13 @@ export class PlacementPass {
     const { status, milestones, tasks, reads, estimates, settings } = input;
     const isInferred = !status.blocks.hasUpdates && reads.cached.size > 0;
     this.placement = isInferred
-      ? new InferredPlacement(settings, status.environment.manager === "local", estimates, reads.book.straightToDisk)
+      ? new InferredPlacement(
+          settings,
+          status.environment.manager === "local",
+          estimates,
+          reads.book.straightToDisk,
+          this.chronicler,
+        )
       : new ObservedPlacement(readConf(settings).storageDecommission === true);
     this.steps = interleave<Step, Step>(milestones, isInferred ? tasks.works : status.blocks.updates())[
       Symbol.iterator
@@ -80,7 +92,7 @@ export class PlacementPass {
   /** Goes on to just after an event. */
   blocksAfter(seq: number): Blocks {
     for (; !this.next.done && this.next.value.seq <= seq; this.next = this.steps.next()) this.take(this.next.value);
-    const { placement, history } = this;
+    const { placement, evictions } = this;
     const present = [...this.executors.values()].filter(
       (executor) => executor.id === DRIVER || !isGoneBy(seq, executor),
     );
@@ -90,23 +102,23 @@ export class PlacementPass {
     return {
       executors: present.map((executor) => ({ ...planOf(executor), ...placement.holdings(executor.id) })),
       cachedBytes: placement.cachedBytes,
-      evictions: history.latestEvictions,
-      evictionCount: history.evictionCount,
+      evictions: evictions.slice(-KEPT_EVICTIONS),
+      evictionCount: evictions.length,
     };
   }
 
-  /** Goes on to the end, after which `peak` and `history` are those of the whole log. */
+  /** Goes on to the end, after which `peak` and the chronicle are those of the whole log. */
   finish(): void {
     const { latest } = this.input.status.state;
     for (; !this.next.done; this.next = this.steps.next()) this.take(this.next.value);
     this.now = latest;
     this.watchPeak(latest.seq);
-    this.sample();
   }
 
   private take(step: Step): void {
-    const { placement, input } = this;
+    const { placement, input, chronicler } = this;
     this.now = { seq: step.seq, timeMs: Math.max(this.now.timeMs, step.timeMs) };
+    chronicler.now = this.now.timeMs;
     switch (step.type) {
       case "block":
         if (placement instanceof ObservedPlacement) this.blockUpdated(placement, step);
@@ -121,24 +133,27 @@ export class PlacementPass {
       // Adding up emulated stores takes a while, so the peak is sought at the ends of stages and the eves of removals.
       case "stage-completed":
         this.watchPeak(step.seq);
-        this.sample();
         break;
       case "unpersist":
         this.watchPeak(step.seq - 1);
+        chronicler.unpersisted(step.rddId);
         placement.unpersist(step.rddId);
         break;
       case "executor-removed":
         this.watchPeak(step.seq - 1);
         placement.remove(step.executor.id, leftGracefully(step.executor));
-        this.sample();
+        chronicler.left(step.executor.id, step.executor.removeReason);
         break;
       case "executor-added":
         this.executors.set(step.executor.id, step.executor);
         placement.add(step.executor, this.now.timeMs);
-        this.sample();
+        chronicler.joined(step.executor);
         break;
       case "job-started":
+        chronicler.jobStarted(step.plan.jobId);
+        break;
       case "job-ended":
+        chronicler.jobEnded(step.jobId, input.status.jobs.byId.get(step.jobId)?.summary.status === "FAILED");
         break;
     }
   }
@@ -157,19 +172,17 @@ export class PlacementPass {
   private blockUpdated(placement: ObservedPlacement, change: BlockChange): void {
     if (isShuffle(change.block)) return;
     const eviction = placement.evictionIn(change);
-    if (eviction) this.history.evicted(eviction);
+    if (eviction) {
+      this.evictions.push(eviction);
+      this.chronicler.evicted(eviction.executor);
+    }
+    this.chronicler.updated(change);
     placement.update(change);
     this.watchPeak(change.seq);
-    if (this.history.isSampleDue(this.now.timeMs)) this.sample();
   }
 
   private watchPeak(seq: number): void {
     const bytes = this.placement.cachedBytes;
     if (bytes > this.peak.bytes) this.peak = { bytes, seq, timeMs: this.now.timeMs };
-  }
-
-  private sample(): void {
-    const running = [...this.executors.values()].filter((executor) => !isGoneBy(this.now.seq, executor));
-    this.history.sample(this.now.timeMs, new Map(running.map(({ id }) => [id, this.placement.memoryUsed(id)])));
   }
 }

@@ -9,11 +9,8 @@ import type { StageData } from "../../status/stage-table.ts";
 import { groupBy } from "../../support/maps.ts";
 import { planOf } from "../workload.ts";
 import type { Inferred } from "./infer.ts";
-import { interleave, leftGracefully } from "./milestones.ts";
+import { interleave, leftGracefully, wasReleased } from "./milestones.ts";
 import { type TaskEnding, taskEndings, type Work } from "./tasks.ts";
-
-/** Why an executor went when the driver let it go, in the scheduler's words and in YARN's. */
-const RELEASED = /killed by driver|explicit termination request/i;
 
 export function workloadOf(inferred: Inferred): WorkloadStep[] {
   const { status, milestones, lineage } = inferred;
@@ -113,9 +110,9 @@ class StepWriter {
 
   executorRemoved(executor: ExecutorSummary): void {
     const { latest, steps } = this;
-    const { id, removeReason } = executor;
+    const { id } = executor;
     const when = { afterTasks: latest?.endedTasks ?? null, atMs: executor.removed?.timeMs ?? null };
-    if (!RELEASED.test(removeReason ?? "") || leftGracefully(executor))
+    if (!wasReleased(executor) || leftGracefully(executor))
       return void steps.push({ step: "lose", id, ...when, graceful: leftGracefully(executor) });
     const release: FleetStep = { step: "release", id, ...when, withBlocks: this.cachers.has(executor) };
     // One that had not worked for the job goes before it, or a replay would give it work.

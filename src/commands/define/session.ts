@@ -79,8 +79,8 @@ export interface Session {
   script(folder: string): { lines: string[]; commands: number };
   /** The messages of a script on an empty cluster, or of the last command. */
   messagesOf(script: readonly Call[] | undefined): TraceEntry[];
-  /** Builds the cluster again from nothing, and shows it to `observe` up to `times` on the way. */
-  retrace(times: number, observe: (cluster: Cluster, commands: number) => void): void;
+  /** Builds the cluster again from nothing, and shows it to `observe` after each command. */
+  retrace(observe: (cluster: Cluster, line: string) => void): void;
   /** Tells the user something that is not part of the result. */
   note(text: string): void;
 }

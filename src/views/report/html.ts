@@ -1,4 +1,4 @@
-import { printable } from "../../support/text.ts";
+import { count, printable } from "../../support/text.ts";
 import { type Cell, cellText, isHint, type Output, type Table } from "../output.ts";
 
 /** Markup that we wrote. Anything else that goes into a template is escaped. */
@@ -17,23 +17,36 @@ function render(part: Part): string {
 export const html = (strings: TemplateStringsArray, ...parts: Part[]): Html =>
   new Html(strings.reduce((markup, text, index) => markup + render(parts[index - 1] ?? "") + text));
 
-const MOST_ROWS = 50;
+export const NOTHING = html``;
 
-export const paragraphs = (lines: readonly string[]): Html[] => lines.map((line) => html`<p>${line}</p>`);
+export const section = (id: string, title: Html | string, body: Html): Html =>
+  html`<section id="${id}"><h2>${title}</h2>${body}</section>`;
+
+export const paragraphs = (lines: readonly string[], kind = ""): Html[] =>
+  lines.map((line) => html`<p class="${kind}">${line}</p>`);
+
+/** Data for the page's script. With no `<` in it, nothing in a name can end the element. */
+export function jsonScript(id: string, data: object): Html {
+  const json = JSON.stringify(data, (_, value: unknown) => (typeof value === "string" ? printable(value) : value));
+  return html`<script type="application/json" id="${id}">${new Html(json.replaceAll("<", "\\u003c"))}</script>`;
+}
+
+const MOST_ROWS = 12;
 
 /** A page has no prompt, so it leaves hints out. */
 export function htmlOutput(output: Output): Html {
   if (typeof output === "string") return html`<p>${output}</p>`;
-  return isHint(output) ? html`` : htmlTable(output);
+  return isHint(output) ? NOTHING : htmlTable(output);
 }
 
 export function htmlTable({ columns, rows }: Table): Html {
-  if (rows.length === 0) return html``;
+  if (rows.length === 0) return NOTHING;
   const cells = (tag: "th" | "td", values: readonly Cell[]): Html[] =>
     columns.flatMap(({ right, wide }, index) =>
       wide ? [] : html`<${tag}${right ? html` class="n"` : ""}>${cellText(values[index] ?? null)}</${tag}>`,
     );
-  const more = rows.length > MOST_ROWS ? html`<p class="note">… and ${rows.length - MOST_ROWS} more rows.</p>` : "";
+  const more =
+    rows.length > MOST_ROWS ? html`<p class="note">… and ${count(rows.length - MOST_ROWS, "more row")}.</p>` : "";
   return html`<div class="scroll"><table><tr>${cells(
     "th",
     columns.map(({ header }) => header),

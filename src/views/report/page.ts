@@ -1,129 +1,98 @@
-import { sortedBy } from "../../analysis/order.ts";
-import type { Holding } from "../../analysis/storage.ts";
-import { DRIVER } from "../../protocol/block-manager-id.ts";
-import { count } from "../../support/text.ts";
-import { formatDuration } from "../../support/units.ts";
+// The report: one page that needs nothing else.
+
+import type { Report } from "../../analysis/report/report.ts";
+import type { Lane } from "../../analysis/report/timeline.ts";
+import type { RddGraph } from "../../cluster/scheduler/rdd-graph.ts";
 import { describeApp, recomputationTable } from "../imported.ts";
 import { showSurvey } from "../losses.ts";
-import { describeCaveat, hintAtAdvice } from "../notes.ts";
-import { left, millis, type Output, onlyIf, sizeText, table } from "../output.ts";
-import { describeFit, describeObstacle } from "../sizing.ts";
-import { executorsTable, rddsTable } from "../storage.ts";
+import { type ColumnOf, left, millis, type Output, onlyIf, right, shortened, table } from "../output.ts";
+import { roughTime } from "../replay.ts";
+import { rddsTable } from "../storage.ts";
 import { describeEvent } from "../story.ts";
-import { countAxis, sizeAxis, timeAxis } from "./axis.ts";
-import { lineChart, MOST_LINES } from "./chart.ts";
-import type { ReportData } from "./data.ts";
-import { Html, html, htmlOutput, htmlTable, paragraphs } from "./html.ts";
+import { memorySection, scalingSection } from "./curves.ts";
+import { Html, html, htmlOutput, NOTHING, section } from "./html.ts";
+import { notesSection } from "./notes.ts";
+import { timelineSection } from "./timeline.ts";
+import { verdictSection } from "./verdict.ts";
 
-const STYLE = new Html(`
-:root { color-scheme: light dark; --rule: #8884; --faint: #777; }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
-h1 { font-size: 1.6rem; margin-bottom: 0; } h2 { font-size: 1.2rem; margin-top: 2.5rem; border-bottom: 1px solid var(--rule); } h3 { font-size: 1rem; }
-.scroll { overflow-x: auto; margin: 1rem 0; } table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
-th, td { padding: .25rem .7rem; text-align: left; border-bottom: 1px solid var(--rule); } .n { text-align: right; white-space: nowrap; }
-.note { color: var(--faint); } .legend span { margin-right: 1rem; white-space: nowrap; }
-svg text { font-size: 12px; fill: currentColor; } .grid { stroke: var(--rule); } .mark { stroke: currentColor; stroke-dasharray: 2 3; } .line { fill: none; stroke-linecap: round; }
-`);
+/** Each has the hash by which the page's policy admits it. */
+export type Assets = Record<"script" | "style", { readonly text: string; readonly hash: string }>;
 
-/** One page that needs nothing else, and whose policy lets nothing in it run or load. `signature` marks it as ours. */
-export function reportPage(data: ReportData, signature: string): string {
-  const { origin } = data;
-  const title = origin?.name || data.app;
-  const about = origin ? describeApp(origin.app, origin.sparkVersion) : "An emulated cluster";
-  const notes = origin?.caveats.map(describeCaveat) ?? [];
+/** Its policy lets nothing load, and nothing run but its own script. `signature` marks it as ours. */
+export function reportPage(report: Report, graph: RddGraph, { script, style }: Assets, signature: string): string {
+  const title = report.advice.name || report.advice.app;
+  const policy = `default-src 'none'; script-src '${script.hash}'; style-src '${style.hash}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'`;
   return html`<!doctype html>
 <!-- ${signature} report. -->
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${title}: storage report</title><style>${STYLE}</style></head><body>
-<h1>${title}</h1><p class="note">${about}, at ${formatDuration(data.nowMs)}, with ${count(data.runningExecutors, "executor")}.</p>
-${paragraphs([...notes, ...hintAtAdvice(data.advice).map(({ hint }) => hint)])}
-<h2>Storage per executor over time</h2>${storageOverTime(data)}${htmlTable(executorsTable(data.executors))}
-<h2>Blocks by RDD and executor</h2>${blocksByRdd(data)}
-<h2>Losses and evictions</h2>${lossesAndEvictions(data)}
-<h3>If a host were lost now</h3>${hostLosses(data).map(htmlOutput)}
-<h2>How much memory the cache needs</h2>${fitCurve(data)}
-</body></html>
+<meta http-equiv="Content-Security-Policy" content="${new Html(policy)}">
+<title>${title}: blockctl report</title><style>${new Html(style.text)}</style></head><body>
+<header><h1>${title}</h1><p class="note">${describeSource(report)}</p></header><main>
+${verdictSection(report)}
+${timelineSection(report, graph)}
+${scalingSection(report)}
+${memorySection(report)}
+${tablesSection("troubles", "Losses and recomputation", troubles(report))}
+${tablesSection("holdings", report.origin?.finished && !isCutShort(report) ? "At the end" : "As it stands", holdings(report))}
+${notesSection(report)}
+</main><script>${new Html(script.text)}</script></body></html>
 `.markup;
 }
 
-function storageOverTime({ usage, origin, nowMs }: ReportData): Html {
-  const { executors, caveats } = usage;
-  if (executors.length === 0) return html`<p>There is no history to draw.</p>`;
-  const shown = sortedBy(executors.slice(0, MOST_LINES), ({ executor }) => executor);
-  const chart = lineChart({
-    title: "Storage memory in use",
-    lines: shown.map(({ executor, points }) => ({
-      name: executor === DRIVER ? executor : `executor ${executor}`,
-      points,
-    })),
-    across: origin ? timeAxis("Time since the application started") : countAxis("Commands run"),
-    up: sizeAxis("Storage memory in use"),
-    mark: origin && nowMs < origin.durationMs ? { at: nowMs, name: "this report" } : undefined,
-    steps: true,
-  });
-  const cut = onlyIf(executors.length > shown.length, `The ${shown.length} fullest of ${executors.length} executors.`);
-  return html`${chart}${paragraphs([...cut, ...caveats.map(describeCaveat)])}`;
+/** An import stops just before its log's last few events. */
+const isCutShort = ({ origin, advice }: Report): boolean =>
+  origin !== null &&
+  roughTime(advice.time.totalMs) !== roughTime(origin.durationMs) &&
+  advice.time.totalMs < origin.durationMs;
+
+function describeSource(report: Report): string {
+  const { origin, advice } = report;
+  if (origin === null) return "A scripted application, on an emulated cluster";
+  const app = describeApp(origin.app, origin.sparkVersion);
+  if (origin.source === "rest") return `${app}, from its driver's REST API`;
+  const moment = `. Its figures and tables are as of ${roughTime(advice.time.totalMs)}, of ${roughTime(origin.durationMs)}.`;
+  return `${app}, from its event log${isCutShort(report) ? moment : ""}`;
 }
 
-function blocksByRdd({ blockMap, rdds }: ReportData): Html {
-  const { executors, rows, rddCount, executorCount } = blockMap;
-  if (rddCount === 0) return html`<p>No RDD is cached.</p>`;
-  const most = Math.max(1, ...rows.flatMap(({ cells }) => cells.map((holding) => holding?.bytes ?? 0)));
-  const cell = (holding: Holding | null): Html => {
-    if (holding === null) return html`<td></td>`;
-    const shade = 0.08 + (0.45 * (holding.bytes ?? 0)) / most;
-    return html`<td class="n" style="background: rgb(0 114 178 / ${shade.toFixed(2)})">${sizeText(holding.bytes)}<br><small>${count(holding.blocks, "block")}</small></td>`;
-  };
-  const cut = onlyIf(
-    rows.length < rddCount || executors.length < executorCount,
-    `The first ${rows.length} of ${rddCount} RDDs, on the first ${executors.length} of ${executorCount} executors.`,
+type Titled = readonly [title: string, ...outputs: Output[]];
+
+function tablesSection(id: string, title: string, parts: readonly Titled[]): Html {
+  if (parts.length === 0) return NOTHING;
+  return section(
+    id,
+    title,
+    html`${parts.map(([name, ...outputs]) => html`<h3>${name}</h3>${outputs.map(htmlOutput)}`)}`,
   );
-  return html`<div class="scroll"><table><tr><th>RDD \\ Executor</th>${executors.map((executor) => html`<th class="n">${executor}</th>`)}</tr>
-${rows.map(({ label, cells }) => html`<tr><th>${label}</th>${cells.map(cell)}</tr>`)}</table></div>
-${paragraphs(cut)}${htmlTable(rddsTable(rdds))}`;
 }
 
-function lossesAndEvictions({ past, origin }: ReportData): Html {
-  const departed = table(past.departed, [
+function troubles({ timeline, origin, shortages }: Report): Titled[] {
+  const { lanes, commands } = timeline;
+  const gone = lanes.filter(({ ending, blocksAtEnd }) => ending !== null && (ending !== "released" || blocksAtEnd > 0));
+  const departures = table(gone, [
     left("Executor", (it) => it.executor),
-    millis("At", (it) => it.time),
-    left("What Happened", (it) => it.why),
+    commands ? right("Command", (it) => Math.ceil(it.to ?? 0)) : millis("At", (it) => it.to),
+    ...onlyIf<ColumnOf<Lane>>(
+      gone.some((it) => it.blocksAtEnd > 0),
+      right(origin?.isInferred ? "Blocks Held (Inferred)" : "Blocks Held", (it) => it.blocksAtEnd),
+    ),
+    left("Reason", (it) => shortened(it.reason ?? "not given", 200)),
   ]);
-  const evictions = table(past.evictions, [
+  const recomputation = origin?.recomputation ?? [];
+  const evictions = table(shortages, [
     millis("At", (it) => it.time),
     left("Executor", (it) => it.node),
-    left("What Happened, Latest First", describeEvent),
+    left("What Happened", describeEvent),
   ]);
-  const isQuiet = past.recorded && past.departed.length + past.evictions.length === 0;
-  const notes = [...onlyIf(isQuiet, "No loss or eviction is on record."), ...past.caveats.map(describeCaveat)];
-  const recomputation = origin?.recomputation ?? [];
-  return html`${[departed, evictions].map(htmlTable)}${paragraphs(notes)}
-${recomputation.length > 0 ? html`<h3>Computed more than once</h3>${htmlTable(recomputationTable(recomputation))}` : ""}`;
-}
-
-function hostLosses({ hosts }: ReportData): Output[] {
-  if (hosts.survey) return [...showSurvey(hosts.survey, "host"), ...hosts.caveats.map(describeCaveat)];
   return [
-    hosts.count === 0 ? "There is no host to lose." : `For each of the ${hosts.count} hosts, run: what-if --each host`,
+    ...onlyIf<Titled>(gone.length > 0, ["Executors that went", departures]),
+    ...onlyIf<Titled>(recomputation.length > 0, ["Computed more than once", recomputationTable(recomputation)]),
+    ...onlyIf<Titled>(shortages.length > 0, ["The latest blocks that found no room", evictions]),
   ];
 }
 
-function fitCurve({ fit }: ReportData): Html {
-  if ("kind" in fit) return html`<p>${describeObstacle(fit)}</p>`;
-  const verdict = paragraphs(describeFit(fit));
-  if (fit.curve.length < 2) return html`${verdict}`;
-  const line = (name: string, figure: "recomputedPartitions" | "spilledBlocks") => ({
-    name,
-    points: fit.curve.map((point) => [point.memory, point[figure]] as const),
-  });
-  const chart = lineChart({
-    title: "Recomputation and spills by unified memory",
-    lines: [line("Recomputed partitions", "recomputedPartitions"), line("Spilled blocks", "spilledBlocks")],
-    across: sizeAxis("Unified memory of each executor"),
-    up: countAxis("Partitions or blocks"),
-    mark: fit.guesswork ? undefined : { at: fit.memory, name: "fits" },
-    steps: false,
-  });
-  return html`${chart}${verdict}`;
+function holdings({ rdds, hostLosses }: Report): Titled[] {
+  return [
+    ...onlyIf<Titled>(rdds.length > 0, ["Cached RDDs", rddsTable(rdds)]),
+    ...(hostLosses ? [["If a host were lost", ...showSurvey(hostLosses, "host")] as const] : []),
+  ];
 }

@@ -152,13 +152,13 @@ function taskColumns(tasks: readonly OldTask[]): object {
 
 export function provenanceOf(old: OldImport): object {
   const { source, app, name, sparkVersion, durationMs, finished, ...rest } = old;
-  const { blockUpdatesLogged, blocks, heap, memoryRatio, hostsArePods, notes, ...findings } = rest;
+  const { blockUpdatesLogged, blocks, heap, memoryRatio, hostsArePods, notes, storage: _, ...findings } = rest;
   return {
     source,
     run: { app, name, sparkVersion, durationMs, finished },
     blockUpdatesLogged,
     caveats: notes.map((text) => ({ kind: "note", text })),
-    findings: source === "log" ? { ...findings, conditions: null } : null,
+    findings: source === "log" ? { ...findings, chronicle: null, conditions: null } : null,
     blocks,
     heap,
     memoryRatio,

@@ -1,0 +1,182 @@
+// Jobs, executors and storage on one axis, and the panel that the script fills with the blocks of a moment.
+
+import type { Report } from "../../analysis/report/report.ts";
+import { type Lane, type Timeline, totalsOver } from "../../analysis/report/timeline.ts";
+import type { RddGraph } from "../../cluster/scheduler/rdd-graph.ts";
+import { groupBy } from "../../support/maps.ts";
+import { sum } from "../../support/numbers.ts";
+import { count } from "../../support/text.ts";
+import { onlyIf, shortened } from "../output.ts";
+import { countAxis, sizeAxis, ticksOf, timeAxis } from "./axis.ts";
+import { type Html, html, jsonScript, NOTHING, section } from "./html.ts";
+import { area, box, gridLines, key, label, mark, plot, point, shape, sideLabel, steps } from "./plot.ts";
+import type { SceneGroup } from "./scene.ts";
+import { groupsOf, OTHER_COLOUR, sceneOf } from "./scene-of.ts";
+
+const [JOB_ROW, MOST_JOB_ROWS] = [20, 5];
+const [LANE, MOST_LANES_HEIGHT, LEAST_NAMED_LANE] = [18, 200, 12];
+const STORAGE_HEIGHT = 150;
+/** A job's bar has room for its number, on a phone too, from this share of the width. */
+const LEAST_NAMED_JOB = 0.06;
+const SHADES = 4;
+
+const CROSS = html`<path class="cross halo" d="M-4 -4l8 8M4 -4l-8 8"/><path class="cross" d="M-4 -4l8 8M4 -4l-8 8"/>`;
+
+export function timelineSection(report: Report, graph: RddGraph): Html {
+  const { timeline, origin } = report;
+  const { lanes, jobs, holdings, end } = timeline;
+  if (lanes.length + jobs.length === 0) return NOTHING;
+  const groups = groupsOf(timeline, graph);
+  const isInferred = origin?.isInferred === true && holdings.length > 0;
+  const finder = html`<input id="find" type="search" placeholder="Executor, host or block" aria-label="Find an executor, a host or a block">`;
+  const panel = html`<div class="held" id="held" hidden><div class="held-head"><h3>What each executor held${isInferred ? INFERRED : ""}</h3>${finder}</div><div id="holders"></div><button id="more" type="button"></button></div>`;
+  const body = html`${end > 0 ? tracks(timeline, groups, isInferred) : ""}${holdings.length > 0 ? panel : ""}${jsonScript("scene", sceneOf(report, groups))}`;
+  if (end > 0) return section("timeline", "Timeline", body);
+  return holdings.length > 0 ? section("timeline", "Blocks", body) : NOTHING;
+}
+
+const INFERRED = html` <span class="badge">inferred from tasks</span>`;
+
+function tracks(timeline: Timeline, groups: readonly SceneGroup[], isInferred: boolean): Html {
+  const { end, commands, moments } = timeline;
+  const axis = commands ? countAxis : timeAxis;
+  const ticks = ticksOf(axis, end).filter((tick) => tick <= end);
+  const labels = ticks.map((tick) => label("middle", tick / end, 15, axis.label(tick)));
+  const marks = ticks.map((tick) => `M${point(tick / end, 0)}v4`);
+  return html`<div class="tracks" id="tracks">${jobsTrack(timeline)}${executorsTrack(timeline, isInferred)}${storageTrack(timeline, groups, isInferred)}
+${plot(commands ? "Commands run" : "Time since the start", 20, [shape("rule", marks)], [...labels, sideLabel(11, commands ? "Step" : "")])}<div id="cursor" hidden></div></div>
+<div id="controls" hidden><input id="moment" type="range" min="0" max="${moments.length - 1}" aria-label="Moment">
+<div class="readout"><button id="earlier" type="button" aria-label="Earlier change">‹</button><button id="later" type="button" aria-label="Later change">›</button><div><b id="when"></b> <span id="totals"></span><p id="doing"></p></div></div></div>`;
+}
+
+const track = (title: Html | string, keys: readonly Html[], chart: Html): Html =>
+  html`<div class="track-head"><h3>${title}</h3>${keys}</div>${chart}`;
+
+function jobsTrack({ jobs, end }: Timeline): Html {
+  if (jobs.length === 0) return NOTHING;
+  const rowEnds: number[] = [];
+  const bars = jobs.map(({ job, from, to, failed }, index) => {
+    const free = rowEnds.findIndex((rowEnd) => rowEnd <= from);
+    const row = free >= 0 ? free : Math.min(rowEnds.length, MOST_JOB_ROWS - 1);
+    rowEnds[row] = Math.max(rowEnds[row] ?? 0, to ?? end);
+    // Neighbours differ in shade, since there may be no gap between them.
+    const kind = failed ? "failed" : index % 2 === 0 ? "job" : "job odd";
+    return { job, kind, from: from / end, to: (to ?? end) / end, y: row * JOB_ROW };
+  });
+  const shapes = Array.from(
+    groupBy(bars, ({ kind }) => kind),
+    ([kind, its]) =>
+      shape(
+        kind,
+        its.map(({ from, to, y }) => box(from, to, y, JOB_ROW - 2)),
+      ),
+  );
+  const numbers = bars
+    .filter(({ from, to }) => to - from >= LEAST_NAMED_JOB)
+    .map(({ job, from, to, y }) => label("middle on-bar", (from + to) / 2, y + 13, String(job)));
+  const failed = jobs.filter((job) => job.failed).length;
+  const chart = plot(count(jobs.length, "job"), rowEnds.length * JOB_ROW, shapes, numbers);
+  return track("Jobs", onlyIf(failed > 0, key("failed", `${failed} failed`)), chart);
+}
+
+/** An idle executor that the driver let go is no loss, unless blocks went with it. */
+const isLoss = ({ ending, blocksAtEnd }: Lane): boolean => ending === "lost" || blocksAtEnd > 0;
+
+function executorsTrack(timeline: Timeline, isInferred: boolean): Html {
+  const { lanes, end, evictions, moments, totals } = timeline;
+  if (lanes.length === 0) return NOTHING;
+  const pitch = Math.min(LANE, MOST_LANES_HEIGHT / lanes.length);
+  const thickness = pitch > 4 ? pitch - 2 : pitch;
+  const lives = lanes.map(({ from, to }, lane) => box(from / end, (to ?? end) / end, lane * pitch, thickness));
+  const evicted = evictions.map(
+    ({ moment, lane }) =>
+      `M${point((moments[moment] ?? end) / end, Math.floor(lane * pitch))}v${Math.max(2, Math.round(thickness))}`,
+  );
+  const losses = lanes.flatMap((lane, index) =>
+    isLoss(lane) ? { x: (lane.to ?? end) / end, y: index * pitch + thickness / 2 } : [],
+  );
+  // Crosses that would lie on one another are drawn once.
+  const crosses = new Map(losses.map(({ x, y }) => [`${Math.round(x * 100)} ${Math.round(y / 8)}`, mark(x, y, CROSS)]));
+  const every = Math.ceil(LEAST_NAMED_LANE / pitch) * (pitch < LEAST_NAMED_LANE ? 2 : 1);
+  const names = lanes.flatMap(({ executor }, lane) =>
+    lane % every === 0 ? sideLabel(lane * pitch + thickness / 2, shortened(executor, 7)) : [],
+  );
+  const evictionCount = sum(evictions.map((each) => each.count));
+  const keys = [
+    ...onlyIf(totals.memory.some(Boolean), key("fullness", "empty to full")),
+    ...onlyIf(evictionCount > 0, key("eviction", count(evictionCount, isInferred ? "inferred eviction" : "eviction"))),
+    ...onlyIf(losses.length > 0, key("loss", count(losses.length, "loss", "losses"))),
+  ];
+  const shapes = [
+    shape("life", lives),
+    ...fullness(timeline, pitch, thickness),
+    shape("eviction", [...new Set(evicted)]),
+  ];
+  const height = Math.ceil(lanes.length * pitch);
+  return track(
+    "Executors",
+    keys,
+    plot(count(lanes.length, "executor"), height, shapes, [...names, ...crosses.values()]),
+  );
+}
+
+/** Each lane is shaded by the share of its memory that blocks take. */
+function fullness({ lanes, holdings, moments, end }: Timeline, pitch: number, thickness: number): Html[] {
+  const boxes = Array.from({ length: SHADES }, (): string[] => []);
+  const x = (moment: number): number => (moments[moment] ?? end) / end;
+  const inMemory = holdings.filter(({ onDisk }) => !onDisk);
+  for (const [lane, its] of groupBy(inMemory, (holding) => holding.lane)) {
+    const capacity = lanes[lane]?.capacity || 1;
+    const shades = totalsOver(moments.length, its, ({ bytes }) => bytes).map((used) =>
+      Math.min(SHADES, Math.ceil((SHADES * used) / capacity)),
+    );
+    let since = 0;
+    for (const [moment, shade] of shades.entries()) {
+      if (shade === shades[moment + 1]) continue;
+      boxes[shade - 1]?.push(box(x(since), x(moment + 1), lane * pitch, thickness));
+      since = moment + 1;
+    }
+  }
+  return boxes.map((parts, shade) => shape(`full${shade + 1}`, parts));
+}
+
+function storageTrack(timeline: Timeline, groups: readonly SceneGroup[], isInferred: boolean): Html {
+  const { totals, holdings, moments, end } = timeline;
+  const [hasMemory, hasDisk] = [totals.memory.some(Boolean), totals.disk.some(Boolean)];
+  if (!hasMemory && !hasDisk) return NOTHING;
+  const most = 1.05 * Math.max(...totals.capacity, ...totals.memory, ...totals.disk);
+  const y = (bytes: number): number => STORAGE_HEIGHT * (1 - bytes / most);
+  const xs = moments.map((position) => position / end);
+  const colourOf = new Map(groups.map(({ rdd, colour }) => [rdd, colour]));
+  const layers = groupBy(
+    holdings.filter(({ onDisk }) => !onDisk),
+    ({ rdd }) => colourOf.get(rdd) ?? OTHER_COLOUR,
+  );
+  // Each layer is drawn from the floor, behind those that it stands on.
+  let tops = moments.map(() => 0);
+  const areas = Array.from(layers, ([colour, its]) => {
+    tops = totalsOver(moments.length, its, ({ bytes }) => bytes).map((bytes, moment) => bytes + (tops[moment] ?? 0));
+    return shape(`layer ${colour}`, [area(xs, tops.map(y), STORAGE_HEIGHT)]);
+  }).reverse();
+  const ticks = ticksOf(sizeAxis, most)
+    .filter((tick) => tick <= most)
+    .map((tick) => ({ at: y(tick), label: sizeAxis.label(tick) }));
+  const lines = [
+    shape("capacity", [steps(xs, totals.capacity.map(y))]),
+    ...onlyIf(hasDisk, shape("disk", [steps(xs, totals.disk.map(y))])),
+  ];
+  const nameOf = (colour: string): string =>
+    colour === OTHER_COLOUR ? "other blocks" : (groups.find((group) => group.colour === colour)?.name ?? "");
+  const keys = [
+    key("capacity", "unified memory"),
+    ...Array.from(layers.keys(), (colour) => key(colour, nameOf(colour))),
+    ...onlyIf(hasDisk, key("disk", "on disk")),
+  ];
+  const chart = plot(
+    "Blocks in memory and on disk, against the executors' unified memory",
+    STORAGE_HEIGHT,
+    [gridLines(ticks), ...areas, ...lines],
+    ticks.map((tick) => sideLabel(tick.at, tick.label)),
+  );
+  return track(html`Storage${isInferred ? INFERRED : ""}`, keys, chart);
+}

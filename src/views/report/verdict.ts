@@ -1,0 +1,91 @@
+// How the run went, and what to change.
+
+import type { Advice } from "../../analysis/advice/advise.ts";
+import type { Finding } from "../../analysis/advice/finding.ts";
+import type { Report } from "../../analysis/report/report.ts";
+import { count } from "../../support/text.ts";
+import { describeChange, describeEvidence, describeSaving, placeOf } from "../findings.ts";
+import { describeFailedJobs } from "../jobs.ts";
+import { onlyIf, shortened, sizeText } from "../output.ts";
+import { roughFigure, roughTime } from "../replay.ts";
+import { type Html, html, NOTHING, paragraphs } from "./html.ts";
+import { box, key, plot, shape } from "./plot.ts";
+
+export function verdictSection(report: Report): Html {
+  const { findings } = report.advice;
+  const { tone, text } = verdictOf(report);
+  const failures = describeFailedJobs(report.jobs).map((line) => shortened(line, 400));
+  const list = findings?.length ? html`<ol class="findings">${findings.map(findingItem)}</ol>` : "";
+  return html`<section id="verdict"><p class="verdict ${tone}">${text}</p>${paragraphs(failures, "failure")}${list}${figures(report)}${timeSpent(report)}</section>`;
+}
+
+function verdictOf(report: Report): { tone: "bad" | "fair" | "good" | "plain"; text: string } {
+  const { advice, jobs } = report;
+  const failed = jobs.filter(({ status }) => status === "FAILED").length;
+  const changes = describeChanges(advice);
+  if (failed > 0) return { tone: "bad", text: `${failed} of ${count(jobs.length, "job")} failed. ${changes ?? ""}` };
+  if (changes) return { tone: "fair", text: changes };
+  if (advice.findings === null) return { tone: "plain", text: describeContents(report) };
+  const isWhole = advice.sawAllActions && advice.untried === 0 && report.origin?.finished !== false;
+  return isWhole
+    ? { tone: "good", text: "Nothing to change in its caching or executors." }
+    : { tone: "plain", text: "Nothing to change, in the part that could be looked at." };
+}
+
+function describeChanges({ findings }: Advice): string | undefined {
+  const [first, ...rest] = findings ?? [];
+  if (first === undefined) return undefined;
+  const saving = describeSaving(first).replace("≤ ", "up to ");
+  const changes = `${count(rest.length + 1, "change")} would help.`;
+  return saving === "unknown" ? changes : `${changes} ${rest.length > 0 ? "The first" : "It"} saves ${saving}.`;
+}
+
+/** Where there is no run to judge. */
+function describeContents({ timeline, rdds }: Report): string {
+  const running = timeline.lanes.filter(({ to }) => to === null).length;
+  if (running + rdds.length === 0) return "No executor is running, and nothing is cached.";
+  const partitions = rdds.reduce((total, { cachedPartitions }) => total + cachedPartitions, 0);
+  const cached =
+    partitions > 0 ? `${count(partitions, "cached partition")} of ${count(rdds.length, "RDD")}` : "no cached partition";
+  return `${count(running, "executor")} ${running === 1 ? "holds" : "hold"} ${cached}.`;
+}
+
+function findingItem(finding: Finding): Html {
+  const change = describeChange(finding);
+  const [saving, evidence] = [describeSaving(finding), describeEvidence(finding)];
+  return html`<li><div><b>${change.charAt(0).toUpperCase()}${change.slice(1)}</b><p class="where">${placeOf(finding)}</p>${evidence ? html`<p>${shortened(evidence, 400)}</p>` : ""}</div>
+<span class="saving">${saving === "unknown" ? html`<small>saving unknown</small>` : html`<small>saves</small> ${saving}`}</span></li>`;
+}
+
+function figures({ advice, jobs, timeline, origin }: Report): Html {
+  if (jobs.length === 0) return NOTHING;
+  const { time, executors, coreHours, busy } = advice;
+  const { totals, peak, holdings } = timeline;
+  const isSized = holdings.every((it) => it.isSized || it.first > peak || it.after <= peak);
+  const held = isSized ? (totals.memory[peak] ?? 0) + (totals.disk[peak] ?? 0) : null;
+  const isTimed = time.totalMs > 0;
+  const all = [
+    ...onlyIf(isTimed, ["Run time", roughTime(time.totalMs)]),
+    ["Jobs", String(jobs.length)],
+    ["Most executors", String(executors)],
+    ...onlyIf(isTimed, ["Core-hours", roughFigure(coreHours)]),
+    ...onlyIf(busy !== null, ["Cores busy", `${Math.round(100 * (busy ?? 0))}%`]),
+    ...onlyIf(holdings.length > 0 && held !== null, [
+      `Peak storage${origin?.isInferred ? ", inferred" : ""}`,
+      sizeText(held),
+    ]),
+  ];
+  return html`<dl class="tiles">${all.map(([name = "", value = ""]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
+}
+
+function timeSpent({ advice: { time }, jobs }: Report): Html {
+  if (jobs.length === 0 || time.totalMs === 0) return NOTHING;
+  const parts = [
+    { kind: "job", name: "in jobs", ms: time.jobsMs },
+    { kind: "waiting", name: "waiting for executors", ms: time.waitingForExecutorsMs },
+    { kind: "life", name: "in the driver alone", ms: time.driverMs },
+  ].filter(({ ms }) => ms > 0);
+  let reached = 0;
+  const bars = parts.map(({ kind, ms }) => shape(kind, [box(reached, (reached += ms / time.totalMs), 0, 8)]));
+  return html`<div class="spent">${plot("Where the time went", 8, bars, [])}<div class="track-head">${parts.map(({ kind, name, ms }) => key(kind, `${roughTime(ms)} ${name}`))}</div></div>`;
+}
