@@ -3,21 +3,37 @@
 
 import type { Application, Cluster } from "../../cluster/cluster.ts";
 import { isDeparture } from "../../cluster/workload.ts";
+import { sum } from "../../support/numbers.ts";
 import type { Trials } from "../advice/trials.ts";
 import { type CurvePoint, inWholeKiB } from "../fit.ts";
 import { suffers } from "../log-check.ts";
 import { type Case, caseOf, type Price } from "../replay/case.ts";
-import type { Measured } from "../replay/replayer.ts";
+import { type Measured, Replayer } from "../replay/replayer.ts";
 import type { Variant } from "../replay/variant.ts";
 import { type Fit, findFit, isGuesswork, obstacleToReplay } from "../sizing.ts";
 
-/** A search for the least memory is some thirty trials. */
-const MOST_TASKS_FOR_DETAIL = 2000;
+/** A replay takes about as long for one task as for this many fetches of shuffle blocks. */
+const FETCHES_PER_TASK = 8;
 
-const [MANY_FACTORS, FEW_FACTORS] = [
-  [1 / 8, 1 / 4, 1 / 2, 2, 4],
-  [1 / 2, 2],
-];
+/** In tasks. A search for the least memory is some thirty trials, each of several runs. */
+const MOST_WORK_FOR_DETAIL = 2000;
+
+/** Reading a log takes time for each task, so beyond these a replay costs more than the whole import did. */
+const [MOST_FETCHES, MOST_FETCHES_PER_TASK] = [1_000_000, 30];
+
+/** The multiples of the run's executors to try. */
+const FACTORS = { small: [1 / 8, 1 / 4, 1 / 2, 1, 2, 4], large: [1 / 2, 2], wide: [1 / 2] };
+
+/** Each task that reads a shuffle fetches from every executor. */
+function sizeOf({ driver }: Application, { before }: Trials): keyof typeof FACTORS {
+  const readers = driver.status.stages.attempts.filter(({ totals }) => totals.shuffleBytesRead);
+  const fetches = sum(readers.map(({ numTasks }) => numTasks)) * before.executors;
+  if (before.tasks + fetches / FETCHES_PER_TASK <= MOST_WORK_FOR_DETAIL) return "small";
+  return fetches > Math.max(MOST_FETCHES, MOST_FETCHES_PER_TASK * before.tasks) ? "wide" : "large";
+}
+
+const runOnce = ({ predictor }: Trials, variant: Variant): Measured =>
+  new Replayer(predictor.original).measure(variant, { once: true });
 
 export interface Scaling {
   readonly here: Case;
@@ -25,24 +41,23 @@ export interface Scaling {
   readonly cases: readonly Case[];
 }
 
-const isSmall = ({ before }: Trials): boolean => before.tasks <= MOST_TASKS_FOR_DETAIL;
-
 /** Null if the run has no times to scale. */
 export function scalingOf(app: Application, trials: Trials, price: Price | undefined): Scaling | null {
   const { predictor } = trials;
   const setting = { app, conf: app.conf, original: predictor.original, price };
-  const caseAt = (variant: Variant, measured = predictor.measure(variant)): Case =>
+  const size = sizeOf(app, trials);
+  const measure = (variant: Variant) => (size === "small" ? predictor.measure(variant) : runOnce(trials, variant));
+  const caseAt = (variant: Variant, measured = measure(variant)): Case =>
     caseOf(setting, { variant, heap: undefined, measured });
   const here = caseAt(trials.variant, trials.asItWas);
   if (!here.jobs?.some(({ startMs, endMs }) => endMs > startMs)) return null;
   const isFixed = !app.conf.dynamicAllocation;
-  const factors = isSmall(trials) ? [...MANY_FACTORS, 1] : FEW_FACTORS;
-  const counts = new Set(factors.map((factor) => Math.max(1, Math.round(here.executors * factor))));
+  const counts = new Set(FACTORS[size].map((factor) => Math.max(1, Math.round(here.executors * factor))));
   const cases = [...(isFixed ? counts.add(here.executors) : counts)]
     .sort((a, b) => a - b)
     .map((executors) => (isFixed && executors === here.executors ? here : caseAt(predictor.variant({ executors }))))
     .filter(({ durationMs }) => durationMs !== null);
-  return cases.length > 1 ? { here, cases } : null;
+  return cases.some(({ executors }) => executors !== here.executors) ? { here, cases } : null;
 }
 
 export interface MemoryCurve {
@@ -54,13 +69,17 @@ export interface MemoryCurve {
   readonly fit: Fit | null;
 }
 
-/** Null if nothing is cached, or the cache needs no memory. */
+/** Null if nothing is cached, the cache needs no memory, or there is too little to learn for the replays it takes. */
 export function memoryCurveOf(cluster: Cluster, app: Application, trials: Trials): MemoryCurve | null {
   const { original } = trials.predictor;
   const caches = original.steps.some((step) => step.step === "shape" && step.shape.level !== null);
   if (!caches || obstacleToReplay(app)) return null;
   const current = trials.variant.memory ?? original.fleet.typical?.onHeap ?? 0;
-  if (!isSmall(trials)) return isGuesswork(app) ? null : { current, points: pointsNear(current, trials), fit: null };
+  const size = sizeOf(app, trials);
+  if (size !== "small") {
+    const isWorthIt = !isGuesswork(app) && (size === "large" || suffers(trials.asItWas));
+    return isWorthIt ? { current, points: pointsNear(current, trials), fit: null } : null;
+  }
   const fit = findFit(cluster, app, {});
   if (fit.guesswork) return { current, points: [], fit };
   const enough = fit.curve.at(-1);
@@ -69,13 +88,14 @@ export function memoryCurveOf(cluster: Cluster, app: Application, trials: Trials
 }
 
 /** Upwards if the cache suffers, and otherwise down to where it would. As with fit, no executor is lost. */
-function pointsNear(current: number, { predictor, asItWas }: Trials): CurvePoint[] {
+function pointsNear(current: number, trials: Trials): CurvePoint[] {
+  const { predictor, asItWas } = trials;
   const pointOf = (memory: number, { recomputedPartitions, spilledBlocks }: Measured): CurvePoint => ({
     memory,
     recomputedPartitions,
     spilledBlocks,
   });
-  const at = (memory: number) => pointOf(memory, predictor.measure(predictor.variant({ memory, losses: false })));
+  const at = (memory: number) => pointOf(memory, runOnce(trials, predictor.variant({ memory, losses: false })));
   const here = predictor.original.steps.some(isDeparture) ? at(current) : pointOf(current, asItWas);
   if (suffers(here)) return [here, at(2 * current), at(4 * current)];
   const used = Math.min(current, asItWas.first.peakMemory);

@@ -5,6 +5,7 @@ import { type BlockId, isRdd, ownerOf, partitionOf } from "../../protocol/block-
 import { DRIVER } from "../../protocol/block-manager-id.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { latestIndexBy } from "../../support/numbers.ts";
+import { compareNatural } from "../../support/text.ts";
 import { leftGracefully, wasReleased } from "../inference/milestones.ts";
 import type { Past } from "./past.ts";
 
@@ -130,13 +131,15 @@ function fullestAt({ stays }: Chronicle): number | undefined {
   return fullest;
 }
 
-/** The driver is one of them only if it does an executor's work. */
+/** In order of id. The driver is one of them only if it does an executor's work. */
 function shownLives({ lives, stays, jobs }: Chronicle): [number, Life][] {
   const executors = [...lives.entries()].filter(([, { executor }]) => executor !== DRIVER);
   const driverWorks =
     (executors.length === 0 && jobs.length + stays.life.length > 0) ||
     stays.life.some((life, row) => lives[life]?.executor === DRIVER && isRdd(stays.block[row] as BlockId));
-  return driverWorks ? [...lives.entries()] : executors;
+  return (driverWorks ? [...lives.entries()] : executors).sort(([, a], [, b]) =>
+    compareNatural(a.executor, b.executor),
+  );
 }
 
 function endingOf({ to, reason: removeReason }: Life): Lane["ending"] {

@@ -82,6 +82,10 @@ export function scalingSection({ scaling, advice }: Report): Html {
   const notes = [
     ...onlyIf(!cases.includes(here), "The lines are for fixed numbers of executors; the run had dynamic allocation."),
     ...(advice.fidelity ? describeFidelity(advice.fidelity) : []),
+    ...onlyIf(
+      advice.fidelity !== null && isFarFrom(advice.coreHours, here.coreHours),
+      `It gives ${roughFigure(here.coreHours)} core-hours, where the log shows ${roughFigure(advice.coreHours)}.`,
+    ),
   ];
   return section(
     "scaling",
@@ -90,11 +94,17 @@ export function scalingSection({ scaling, advice }: Report): Html {
   );
 }
 
+/** Beyond this share, the reader must be told why two figures on the page differ. */
+const CLOSE_SHARE = 0.1;
+
+const isFarFrom = (logged: number, modelled: number | null): boolean =>
+  modelled !== null && Math.abs(modelled - logged) > CLOSE_SHARE * logged;
+
 const PREDICTED = html`<span class="badge">predicted</span>`;
 
 function casesTable({ here, cases }: Scaling) {
   const isDynamic = !cases.includes(here);
-  const nameOfHere = isDynamic ? `up to ${here.executors} (as run)` : `${here.executors} (as run)`;
+  const nameOfHere = isDynamic ? `up to ${here.executors} (here)` : `${here.executors} (here)`;
   return table(isDynamic ? [here, ...cases] : cases, [
     { header: "Executors", cell: (it) => (it === here ? nameOfHere : it.executors) },
     right("Run Time", (it) => roughTime(it.durationMs)),

@@ -103,14 +103,14 @@ function executorsTrack(timeline: Timeline, isInferred: boolean): Html {
   );
   const evictionCount = sum(evictions.map((each) => each.count));
   const keys = [
-    ...onlyIf(totals.memory.some(Boolean), key("fullness", "empty to full")),
+    ...onlyIf(totals.memory.some(Boolean), key("fullness", `memory, empty to full${isInferred ? " (inferred)" : ""}`)),
     ...onlyIf(evictionCount > 0, key("eviction", count(evictionCount, isInferred ? "inferred eviction" : "eviction"))),
     ...onlyIf(losses.length > 0, key("loss", count(losses.length, "loss", "losses"))),
   ];
   const shapes = [
     shape("life", lives),
     ...fullness(timeline, pitch, thickness),
-    shape("eviction", [...new Set(evicted)]),
+    ...["halo", "eviction"].map((kind) => shape(kind, [...new Set(evicted)])),
   ];
   const height = Math.ceil(lanes.length * pitch);
   return track(

@@ -20,11 +20,15 @@ export function verdictSection(report: Report): Html {
 }
 
 function verdictOf(report: Report): { tone: "bad" | "fair" | "good" | "plain"; text: string } {
-  const { advice, jobs } = report;
+  const { advice, jobs, timeline } = report;
   const failed = jobs.filter(({ status }) => status === "FAILED").length;
-  const changes = describeChanges(advice);
-  if (failed > 0) return { tone: "bad", text: `${failed} of ${count(jobs.length, "job")} failed. ${changes ?? ""}` };
-  if (changes) return { tone: "fair", text: changes };
+  const lost = timeline.lanes.filter(({ ending }) => ending === "lost").length;
+  const news = [
+    ...onlyIf(failed > 0, `${failed} of ${count(jobs.length, "job")} failed.`),
+    ...onlyIf(lost > 0, `${count(lost, "executor was", "executors were")} lost.`),
+    advice.findings === null ? describeContents(report) : describeChanges(advice),
+  ].filter((sentence) => sentence !== undefined);
+  if (failed + lost > 0 || advice.findings?.length) return { tone: failed > 0 ? "bad" : "fair", text: news.join(" ") };
   if (advice.findings === null) return { tone: "plain", text: describeContents(report) };
   const isWhole = advice.sawAllActions && advice.untried === 0 && report.origin?.finished !== false;
   return isWhole
@@ -71,7 +75,7 @@ function figures({ advice, jobs, timeline, origin }: Report): Html {
     ...onlyIf(isTimed, ["Core-hours", roughFigure(coreHours)]),
     ...onlyIf(busy !== null, ["Cores busy", `${Math.round(100 * (busy ?? 0))}%`]),
     ...onlyIf(holdings.length > 0 && held !== null, [
-      `Peak storage${origin?.isInferred ? ", inferred" : ""}`,
+      origin?.isInferred ? "Inferred peak" : "Peak storage",
       sizeText(held),
     ]),
   ];
