@@ -2,6 +2,8 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { launchChromium } from "../scripts/chromium.mjs";
 import {
   blockctl,
   DIR,
@@ -103,6 +105,33 @@ const BENCHMARKS = {
     blockctl("import", realLog(), "--state", "fit.state");
     for (const command of ["replay", "advise", "fit"])
       took(`\`${command}\` on 50,000 tasks`, blockctl(command, "--state", "fit.state"));
+  },
+
+  report() {
+    const [log, page] = [realLog(), join(DIR, "report.html")];
+    const script = file("report.blk", `import '${log}'\n`);
+    const times = sideBySide(
+      3,
+      () => blockctl("report", page, "--from", log),
+      () => blockctl("run", script, "--json"),
+    );
+    longer("`report --from` on a 170 MB log, against its import", times);
+  },
+
+  async "open-report"() {
+    const page = join(DIR, "wide.html");
+    blockctl("report", page, "--state", saved("wide.state", workload("fill", 1000, 100_000)));
+    const browser = await launchChromium();
+    const times = [];
+    for (let run = 0; run < 5; run++) {
+      const tab = await browser.newPage();
+      await tab.goto(pathToFileURL(page).href);
+      // The second frame begins once the first has been drawn.
+      times.push(await tab.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"));
+      await tab.close();
+    }
+    await browser.close();
+    took("Opening the report of 1,000 executors and 100,000 blocks in Chromium", median(times));
   },
 
   async repl() {

@@ -4,7 +4,7 @@ import type { Chronicle, JobRun } from "../cluster/chronicle.ts";
 import type { ExecutorPlan } from "../cluster/workload.ts";
 import { type BlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
 import type { BlockUpdate } from "../protocol/listener.ts";
-import { useDisk, useMemory } from "../protocol/storage-level.ts";
+import { isValid, LEVELS, useDisk, useMemory } from "../protocol/storage-level.ts";
 import { setRow } from "../status/columns.ts";
 import { pushTo } from "../support/maps.ts";
 
@@ -55,9 +55,10 @@ export class Chronicler {
   updated({ executorId, block, storageLevel, memSize, diskSize }: BlockUpdate): void {
     const holder = this.holders.get(executorId);
     if (holder === undefined || this.chronicle.lives[holder.life]?.to !== null || isShuffle(block)) return;
-    // A size counts only when its flag is set: a report of an eviction keeps the old one.
-    this.place(holder, block, false, useMemory(storageLevel) ? memSize : undefined);
-    this.place(holder, block, true, useDisk(storageLevel) ? diskSize : undefined);
+    // The report of an eviction keeps the old size, and that of a removal keeps the flags too.
+    const level = isValid(storageLevel) ? storageLevel : LEVELS.NONE;
+    this.place(holder, block, false, useMemory(level) ? memSize : undefined);
+    this.place(holder, block, true, useDisk(level) ? diskSize : undefined);
   }
 
   isInMemory(executorId: string, block: BlockId): boolean {

@@ -97,7 +97,7 @@ export function describeCaveat(caveat: Caveat): string {
     case "losses-ignored":
       return "It assumes that every executor is there from the start and none is lost, since no memory prevents that.";
     case "unsized-history":
-      return "In the chart of storage, a block of unknown size counts as its RDD's mean, or as empty.";
+      return "A block's size shows only when a task reads that block alone. In the timeline's charts, one of unknown size counts as its RDD's mean, or as empty.";
     case "no-refusals-shown":
       return "A log does not show the blocks that were refused for want of memory. Broadcast blocks under 1 MiB are left out.";
     case "no-chronicle":

@@ -130,7 +130,11 @@ test("hostile names, hosts and reasons stay text", async () => {
     expect(printed).toContain("<img");
     expect(printed.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
   }
-  expect(space.read("report.html")).not.toMatch(/<img|<script/);
+  // Its own two: the timeline's data, and the code that shows it.
+  expect(space.read("report.html").match(/<img|<script[^>]*>/g)).toEqual([
+    '<script type="application/json" id="scene">',
+    "<script>",
+  ]);
   space.run("test fails.blk --junit junit.xml");
   const xml = space.read("junit.xml").replace(/<!\[CDATA\[.*?\]\]>/gs, "");
   expect(xml).not.toContain("<img");

@@ -10,7 +10,7 @@ import { type BlockId, rddBlockId } from "../../protocol/block-id.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
 import type { BlockUpdate } from "../../protocol/listener.ts";
 import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
-import { LEVELS, type StorageLevel, useMemory } from "../../protocol/storage-level.ts";
+import { LEVELS, type StorageLevel } from "../../protocol/storage-level.ts";
 import type { Procedure } from "../../support/future.ts";
 import type { Chronicler } from "../chronicler.ts";
 import { decommissionNow, quietCluster } from "../quiet-cluster.ts";
@@ -126,9 +126,10 @@ export class InferredPlacement implements Placement {
   private blockUpdated(update: BlockUpdate): void {
     const { chronicler } = this;
     const executorId = this.isLocal ? DRIVER : update.executorId;
-    const leavesMemory = chronicler.isInMemory(executorId, update.block) && !useMemory(update.storageLevel);
-    if (leavesMemory && !this.isMigrating) chronicler.evicted(executorId);
+    const wasInMemory = chronicler.isInMemory(executorId, update.block);
     chronicler.updated({ ...update, executorId });
+    if (wasInMemory && !this.isMigrating && !chronicler.isInMemory(executorId, update.block))
+      chronicler.evicted(executorId);
   }
 
   private readonly guess = ({ rdd, partition }: Slice): GuessedBlock => {

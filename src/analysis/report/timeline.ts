@@ -3,7 +3,7 @@
 import type { Chronicle, JobRun, Life, Period } from "../../cluster/chronicle.ts";
 import { type BlockId, isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
 import { DRIVER } from "../../protocol/block-manager-id.ts";
-import { getOrInsert } from "../../support/maps.ts";
+import { getOrInsert, groupBy } from "../../support/maps.ts";
 import { latestIndexBy } from "../../support/numbers.ts";
 import { compareNatural } from "../../support/text.ts";
 import { leftGracefully, wasReleased } from "../inference/milestones.ts";
@@ -19,8 +19,8 @@ export interface Moments {
 
 export interface Lane extends Life, Moments {
   readonly ending: "lost" | "released" | "decommissioned" | null;
-  /** The cached blocks that it had as it went. */
-  blocksAtEnd: number;
+  /** The cached blocks whose last copy went with it. */
+  lostBlocks: number;
 }
 
 /** Blocks of one RDD that one executor held over the same moments. */
@@ -32,8 +32,8 @@ export interface Holding extends Moments {
   /** Partitions of the RDD, or else whole ids. */
   readonly blocks: (number | BlockId)[];
   bytes: number;
-  /** False if `bytes` counts a stand-in. */
-  isSized: boolean;
+  /** False if `bytes` is only a stand-in. */
+  readonly isSized: boolean;
 }
 
 export interface Timeline extends Omit<Past, "chronicle"> {
@@ -62,8 +62,8 @@ export function timelineOf({ chronicle, end, commands }: Past): Timeline {
   });
   const shown = shownLives(chronicle);
   const laneOf = new Map(shown.map(([life], lane) => [life, lane]));
-  const lanes = shown.map(([, life]) => ({ ...life, ...during(life), ending: endingOf(life), blocksAtEnd: 0 }));
-  countBlocksAtEnd(chronicle, (life) => lanes[laneOf.get(life) ?? -1]);
+  const lanes = shown.map(([, life]) => ({ ...life, ...during(life), ending: endingOf(life), lostBlocks: 0 }));
+  countLostBlocks(chronicle, (life) => lanes[laneOf.get(life) ?? -1]);
   const holdings = holdingsOf(chronicle, laneOf, during);
   const over = <Item extends Moments>(items: readonly Item[], size: (item: Item) => number): number[] =>
     totalsOver(moments.length, items, size);
@@ -148,14 +148,21 @@ function endingOf({ to, reason: removeReason }: Life): Lane["ending"] {
   return wasReleased({ removeReason }) ? "released" : "lost";
 }
 
-function countBlocksAtEnd({ stays }: Chronicle, laneOf: (life: number) => Lane | undefined): void {
+function countLostBlocks({ stays }: Chronicle, laneOf: (life: number) => Lane | undefined): void {
+  const laneAt = (row: number) => laneOf(stays.life[row] as number);
+  const cutShort = [...stays.to.keys()].filter((row) => stays.to[row] !== null && stays.to[row] === laneAt(row)?.to);
+  const atRisk = new Set(cutShort.map((row) => stays.block[row] as BlockId).filter(isRdd));
+  const copies = groupBy(
+    [...stays.block.keys()].filter((row) => atRisk.has(stays.block[row] as BlockId)),
+    (row) => stays.block[row],
+  );
   const counted = new Set<string>();
-  for (const [row, to] of stays.to.entries()) {
-    const [life, block] = [stays.life[row] as number, stays.block[row] as BlockId];
-    const lane = laneOf(life);
-    if (to === null || lane?.to !== to || !isRdd(block) || counted.has(`${life} ${block}`)) continue;
-    counted.add(`${life} ${block}`);
-    lane.blocksAtEnd++;
+  for (const row of cutShort) {
+    const [block, at] = [stays.block[row] as BlockId, stays.to[row] as number];
+    const outlives = (other: number) => (stays.from[other] as number) <= at && (stays.to[other] ?? Infinity) > at;
+    if (!atRisk.has(block) || copies.get(block)?.some(outlives) || counted.has(`${block} ${at}`)) continue;
+    counted.add(`${block} ${at}`);
+    (laneAt(row) as Lane).lostBlocks++;
   }
 }
 
@@ -171,11 +178,11 @@ function holdingsOf(
     const { first, after } = during({ from: stays.from[row] as number, to: stays.to[row] ?? null });
     if (lane === undefined || first >= after) continue;
     const [rdd, onDisk] = [isRdd(block) ? ownerOf(block) : null, stays.onDisk[row] as boolean];
-    const empty = (): Holding => ({ lane, rdd, onDisk, first, after, blocks: [], bytes: 0, isSized: true });
-    const holding = getOrInsert(holdings, `${lane} ${rdd} ${onDisk} ${first} ${after}`, empty);
+    const isSized = !lacksSize.has(block);
+    const empty = (): Holding => ({ lane, rdd, onDisk, first, after, blocks: [], bytes: 0, isSized });
+    const holding = getOrInsert(holdings, `${lane} ${rdd} ${onDisk} ${first} ${after} ${isSized}`, empty);
     holding.blocks.push(rdd === null ? block : partitionOf(block));
     holding.bytes += stays.bytes[row] as number;
-    holding.isSized &&= !lacksSize.has(block);
   }
   return [...holdings.values()];
 }

@@ -5,7 +5,7 @@ import type { MemoryCurve, Scaling } from "../../analysis/report/curves.ts";
 import type { Report } from "../../analysis/report/report.ts";
 import { count } from "../../support/text.ts";
 import { formatSize } from "../../support/units.ts";
-import { type ColumnOf, onlyIf, right, table } from "../output.ts";
+import { left, onlyIf, right, table } from "../output.ts";
 import { describeFidelity, roughFigure, roughTime } from "../replay.ts";
 import { describeSizing } from "../sizing.ts";
 import { type Axis, countAxis, figureAxis, sizeAxis, ticksOf, timeAxis } from "./axis.ts";
@@ -106,17 +106,11 @@ function casesTable({ here, cases }: Scaling) {
   const isDynamic = !cases.includes(here);
   const nameOfHere = isDynamic ? `up to ${here.executors} (here)` : `${here.executors} (here)`;
   return table(isDynamic ? [here, ...cases] : cases, [
-    { header: "Executors", cell: (it) => (it === here ? nameOfHere : it.executors) },
+    left("Executors", (it) => (it === here ? nameOfHere : it.executors)),
     right("Run Time", (it) => roughTime(it.durationMs)),
     right("Core-Hours", (it) => roughFigure(it.coreHours)),
-    ...onlyIf<ColumnOf<Case>>(
-      here.cost !== null,
-      right("Cost", (it) => roughFigure(it.cost)),
-    ),
-    ...onlyIf<ColumnOf<Case>>(
-      cases.some((it) => it.recomputedPartitions),
-      right("Recomputed", (it) => it.recomputedPartitions),
-    ),
+    right("Cost", (it) => (it.cost === null ? null : roughFigure(it.cost))),
+    right("Recomputed", (it) => it.recomputedPartitions),
   ]);
 }
 

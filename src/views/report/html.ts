@@ -1,4 +1,6 @@
+import { levelName } from "../../protocol/storage-level.ts";
 import { count, printable } from "../../support/text.ts";
+import { formatSize } from "../../support/units.ts";
 import { type Cell, cellText, isHint, type Output, type Table } from "../output.ts";
 
 /** Markup that we wrote. Anything else that goes into a template is escaped. */
@@ -39,12 +41,20 @@ export function htmlOutput(output: Output): Html {
   return isHint(output) ? NOTHING : htmlTable(output);
 }
 
+/** Levels go by their short names, for a phone's sake. */
+const textOf = (cell: Cell = null): string =>
+  typeof cell === "object" && cell !== null && "level" in cell ? levelName(cell.level) : cellText(cell);
+
+const isNothing = (cell: Cell = null): boolean => ["", "0", formatSize(0)].includes(textOf(cell));
+
+/** A column of figures that are all zero is left out. */
 export function htmlTable({ columns, rows }: Table): Html {
   if (rows.length === 0) return NOTHING;
+  const shown = [...columns.entries()].filter(
+    ([index, { wide, right }]) => !wide && (index === 0 || !right || !rows.every((row) => isNothing(row[index]))),
+  );
   const cells = (tag: "th" | "td", values: readonly Cell[]): Html[] =>
-    columns.flatMap(({ right, wide }, index) =>
-      wide ? [] : html`<${tag}${right ? html` class="n"` : ""}>${cellText(values[index] ?? null)}</${tag}>`,
-    );
+    shown.map(([index, { right }]) => html`<${tag}${right ? html` class="n"` : ""}>${textOf(values[index])}</${tag}>`);
   const more =
     rows.length > MOST_ROWS ? html`<p class="note">… and ${count(rows.length - MOST_ROWS, "more row")}.</p>` : "";
   return html`<div class="scroll"><table><tr>${cells(

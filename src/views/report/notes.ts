@@ -12,6 +12,7 @@ import { type Html, html, NOTHING, section } from "./html.ts";
 /** The page shows these in its own way, or another caveat has said them. */
 const UNSAID: readonly Caveat["kind"][] = [
   "evictions",
+  "unsized-blocks",
   "below-peak",
   "inferred-blocks",
   "inferred-sizes",

@@ -1,11 +1,10 @@
 // The report: one page that needs nothing else.
 
 import type { Report } from "../../analysis/report/report.ts";
-import type { Lane } from "../../analysis/report/timeline.ts";
 import type { RddGraph } from "../../cluster/scheduler/rdd-graph.ts";
 import { describeApp, recomputationTable } from "../imported.ts";
 import { showSurvey } from "../losses.ts";
-import { type ColumnOf, left, millis, type Output, onlyIf, right, shortened, table } from "../output.ts";
+import { left, millis, type Output, onlyIf, right, shortened, table } from "../output.ts";
 import { roughTime } from "../replay.ts";
 import { rddsTable } from "../storage.ts";
 import { describeEvent } from "../story.ts";
@@ -67,14 +66,11 @@ function tablesSection(id: string, title: string, parts: readonly Titled[]): Htm
 
 function troubles({ timeline, origin, shortages }: Report): Titled[] {
   const { lanes, commands } = timeline;
-  const gone = lanes.filter(({ ending, blocksAtEnd }) => ending !== null && (ending !== "released" || blocksAtEnd > 0));
+  const gone = lanes.filter(({ ending, lostBlocks }) => ending !== null && (ending !== "released" || lostBlocks > 0));
   const departures = table(gone, [
     left("Executor", (it) => it.executor),
     commands ? right("Command", (it) => Math.ceil(it.to ?? 0)) : millis("At", (it) => it.to),
-    ...onlyIf<ColumnOf<Lane>>(
-      gone.some((it) => it.blocksAtEnd > 0),
-      right(origin?.isInferred ? "Blocks Held (Inferred)" : "Blocks Held", (it) => it.blocksAtEnd),
-    ),
+    right(origin?.isInferred ? "Lost Blocks (Inferred)" : "Lost Blocks", (it) => it.lostBlocks),
     left("Reason", (it) => shortened(it.reason ?? "not given", 200)),
   ]);
   const recomputation = origin?.recomputation ?? [];

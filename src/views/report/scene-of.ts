@@ -91,8 +91,9 @@ function eventsOf({ lanes, evictions, jobs }: Timeline, isInferred: boolean): Sc
   const gone = lanes.filter(({ ending }) => ending !== null);
   for (const together of groupBy(gone, ({ after, ending }) => `${after} ${ending}`).values()) {
     const { after, ending } = together[0] as Lane;
-    const blocks = sum(together.map(({ blocksAtEnd }) => blocksAtEnd));
-    const held = blocks > 0 ? `, with ${count(blocks, "cached block")}${isInferred ? " (inferred)" : ""}` : "";
+    const blocks = sum(together.map(({ lostBlocks }) => lostBlocks));
+    const held =
+      blocks > 0 ? `, with the last copy of ${count(blocks, "block")}${isInferred ? " (inferred)" : ""}` : "";
     events.push([after, `${executorsNamed(together)} ${ending}${held}`]);
   }
   for (const [moment, together] of groupBy(evictions, (each) => each.moment)) {

@@ -2,6 +2,7 @@
 
 import type { Report } from "../../analysis/report/report.ts";
 import { type Lane, type Timeline, totalsOver } from "../../analysis/report/timeline.ts";
+import type { Period } from "../../cluster/chronicle.ts";
 import type { RddGraph } from "../../cluster/scheduler/rdd-graph.ts";
 import { groupBy } from "../../support/maps.ts";
 import { sum } from "../../support/numbers.ts";
@@ -44,7 +45,7 @@ function tracks(timeline: Timeline, groups: readonly SceneGroup[], isInferred: b
   const labels = ticks.map((tick) => label("middle", tick / end, 15, axis.label(tick)));
   const marks = ticks.map((tick) => `M${point(tick / end, 0)}v4`);
   return html`<div class="tracks" id="tracks">${jobsTrack(timeline)}${executorsTrack(timeline, isInferred)}${storageTrack(timeline, groups, isInferred)}
-${plot(commands ? "Commands run" : "Time since the start", 20, [shape("rule", marks)], [...labels, sideLabel(11, commands ? "Step" : "")])}<div id="cursor" hidden></div></div>
+${plot(commands ? "Commands run" : "Time since the start", 20, [shape("rule", marks)], [...labels, sideLabel(11, commands ? "Command" : "")])}<div id="cursor" hidden></div></div>
 <div id="controls" hidden><input id="moment" type="range" min="0" max="${moments.length - 1}" aria-label="Moment">
 <div class="readout"><button id="earlier" type="button" aria-label="Earlier change">‹</button><button id="later" type="button" aria-label="Later change">›</button><div><b id="when"></b> <span id="totals"></span><p id="doing"></p></div></div></div>`;
 }
@@ -52,16 +53,26 @@ ${plot(commands ? "Commands run" : "Time since the start", 20, [shape("rule", ma
 const track = (title: Html | string, keys: readonly Html[], chart: Html): Html =>
   html`<div class="track-head"><h3>${title}</h3>${keys}</div>${chart}`;
 
+/** Each goes in the first row that is free, or else over others in the last. */
+function packed(periods: readonly Period[], mostRows = Infinity): { rows: number[]; rowCount: number } {
+  const rows = periods.map(() => 0);
+  const rowEnds: number[] = [];
+  for (const [index, { from, to }] of [...periods.entries()].sort(([, a], [, b]) => a.from - b.from)) {
+    const free = rowEnds.findIndex((rowEnd) => rowEnd <= from);
+    const row = free >= 0 ? free : Math.min(rowEnds.length, mostRows - 1);
+    rowEnds[row] = Math.max(rowEnds[row] ?? 0, to ?? Infinity);
+    rows[index] = row;
+  }
+  return { rows, rowCount: rowEnds.length };
+}
+
 function jobsTrack({ jobs, end }: Timeline): Html {
   if (jobs.length === 0) return NOTHING;
-  const rowEnds: number[] = [];
+  const { rows, rowCount } = packed(jobs, MOST_JOB_ROWS);
   const bars = jobs.map(({ job, from, to, failed }, index) => {
-    const free = rowEnds.findIndex((rowEnd) => rowEnd <= from);
-    const row = free >= 0 ? free : Math.min(rowEnds.length, MOST_JOB_ROWS - 1);
-    rowEnds[row] = Math.max(rowEnds[row] ?? 0, to ?? end);
     // Neighbours differ in shade, since there may be no gap between them.
     const kind = failed ? "failed" : index % 2 === 0 ? "job" : "job odd";
-    return { job, kind, from: from / end, to: (to ?? end) / end, y: row * JOB_ROW };
+    return { job, kind, from: from / end, to: (to ?? end) / end, y: (rows[index] ?? 0) * JOB_ROW };
   });
   const shapes = Array.from(
     groupBy(bars, ({ kind }) => kind),
@@ -75,32 +86,50 @@ function jobsTrack({ jobs, end }: Timeline): Html {
     .filter(({ from, to }) => to - from >= LEAST_NAMED_JOB)
     .map(({ job, from, to, y }) => label("middle on-bar", (from + to) / 2, y + 13, String(job)));
   const failed = jobs.filter((job) => job.failed).length;
-  const chart = plot(count(jobs.length, "job"), rowEnds.length * JOB_ROW, shapes, numbers);
+  const chart = plot(count(jobs.length, "job"), rowCount * JOB_ROW, shapes, numbers);
   return track("Jobs", onlyIf(failed > 0, key("failed", `${failed} failed`)), chart);
 }
 
+interface LaneLayout {
+  readonly height: number;
+  readonly thickness: number;
+  readonly topOf: (lane: number) => number;
+  readonly labels: readonly Html[];
+}
+
+/** A few executors have a named row each. Of many, one takes the row of another that has gone, and rows are counted. */
+function layOut(lanes: readonly Lane[]): LaneLayout {
+  const isNamed = lanes.length * LEAST_NAMED_LANE <= MOST_LANES_HEIGHT;
+  const { rows, rowCount } = isNamed ? { rows: [...lanes.keys()], rowCount: lanes.length } : packed(lanes);
+  const pitch = Math.min(LANE, MOST_LANES_HEIGHT / rowCount);
+  const [height, thickness] = [Math.ceil(rowCount * pitch), pitch > 4 ? pitch - 2 : pitch];
+  if (isNamed) {
+    const labels = lanes.map(({ executor }, lane) => sideLabel(lane * pitch + thickness / 2, shortened(executor, 7)));
+    return { height, thickness, labels, topOf: (lane) => lane * pitch };
+  }
+  const counts = ticksOf(countAxis, rowCount).filter((tick) => tick > 0 && tick <= rowCount);
+  const labels = counts.map((tick) => sideLabel((rowCount - tick) * pitch + thickness / 2, String(tick)));
+  return { height, thickness, labels, topOf: (lane) => (rowCount - 1 - (rows[lane] ?? 0)) * pitch };
+}
+
 /** An idle executor that the driver let go is no loss, unless blocks went with it. */
-const isLoss = ({ ending, blocksAtEnd }: Lane): boolean => ending === "lost" || blocksAtEnd > 0;
+const isLoss = ({ ending, lostBlocks }: Lane): boolean => ending === "lost" || lostBlocks > 0;
 
 function executorsTrack(timeline: Timeline, isInferred: boolean): Html {
   const { lanes, end, evictions, moments, totals } = timeline;
   if (lanes.length === 0) return NOTHING;
-  const pitch = Math.min(LANE, MOST_LANES_HEIGHT / lanes.length);
-  const thickness = pitch > 4 ? pitch - 2 : pitch;
-  const lives = lanes.map(({ from, to }, lane) => box(from / end, (to ?? end) / end, lane * pitch, thickness));
+  const layout = layOut(lanes);
+  const { height, thickness, topOf, labels } = layout;
+  const lives = lanes.map(({ from, to }, lane) => box(from / end, (to ?? end) / end, topOf(lane), thickness));
   const evicted = evictions.map(
     ({ moment, lane }) =>
-      `M${point((moments[moment] ?? end) / end, Math.floor(lane * pitch))}v${Math.max(2, Math.round(thickness))}`,
+      `M${point((moments[moment] ?? end) / end, Math.floor(topOf(lane)))}v${Math.max(2, Math.round(thickness))}`,
   );
   const losses = lanes.flatMap((lane, index) =>
-    isLoss(lane) ? { x: (lane.to ?? end) / end, y: index * pitch + thickness / 2 } : [],
+    isLoss(lane) ? { x: (lane.to ?? end) / end, y: topOf(index) + thickness / 2 } : [],
   );
   // Crosses that would lie on one another are drawn once.
   const crosses = new Map(losses.map(({ x, y }) => [`${Math.round(x * 100)} ${Math.round(y / 8)}`, mark(x, y, CROSS)]));
-  const every = Math.ceil(LEAST_NAMED_LANE / pitch) * (pitch < LEAST_NAMED_LANE ? 2 : 1);
-  const names = lanes.flatMap(({ executor }, lane) =>
-    lane % every === 0 ? sideLabel(lane * pitch + thickness / 2, shortened(executor, 7)) : [],
-  );
   const evictionCount = sum(evictions.map((each) => each.count));
   const keys = [
     ...onlyIf(totals.memory.some(Boolean), key("fullness", `memory, empty to full${isInferred ? " (inferred)" : ""}`)),
@@ -109,19 +138,18 @@ function executorsTrack(timeline: Timeline, isInferred: boolean): Html {
   ];
   const shapes = [
     shape("life", lives),
-    ...fullness(timeline, pitch, thickness),
+    ...fullness(timeline, layout),
     ...["halo", "eviction"].map((kind) => shape(kind, [...new Set(evicted)])),
   ];
-  const height = Math.ceil(lanes.length * pitch);
   return track(
     "Executors",
     keys,
-    plot(count(lanes.length, "executor"), height, shapes, [...names, ...crosses.values()]),
+    plot(count(lanes.length, "executor"), height, shapes, [...labels, ...crosses.values()]),
   );
 }
 
 /** Each lane is shaded by the share of its memory that blocks take. */
-function fullness({ lanes, holdings, moments, end }: Timeline, pitch: number, thickness: number): Html[] {
+function fullness({ lanes, holdings, moments, end }: Timeline, { topOf, thickness }: LaneLayout): Html[] {
   const boxes = Array.from({ length: SHADES }, (): string[] => []);
   const x = (moment: number): number => (moments[moment] ?? end) / end;
   const inMemory = holdings.filter(({ onDisk }) => !onDisk);
@@ -133,7 +161,7 @@ function fullness({ lanes, holdings, moments, end }: Timeline, pitch: number, th
     let since = 0;
     for (const [moment, shade] of shades.entries()) {
       if (shade === shades[moment + 1]) continue;
-      boxes[shade - 1]?.push(box(x(since), x(moment + 1), lane * pitch, thickness));
+      boxes[shade - 1]?.push(box(x(since), x(moment + 1), topOf(lane), thickness));
       since = moment + 1;
     }
   }

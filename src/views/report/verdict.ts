@@ -30,6 +30,8 @@ function verdictOf(report: Report): { tone: "bad" | "fair" | "good" | "plain"; t
   ].filter((sentence) => sentence !== undefined);
   if (failed + lost > 0 || advice.findings?.length) return { tone: failed > 0 ? "bad" : "fair", text: news.join(" ") };
   if (advice.findings === null) return { tone: "plain", text: describeContents(report) };
+  if (report.memory?.fit?.needsMore && !report.memory.fit.guesswork)
+    return { tone: "fair", text: "The cache is short of memory, but no change that was tried saves much." };
   const isWhole = advice.sawAllActions && advice.untried === 0 && report.origin?.finished !== false;
   return isWhole
     ? { tone: "good", text: "Nothing to change in its caching or executors." }

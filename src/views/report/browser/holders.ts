@@ -10,7 +10,7 @@ const [MOST_HOLDERS, MOST_SHARES, MOST_RANGES] = [12, 6, 24];
 const idsOf = ({ group, blocks }: Share): string[] =>
   blocks.map((block) => (typeof block === "number" ? `rdd_${group.rdd}_${block}` : block));
 
-/** By the start of its id, any part of its host, or a block or RDD that it holds, such as rdd_2_7 or rdd_2. */
+/** By part of its name or host, or by a block or RDD that it holds, such as rdd_2_7 or rdd_2. */
 function matches({ name, host, shares }: Holder, sought: string): boolean {
   const holds = (share: Share): boolean => `rdd_${share.group.rdd}` === sought || idsOf(share).includes(sought);
   return name.toLowerCase().includes(sought.toLowerCase()) || host.includes(sought) || shares.some(holds);
@@ -37,7 +37,7 @@ const isAbridged = ({ shares }: Holder): boolean =>
 function card({ name, host, capacity, shares }: Holder, isWhole: boolean): HTMLElement {
   const segments = inMemory(shares).map(({ group, bytes }) => {
     const segment = element("i", group.colour);
-    segment.style.width = `${(100 * (bytes ?? 0)) / capacity}%`;
+    segment.style.width = `${(100 * bytes) / capacity}%`;
     return segment;
   });
   const listed = isWhole ? shares : shares.slice(0, MOST_SHARES);
@@ -54,10 +54,10 @@ function card({ name, host, capacity, shares }: Holder, isWhole: boolean): HTMLE
 }
 
 function shareRow(share: Share, isWhole: boolean): HTMLElement {
-  const { group, onDisk, bytes, blocks } = share;
+  const { group, onDisk, blocks } = share;
   const ranges = rangesOf(blocks);
   const list = isWhole || ranges.length <= MOST_RANGES ? ranges : [...ranges.slice(0, MOST_RANGES), "…"];
-  const size = `${bytes === null ? "size unknown" : formatSize(bytes)}${onDisk ? " on disk" : ""}`;
+  const size = `${describeSize([share])}${onDisk ? " on disk" : ""}`;
   const name = element("span", "key", element("i", `${group.colour}${onDisk ? " hollow" : ""}`), group.name);
   const noun = count(blocks.length, group.rdd === null ? "block" : "partition");
   return element(

@@ -10,8 +10,9 @@ import type { Scene, SceneExecutor, SceneGroup } from "../scene.ts";
 export interface Share {
   readonly group: SceneGroup;
   readonly onDisk: boolean;
-  /** Null if the size of any of them is unknown. */
-  bytes: number | null;
+  /** Of those whose sizes are known. */
+  bytes: number;
+  isSized: boolean;
   readonly blocks: (number | string)[];
 }
 
@@ -24,9 +25,10 @@ export function holdersAt({ executors, groups, holdings }: Scene, moment: number
   for (const [first, after, executor, group, onDisk, bytes, blocks] of holdings) {
     if (moment < first || moment >= after) continue;
     const shares = getOrInsert(held, executor, () => new Map());
-    const empty = (): Share => ({ group: groups[group] as SceneGroup, onDisk, bytes: 0, blocks: [] });
+    const empty = (): Share => ({ group: groups[group] as SceneGroup, onDisk, bytes: 0, isSized: true, blocks: [] });
     const share = getOrInsert(shares, 2 * group + Number(onDisk), empty);
-    share.bytes = share.bytes === null || bytes === null ? null : share.bytes + bytes;
+    share.bytes += bytes ?? 0;
+    share.isSized &&= bytes !== null;
     for (const block of blocks) share.blocks.push(block);
   }
   return executors.flatMap((executor, index) => {
@@ -36,14 +38,14 @@ export function holdersAt({ executors, groups, holdings }: Scene, moment: number
   });
 }
 
-export const knownBytes = (shares: readonly Share[]): number => sum(shares.map(({ bytes }) => bytes ?? 0));
+export const knownBytes = (shares: readonly Share[]): number => sum(shares.map(({ bytes }) => bytes));
 
 export const inMemory = (shares: readonly Share[]): Share[] => shares.filter(({ onDisk }) => !onDisk);
 
 export function describeSize(shares: readonly Share[]): string {
   const known = knownBytes(shares);
-  if (shares.every(({ bytes }) => bytes !== null)) return formatSize(known);
-  return known > 0 ? `over ${formatSize(known)}` : "an unknown size";
+  if (shares.every(({ isSized }) => isSized)) return formatSize(known);
+  return known > 0 ? `over ${formatSize(known)}` : "an unknown amount";
 }
 
 export function describeTotals({ holdings, isInferred }: Scene, holders: readonly Holder[]): string {
