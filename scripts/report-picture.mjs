@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { launchChromium } from "./chromium.mjs";
 
-const [LOG, WIDTH, MARGIN] = ["examples/logs/ranking", 960, 20];
+const [LOG, WIDTH, MARGIN] = ["test/recordings/memory-evictions/eventlog_v2_app-20270102092648-0000", 960, 20];
 
 const folder = mkdtempSync(join(tmpdir(), "blockctl-picture-"));
 const file = join(folder, "report.html");

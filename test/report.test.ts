@@ -125,11 +125,8 @@ describe("a script", () => {
   });
 
   test("with a failed job opens with that", async () => {
-    const cluster = scripted(
-      "register-executor e1",
-      "create-rdd 1 --partitions 2 --size 1k --fail-partition 0",
-      "run-job 1",
-    );
+    const cluster = scripted("register-executor e1", "create-rdd 1 --partitions 2 --size 1k --fail-partition 0");
+    expect(() => cluster.run("run-job 1")).toThrow("Job 0 failed");
     expect((await reportOf(cluster)).text).toContain("1 of 1 job failed.");
   });
 });

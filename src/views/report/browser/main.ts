@@ -4,18 +4,20 @@ import { latestIndexBy } from "../../../support/numbers.ts";
 import type { Scene } from "../scene.ts";
 import { byId } from "./dom.ts";
 import { showHolders } from "./holders.ts";
-import { changesIn, describeDoing, describeTotals, holdersAt } from "./moment.ts";
+import { changesIn, describeDoing, describeTotals, type Holder, holdersAt } from "./moment.ts";
 
 const DIRECTIONS: Partial<Record<string, number>> = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
 
-/** Returns the function that shows a moment. */
-function startPanel(scene: Scene): (moment: number) => void {
+type ShowPanel = (holders: readonly Holder[]) => void;
+
+function startPanel(scene: Scene): ShowPanel {
   if (scene.holdings.length === 0) return () => undefined;
   const finder = byId<HTMLInputElement>("find");
-  let [shown, showsAll] = [scene.opensAt, false];
-  const show = (moment: number): void => {
-    shown = moment;
-    showHolders(holdersAt(scene, moment), finder.value.trim(), showsAll);
+  let shown: readonly Holder[] = [];
+  let showsAll = false;
+  const show: ShowPanel = (holders) => {
+    shown = holders;
+    showHolders(holders, finder.value.trim(), showsAll);
   };
   finder.addEventListener("input", () => show(shown));
   byId("more").addEventListener("click", () => {
@@ -26,21 +28,23 @@ function startPanel(scene: Scene): (moment: number) => void {
   return show;
 }
 
-function startControls(scene: Scene, showPanel: (moment: number) => void): void {
+function startControls(scene: Scene, showPanel: ShowPanel): void {
   const [slider, tracks, cursor] = [byId<HTMLInputElement>("moment"), byId("tracks"), byId("cursor")];
   const shares = scene.moments.map(({ share }) => share);
-  const changes = changesIn(scene);
+  let changes: number[] | undefined;
   const goTo = (moment: number): void => {
     const { share = 0, name = "" } = scene.moments[moment] ?? {};
+    const holders = holdersAt(scene, moment);
     slider.valueAsNumber = moment;
     slider.ariaValueText = name;
     cursor.style.left = `${100 * share}%`;
     byId("when").textContent = name;
-    byId("totals").textContent = describeTotals(scene, holdersAt(scene, moment));
+    byId("totals").textContent = describeTotals(scene, holders);
     byId("doing").textContent = describeDoing(scene, moment);
-    showPanel(moment);
+    showPanel(holders);
   };
   const step = (direction: number): void => {
+    changes ??= changesIn(scene);
     const now = slider.valueAsNumber;
     goTo((direction > 0 ? changes.find((it) => it > now) : changes.findLast((it) => it < now)) ?? now);
   };
@@ -75,5 +79,5 @@ if (data) {
   const scene = JSON.parse(data.textContent) as Scene;
   const showPanel = startPanel(scene);
   if (scene.moments.length > 1) startControls(scene, showPanel);
-  else showPanel(0);
+  else showPanel(holdersAt(scene, 0));
 }
