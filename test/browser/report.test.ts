@@ -101,8 +101,7 @@ test("of a thousand executors it shows the fullest, finds any, and lists all whe
     "put-block rdd_1_{0..2} --on e700 --size 1m",
     "put-block rdd_1_30 --on e900 --size 1k",
   ]);
-  expect(await held()).toHaveLength(12);
-  expect((await held())[0]).toContain("Executor e700");
+  expect((await held()).map((card) => card.split(" ")[1])).toEqual(["e700", "e900"]);
   await page.fill("#find", "rdd_1_30");
   expect(await held()).toEqual([expect.stringContaining("Executor e900")]);
   await page.fill("#find", "");

@@ -10,7 +10,7 @@ import { describeFidelity, roughFigure, roughTime } from "../replay.ts";
 import { describeSizing } from "../sizing.ts";
 import { type Axis, countAxis, figureAxis, sizeAxis, ticksOf, timeAxis } from "./axis.ts";
 import { type Html, html, htmlTable, NOTHING, paragraphs, section } from "./html.ts";
-import { gridLines, key, label, mark, plot, point, shape, sideLabel, type Tick } from "./plot.ts";
+import { gridLines, key, label, mark, plot, point, shape, sideLabel, type Tick, titled } from "./plot.ts";
 
 const [HEIGHT, TOP, FLOOR] = [190, 24, 168];
 /** The share of the width that is left free at each end. */
@@ -58,7 +58,8 @@ function curve({ title, across, ticks, up, lines, here: [hereX, hereY] }: Curve)
   ];
   const pointer = shape("pointer", [`M${point(x(hereX), 16)}V${FLOOR}`]);
   const keys = lines.length > 1 ? lines.map(({ colour, name }) => key(colour, name)) : [];
-  return html`<figure><div class="track-head"><h3>${title}</h3>${keys}</div>${plot(`${title}, by ${across}`, HEIGHT, [gridLines(grid), pointer, ...shapes], marks)}<figcaption>${across}</figcaption></figure>`;
+  const chart = plot(`${title}, by ${across}`, HEIGHT, [gridLines(grid), pointer, ...shapes], marks);
+  return html`<figure>${titled(title, keys, chart)}<figcaption>${across}</figcaption></figure>`;
 }
 
 export function scalingSection({ scaling, advice }: Report): Html {

@@ -21,6 +21,8 @@ export const html = (strings: TemplateStringsArray, ...parts: Part[]): Html =>
 
 export const NOTHING = html``;
 
+export const INFERRED = html` <span class="badge">inferred from tasks</span>`;
+
 export const section = (id: string, title: Html | string, body: Html): Html =>
   html`<section id="${id}"><h2>${title}</h2>${body}</section>`;
 

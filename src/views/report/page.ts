@@ -38,18 +38,19 @@ ${notesSection(report)}
 `.markup;
 }
 
-/** An import stops just before its log's last few events. */
-const isCutShort = ({ origin, advice }: Report): boolean =>
-  origin !== null &&
-  roughTime(advice.time.totalMs) !== roughTime(origin.durationMs) &&
-  advice.time.totalMs < origin.durationMs;
+/** Even an import of a whole log stops before its last few events. */
+const WHOLE_SHARE = 0.95;
+
+const isCutShort = ({ origin, advice, jobs, timeline }: Report): boolean =>
+  (jobs.length < timeline.jobs.length && origin !== null) ||
+  advice.time.totalMs < WHOLE_SHARE * (origin?.durationMs ?? 0);
 
 function describeSource(report: Report): string {
   const { origin, advice } = report;
   if (origin === null) return "A scripted application, on an emulated cluster";
   const app = describeApp(origin.app, origin.sparkVersion);
   if (origin.source === "rest") return `${app}, from its driver's REST API`;
-  const moment = `. Its figures and tables are as of ${roughTime(advice.time.totalMs)}, of ${roughTime(origin.durationMs)}.`;
+  const moment = `. Its totals and its cache are as of ${roughTime(advice.time.totalMs)}, of ${roughTime(origin.durationMs)}.`;
   return `${app}, from its event log${isCutShort(report) ? moment : ""}`;
 }
 

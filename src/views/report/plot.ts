@@ -55,3 +55,6 @@ export const gridLines = (ticks: readonly Tick[]): Html =>
   );
 
 export const key = (kind: string, name: string): Html => html`<span class="key"><i class="${kind}"></i>${name}</span>`;
+
+export const titled = (title: Html | string, keys: readonly Html[], chart: Html): Html =>
+  html`<div class="track-head"><h3>${title}</h3>${keys}</div>${chart}`;

@@ -8,17 +8,19 @@ import { groupBy } from "../../support/maps.ts";
 import { sum } from "../../support/numbers.ts";
 import { count } from "../../support/text.ts";
 import { onlyIf, shortened } from "../output.ts";
-import { countAxis, sizeAxis, ticksOf, timeAxis } from "./axis.ts";
-import { type Html, html, jsonScript, NOTHING, section } from "./html.ts";
-import { area, box, gridLines, key, label, mark, plot, point, shape, sideLabel, steps } from "./plot.ts";
+import { countAxis, ticksOf, timeAxis } from "./axis.ts";
+import { type Html, html, INFERRED, jsonScript, NOTHING, section } from "./html.ts";
+import { box, key, label, mark, plot, point, shape, sideLabel, titled } from "./plot.ts";
 import type { SceneGroup } from "./scene.ts";
-import { groupsOf, OTHER_COLOUR, sceneOf } from "./scene-of.ts";
+import { groupsOf, sceneOf } from "./scene-of.ts";
+import { storageTrack } from "./storage-track.ts";
 
 const [JOB_ROW, MOST_JOB_ROWS] = [20, 5];
 const [LANE, MOST_LANES_HEIGHT, LEAST_NAMED_LANE] = [18, 200, 12];
-const STORAGE_HEIGHT = 150;
 /** A job's bar has room for its number, on a phone too, from this share of the width. */
 const LEAST_NAMED_JOB = 0.06;
+/** Between an executor and the one that takes its row, as a share of the width. */
+const GAP = 0.002;
 const SHADES = 4;
 
 const CROSS = html`<path class="cross halo" d="M-4 -4l8 8M4 -4l-8 8"/><path class="cross" d="M-4 -4l8 8M4 -4l-8 8"/>`;
@@ -36,8 +38,6 @@ export function timelineSection(report: Report, graph: RddGraph): Html {
   return holdings.length > 0 ? section("timeline", "Blocks", body) : NOTHING;
 }
 
-const INFERRED = html` <span class="badge">inferred from tasks</span>`;
-
 function tracks(timeline: Timeline, groups: readonly SceneGroup[], isInferred: boolean): Html {
   const { end, commands, moments } = timeline;
   const axis = commands ? countAxis : timeAxis;
@@ -49,9 +49,6 @@ ${plot(commands ? "Commands run" : "Time since the start", 20, [shape("rule", ma
 <div id="controls" hidden><input id="moment" type="range" min="0" max="${moments.length - 1}" aria-label="Moment">
 <div class="readout"><button id="earlier" type="button" aria-label="Earlier change">‹</button><button id="later" type="button" aria-label="Later change">›</button><div><b id="when"></b> <span id="totals"></span><p id="doing"></p></div></div></div>`;
 }
-
-const track = (title: Html | string, keys: readonly Html[], chart: Html): Html =>
-  html`<div class="track-head"><h3>${title}</h3>${keys}</div>${chart}`;
 
 /** Each goes in the first row that is free, or else over others in the last. */
 function packed(periods: readonly Period[], mostRows = Infinity): { rows: number[]; rowCount: number } {
@@ -87,7 +84,7 @@ function jobsTrack({ jobs, end }: Timeline): Html {
     .map(({ job, from, to, y }) => label("middle on-bar", (from + to) / 2, y + 13, String(job)));
   const failed = jobs.filter((job) => job.failed).length;
   const chart = plot(count(jobs.length, "job"), rowCount * JOB_ROW, shapes, numbers);
-  return track("Jobs", onlyIf(failed > 0, key("failed", `${failed} failed`)), chart);
+  return titled("Jobs", onlyIf(failed > 0, key("failed", `${failed} failed`)), chart);
 }
 
 interface LaneLayout {
@@ -120,7 +117,9 @@ function executorsTrack(timeline: Timeline, isInferred: boolean): Html {
   if (lanes.length === 0) return NOTHING;
   const layout = layOut(lanes);
   const { height, thickness, topOf, labels } = layout;
-  const lives = lanes.map(({ from, to }, lane) => box(from / end, (to ?? end) / end, topOf(lane), thickness));
+  const lives = lanes.map(({ from, to }, lane) =>
+    box(from / end, to === null ? 1 : to / end - GAP, topOf(lane), thickness),
+  );
   const evicted = evictions.map(
     ({ moment, lane }) =>
       `M${point((moments[moment] ?? end) / end, Math.floor(topOf(lane)))}v${Math.max(2, Math.round(thickness))}`,
@@ -141,7 +140,7 @@ function executorsTrack(timeline: Timeline, isInferred: boolean): Html {
     ...fullness(timeline, layout),
     ...["halo", "eviction"].map((kind) => shape(kind, [...new Set(evicted)])),
   ];
-  return track(
+  return titled(
     "Executors",
     keys,
     plot(count(lanes.length, "executor"), height, shapes, [...labels, ...crosses.values()]),
@@ -166,45 +165,4 @@ function fullness({ lanes, holdings, moments, end }: Timeline, { topOf, thicknes
     }
   }
   return boxes.map((parts, shade) => shape(`full${shade + 1}`, parts));
-}
-
-function storageTrack(timeline: Timeline, groups: readonly SceneGroup[], isInferred: boolean): Html {
-  const { totals, holdings, moments, end } = timeline;
-  const [hasMemory, hasDisk] = [totals.memory.some(Boolean), totals.disk.some(Boolean)];
-  if (!hasMemory && !hasDisk) return NOTHING;
-  const most = 1.05 * Math.max(...totals.capacity, ...totals.memory, ...totals.disk);
-  const y = (bytes: number): number => STORAGE_HEIGHT * (1 - bytes / most);
-  const xs = moments.map((position) => position / end);
-  const colourOf = new Map(groups.map(({ rdd, colour }) => [rdd, colour]));
-  const layers = groupBy(
-    holdings.filter(({ onDisk }) => !onDisk),
-    ({ rdd }) => colourOf.get(rdd) ?? OTHER_COLOUR,
-  );
-  // Each layer is drawn from the floor, behind those that it stands on.
-  let tops = moments.map(() => 0);
-  const areas = Array.from(layers, ([colour, its]) => {
-    tops = totalsOver(moments.length, its, ({ bytes }) => bytes).map((bytes, moment) => bytes + (tops[moment] ?? 0));
-    return shape(`layer ${colour}`, [area(xs, tops.map(y), STORAGE_HEIGHT)]);
-  }).reverse();
-  const ticks = ticksOf(sizeAxis, most)
-    .filter((tick) => tick <= most)
-    .map((tick) => ({ at: y(tick), label: sizeAxis.label(tick) }));
-  const lines = [
-    shape("capacity", [steps(xs, totals.capacity.map(y))]),
-    ...onlyIf(hasDisk, shape("disk", [steps(xs, totals.disk.map(y))])),
-  ];
-  const nameOf = (colour: string): string =>
-    colour === OTHER_COLOUR ? "other blocks" : (groups.find((group) => group.colour === colour)?.name ?? "");
-  const keys = [
-    key("capacity", "unified memory"),
-    ...Array.from(layers.keys(), (colour) => key(colour, nameOf(colour))),
-    ...onlyIf(hasDisk, key("disk", "on disk")),
-  ];
-  const chart = plot(
-    "Blocks in memory and on disk, against the executors' unified memory",
-    STORAGE_HEIGHT,
-    [gridLines(ticks), ...areas, ...lines],
-    ticks.map((tick) => sideLabel(tick.at, tick.label)),
-  );
-  return track(html`Storage${isInferred ? INFERRED : ""}`, keys, chart);
 }

@@ -21,10 +21,12 @@ export function verdictSection(report: Report): Html {
 
 function verdictOf(report: Report): { tone: "bad" | "fair" | "good" | "plain"; text: string } {
   const { advice, jobs, timeline } = report;
-  const failed = jobs.filter(({ status }) => status === "FAILED").length;
+  // A timeline has jobs that fail after the moment of an import, and lacks those that ran on it later.
+  const failures = [...jobs.filter(({ status }) => status === "FAILED"), ...timeline.jobs.filter((job) => job.failed)];
+  const failed = new Set(failures.map(({ job }) => job)).size;
   const lost = timeline.lanes.filter(({ ending }) => ending === "lost").length;
   const news = [
-    ...onlyIf(failed > 0, `${failed} of ${count(jobs.length, "job")} failed.`),
+    ...onlyIf(failed > 0, `${failed} of ${count(Math.max(jobs.length, timeline.jobs.length), "job")} failed.`),
     ...onlyIf(lost > 0, `${count(lost, "executor was", "executors were")} lost.`),
     advice.findings === null ? describeContents(report) : describeChanges(advice),
   ].filter((sentence) => sentence !== undefined);
@@ -75,8 +77,8 @@ function figures({ advice, jobs, timeline, origin }: Report): Html {
     ["Jobs", String(jobs.length)],
     ["Most executors", String(executors)],
     ...onlyIf(isTimed, ["Core-hours", roughFigure(coreHours)]),
-    ...onlyIf(busy !== null, ["Cores busy", `${Math.round(100 * (busy ?? 0))}%`]),
-    ...onlyIf(holdings.length > 0 && held !== null, [
+    ...onlyIf(Boolean(busy), ["Cores busy", `${Math.round(100 * (busy ?? 0))}%`]),
+    ...onlyIf(timeline.end > 0 && holdings.length > 0 && held !== null, [
       origin?.isInferred ? "Inferred peak" : "Peak storage",
       sizeText(held),
     ]),

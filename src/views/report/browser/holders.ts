@@ -19,16 +19,19 @@ function matches({ name, host, shares }: Holder, sought: string): boolean {
 /** Of many, only the fullest, until all are asked for. */
 export function showHolders(holders: readonly Holder[], sought: string, showsAll: boolean): void {
   const found = holders.filter((holder) => sought === "" || matches(holder, sought));
-  const shown =
-    showsAll || found.length <= MOST_HOLDERS
-      ? found
-      : found.toSorted((a, b) => knownBytes(b.shares) - knownBytes(a.shares)).slice(0, MOST_HOLDERS);
+  const shown = showsAll || found.length <= MOST_HOLDERS ? found : fullestOf(found);
   const none = element("p", "note", sought === "" ? "No executor is running." : "No executor matches at this moment.");
   byId("holders").replaceChildren(...(shown.length > 0 ? shown.map((holder) => card(holder, showsAll)) : [none]));
   const more = byId("more");
   const isCut = shown.length < found.length;
   more.hidden = !isCut && (showsAll || !shown.some(isAbridged));
   more.textContent = isCut ? `The fullest ${shown.length} of ${found.length}. Show all` : "Show every block";
+}
+
+function fullestOf(holders: readonly Holder[]): Holder[] {
+  const holding = holders.filter(({ shares }) => shares.length > 0);
+  const ranked = holding.length > 0 ? holding.sort((a, b) => knownBytes(b.shares) - knownBytes(a.shares)) : holders;
+  return ranked.slice(0, MOST_HOLDERS);
 }
 
 const isAbridged = ({ shares }: Holder): boolean =>
