@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { createCluster } from "../src/session/library.ts";
 import { asLog, copies, eventsIn, load, logOf, NAMES, placeOf, withoutUpdates } from "./import/recordings.ts";
+import { driver, serve } from "./import/server.ts";
 import { workspace } from "./support/cli.ts";
 
 async function reportOf(cluster, flags = "") {
@@ -31,7 +32,7 @@ function heldAt({ holdings, executors, groups }, moment) {
       const id = executors[executor].name.replace("Executor ", "").replace("Driver", "driver");
       return partitions.map((partition) => `${id} rdd_${groups[group].rdd}_${partition}`);
     });
-  return [...new Set(held)].sort();
+  return [...new Set<string>(held)].sort();
 }
 
 const listedBy = (cluster) => copies(cluster).map(placeOf).sort();
@@ -94,6 +95,15 @@ test("an import that stops early has the whole timeline, and says what its figur
   const { text, scene } = await reportOf(cluster);
   expect(scene.jobs).toHaveLength(5);
   expect(text).toMatch(/as of [\d.]+s, of 11.5s/);
+});
+
+test("a running driver has its blocks, and no history or prediction", async () => {
+  const { cluster } = await load((await serve(driver("memory-evictions"))).url);
+  const { text, scene, sections } = await reportOf(cluster);
+  expect(heldAt(scene, 0)).toEqual(listedBy(cluster));
+  expect(scene.moments).toHaveLength(1);
+  expect(sections).toEqual(["verdict", "timeline", "holdings", "notes"]);
+  expect(text).toContain("3 executors hold 15 cached partitions of 3 RDDs.");
 });
 
 describe("a script", () => {

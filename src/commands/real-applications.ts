@@ -102,11 +102,11 @@ export const report = defineCommand({
     force: toggle("Replace the file even if blockctl did not write it"),
     ...SERVER_FLAGS,
   },
-  examples: ["report report.html", "report report.html --from examples/logs/ranking --price 0.04"],
+  examples: ["report report.html", "report report.html --price 0.04"],
   effect: "view",
   inWhatIf: "refused",
   check: ({ from }) => (from === undefined ? undefined : checkSource(from)),
-  load: async ({ from, price: _, ...flags }, loading) =>
+  load: async ({ from, ...flags }, loading) =>
     from === undefined ? undefined : readApplication(from, { ...flags, ...loading }),
   run({ file, force, from, price }, given) {
     checkReplaceable(file, force);
