@@ -142,6 +142,17 @@ test("hostile text stays text", async () => {
   expect(await page.innerText("#holders")).toContain("<img src=x>");
 });
 
+test("a name cannot end the element that holds the timeline's data", async () => {
+  const name = "</script><img src=x>";
+  const { held } = await open([
+    "register-executor e1",
+    `create-rdd 1 --partitions 1 --size 1k --name '${name}'`,
+    "persist 1",
+    "run-job 1",
+  ]);
+  expect(await held()).toEqual([expect.stringContaining(name)]);
+});
+
 test("its policy refuses a style that is not its own", async () => {
   const { page, seen } = await open([]);
   await expect(page.addStyleTag({ content: "body { display: none }" })).rejects.toThrow();

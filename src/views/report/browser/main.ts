@@ -17,7 +17,7 @@ function startPanel(scene: Scene): ShowPanel {
   let showsAll = false;
   const show: ShowPanel = (holders) => {
     shown = holders;
-    showHolders(holders, finder.value.trim(), showsAll);
+    showHolders(holders, scene.groups, finder.value.trim(), showsAll);
   };
   finder.addEventListener("input", () => show(shown));
   byId("more").addEventListener("click", () => {

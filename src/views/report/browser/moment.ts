@@ -4,58 +4,74 @@ import { getOrInsert } from "../../../support/maps.ts";
 import { sum } from "../../../support/numbers.ts";
 import { count, some } from "../../../support/text.ts";
 import { formatSize } from "../../../support/units.ts";
-import type { Scene, SceneExecutor, SceneGroup } from "../scene.ts";
+import type { Scene, SceneExecutor, SceneGroup, SceneHolding } from "../scene.ts";
 
-/** An executor's blocks of one group, in memory or on disk. */
-export interface Share {
-  readonly group: SceneGroup;
-  readonly onDisk: boolean;
-  /** Of those whose sizes are known. */
+export interface Amount {
+  /** Of the blocks whose sizes are known. */
   bytes: number;
   isSized: boolean;
-  readonly blocks: (number | string)[];
 }
 
 export interface Holder extends SceneExecutor {
-  readonly shares: readonly Share[];
+  readonly memory: Amount;
+  readonly disk: Amount;
+  readonly holdings: SceneHolding[];
 }
 
-export function holdersAt({ executors, groups, holdings }: Scene, moment: number): Holder[] {
-  const held = new Map<number, Map<number, Share>>();
-  for (const [first, after, executor, group, onDisk, bytes, blocks] of holdings) {
-    if (moment < first || moment >= after) continue;
-    const shares = getOrInsert(held, executor, () => new Map());
-    const empty = (): Share => ({ group: groups[group] as SceneGroup, onDisk, bytes: 0, isSized: true, blocks: [] });
+/** An executor's blocks of one group, in memory or on disk. */
+export interface Share extends Amount {
+  readonly group: SceneGroup;
+  readonly onDisk: boolean;
+  readonly blocks: (number | string)[];
+}
+
+const nothing = (): Amount => ({ bytes: 0, isSized: true });
+
+function add(amount: Amount, bytes: number | null): void {
+  amount.bytes += bytes ?? 0;
+  amount.isSized &&= bytes !== null;
+}
+
+export function holdersAt({ executors, holdings }: Scene, moment: number): Holder[] {
+  const holders = executors.map(
+    (executor): Holder => ({ ...executor, memory: nothing(), disk: nothing(), holdings: [] }),
+  );
+  for (const holding of holdings) {
+    const [first, after, executor, , onDisk, bytes] = holding;
+    const holder = holders[executor];
+    if (moment < first || moment >= after || holder === undefined) continue;
+    add(onDisk ? holder.disk : holder.memory, bytes);
+    holder.holdings.push(holding);
+  }
+  return holders.filter(({ first, after }) => first <= moment && moment < after);
+}
+
+/** Only for those that are shown or searched, since all of them would slow a drag. */
+export function sharesOf({ holdings }: Holder, groups: readonly SceneGroup[]): Share[] {
+  const shares = new Map<number, Share>();
+  for (const [, , , group, onDisk, bytes, blocks] of holdings) {
+    const empty = (): Share => ({ ...nothing(), group: groups[group] as SceneGroup, onDisk, blocks: [] });
     const share = getOrInsert(shares, 2 * group + Number(onDisk), empty);
-    share.bytes += bytes ?? 0;
-    share.isSized &&= bytes !== null;
+    add(share, bytes);
     for (const block of blocks) share.blocks.push(block);
   }
-  return executors.flatMap((executor, index) => {
-    if (moment < executor.first || moment >= executor.after) return [];
-    const shares = [...(held.get(index) ?? [])].sort(([a], [b]) => a - b).map(([, share]) => share);
-    return { ...executor, shares };
-  });
+  return [...shares].sort(([a], [b]) => a - b).map(([, share]) => share);
 }
 
-export const knownBytes = (shares: readonly Share[]): number => sum(shares.map(({ bytes }) => bytes));
-
-export const inMemory = (shares: readonly Share[]): Share[] => shares.filter(({ onDisk }) => !onDisk);
-
-export function describeSize(shares: readonly Share[]): string {
-  const known = knownBytes(shares);
-  if (shares.every(({ isSized }) => isSized)) return formatSize(known);
+export function describeSize(...amounts: Amount[]): string {
+  const known = sum(amounts.map(({ bytes }) => bytes));
+  if (amounts.every(({ isSized }) => isSized)) return formatSize(known);
   return known > 0 ? `over ${formatSize(known)}` : "an unknown amount";
 }
 
 export function describeTotals({ holdings, isInferred }: Scene, holders: readonly Holder[]): string {
   const executors = count(holders.length, "executor");
   if (holdings.length === 0 || holders.length === 0) return executors;
-  const shares = holders.flatMap((holder) => holder.shares);
-  const onDisk = shares.filter((share) => share.onDisk);
+  const memory = describeSize(...holders.map((holder) => holder.memory));
   const capacity = formatSize(sum(holders.map((holder) => holder.capacity)));
-  const disk = onDisk.length > 0 ? `, ${describeSize(onDisk)} on disk` : "";
-  return `${executors} · ${describeSize(inMemory(shares))} of ${capacity} in memory${disk}${isInferred ? " (inferred)" : ""}`;
+  const disks = holders.map((holder) => holder.disk).filter(({ bytes, isSized }) => bytes > 0 || !isSized);
+  const disk = disks.length > 0 ? `, ${describeSize(...disks)} on disk` : "";
+  return `${executors} · ${memory} of ${capacity} in memory${disk}${isInferred ? " (inferred)" : ""}`;
 }
 
 export function describeDoing({ moments, commands, jobs, events }: Scene, moment: number): string {
