@@ -73,7 +73,7 @@ function answers(lines, onMessage) {
 test("a shuffle goes the same way whether or not each holder is asked", () => {
   let fetches = 0;
   const watch = ({ name }) => void (fetches += Number(name === "FetchShuffleBlocks"));
-  const agrees = (lines) => expect(answers(lines, undefined)).toEqual(answers(lines, watch));
+  const agrees = (lines) => void expect(answers(lines, undefined)).toEqual(answers(lines, watch));
   fc.assert(fc.property(script, agrees), { numRuns, seed });
   expect(fetches).toBeGreaterThan(100 * numRuns);
 });
