@@ -28,6 +28,10 @@ export function changedSettings(app: Application, conf = app.conf): (keyof Conf)
   return names.filter((name) => JSON.stringify(logged[name]) !== JSON.stringify(conf[name]));
 }
 
+/** Whether anything has been run since an import. */
+export const hasLaterSteps = (app: Application): boolean =>
+  app.workload.read.length > (conditionsOf(app)?.steps ?? Infinity);
+
 /** Only a replay with times lets dynamic allocation run. */
 export const changedAllocation = (app: Application): string[] =>
   changedSettings(app)

@@ -41,3 +41,6 @@ export function unevenHomes(
   }
   return new Map(homes);
 }
+
+export const sameHomes = (a: Homes | undefined, b: Homes | undefined): boolean =>
+  JSON.stringify([...(a ?? [])]) === JSON.stringify([...(b ?? [])]);

@@ -4,7 +4,8 @@ import type { Application } from "../cluster/cluster.ts";
 import type { Conditions } from "../cluster/conditions.ts";
 import { loggedHomes } from "./homes.ts";
 import { originalOf } from "./replay/original.ts";
-import { Replayer } from "./replay/replayer.ts";
+import { type Measured, Replayer } from "./replay/replayer.ts";
+import type { Homes } from "./replay/variant.ts";
 
 /** Counts of recomputed partitions agree if they differ by no more than this many, or this share of the larger. */
 const CLOSE_COUNT = 2;
@@ -29,11 +30,19 @@ export interface LogCheck {
 export const suffers = ({ recomputedPartitions, spilledBlocks }: Suffering): boolean =>
   recomputedPartitions + spilledBlocks > 0;
 
-export function checkAgainstLog(app: Application, conditions: Conditions): LogCheck {
-  const { settings, pressure, sampledStorageBytes } = conditions;
-  const replayer = new Replayer(originalOf(app, settings, conditions.steps));
+export interface LoggedReplay {
+  readonly homes: Homes | undefined;
+  readonly measured: Measured;
+}
+
+export function replayAsPlaced(app: Application, conditions: Conditions): LoggedReplay {
+  const replayer = new Replayer(originalOf(app, conditions.settings, conditions.steps));
   const homes = replayer.fleet.size > 1 ? loggedHomes(conditions, replayer.fleet) : undefined;
-  const { recomputedPartitions, spilledBlocks, first } = replayer.measure({ losses: false }, { homes, once: true });
+  return { homes, measured: replayer.measure({ losses: false }, { homes, once: true }) };
+}
+
+export function checkAgainstLog({ pressure, sampledStorageBytes }: Conditions, measured: Measured): LogCheck {
+  const { recomputedPartitions, spilledBlocks, first } = measured;
   const replayed = { recomputedPartitions, spilledBlocks };
   const logged = { recomputedPartitions: pressure.recomputedPartitions, spilledBlocks: pressure.spilledBlocks };
   const fitted = suffers(logged) ? false : pressure.isComplete || undefined;

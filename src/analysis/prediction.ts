@@ -4,7 +4,7 @@ import type { Application, Cluster } from "../cluster/cluster.ts";
 import { type Conf, readConf, type SettingValues } from "../protocol/settings.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
 import { decommissioningSwitchedOffBy } from "../protocol/switches.ts";
-import { changedSettings, currentSettings, memoryOfHeap, shapeFromSettings } from "./changes.ts";
+import { changedSettings, currentSettings, hasLaterSteps, memoryOfHeap, shapeFromSettings } from "./changes.ts";
 import { type Figure, isImport } from "./evidence.ts";
 import { type Caveat, conditionsOf, loggedRun, replayCaveats } from "./imported.ts";
 import { type CachingChanges, isUnmeasured, withCaching } from "./replay/caching.ts";
@@ -151,8 +151,6 @@ function shapesIn(app: Application, conf: Conf, question: Question): Shape[] {
     cores.flatMap((each) => memories.map((sizes) => ({ executors: count, cores: each, ...sizes }))),
   );
 }
-
-const hasLaterSteps = (app: Application): boolean => app.workload.read.length > (conditionsOf(app)?.steps ?? Infinity);
 
 const isPlain = ({ executors, cores, memory, level, strike, spot, losses }: Variant): boolean =>
   losses && [executors, cores, memory, level, strike, spot].every((change) => change === undefined);

@@ -9,16 +9,17 @@ import {
   changedAllocation,
   changedSettings,
   currentSettings,
+  hasLaterSteps,
   heapToSet,
   idleCachingChanges,
   isLocal,
   shapeFromSettings,
 } from "./changes.ts";
 import { type Figure, isFromRest, isImport } from "./evidence.ts";
-import { type CurvePoint, FitSearch, inWholeKiB } from "./fit.ts";
-import { unevenHomes } from "./homes.ts";
+import { type CurvePoint, FitSearch, inWholeKiB, SMALL_TASKS } from "./fit.ts";
+import { sameHomes, unevenHomes } from "./homes.ts";
 import { type Caveat, conditionsOf, loggedRun, replayCaveats } from "./imported.ts";
-import { checkAgainstLog, type LogCheck, suffers } from "./log-check.ts";
+import { checkAgainstLog, type LogCheck, replayAsPlaced, suffers } from "./log-check.ts";
 import { lacksRecords } from "./replay/graph.ts";
 import { originalOf } from "./replay/original.ts";
 import { Replayer } from "./replay/replayer.ts";
@@ -86,14 +87,17 @@ export function findFit(cluster: Cluster, app: Application, question: Pick<Varia
   const { executors = shape.executors, level } = question;
   const variant = { ...shape, executors, level, losses: false, assumesRecords: true };
   const conditions = conditionsOf(app);
-  const replayer = new Replayer(originalOf(app, currentSettings(cluster, app)));
+  const replayer = new Replayer(originalOf(app, currentSettings(cluster, app)), SMALL_TASKS);
   const { fleet } = replayer;
-  const check = conditions ? checkAgainstLog(app, conditions) : null;
-  const homes = conditions && unevenHomes(app, conditions, fleet, variant);
-  const search = new FitSearch(replayer, variant, { homes, alsoInStep: isImport(app) });
-  const least = search.leastForCache();
   const loggedMemory = fleet.typical?.onHeap ?? 0;
   const asLogged = isAsLogged(app, variant);
+  const logged = conditions && replayAsPlaced(app, conditions);
+  const check = conditions && logged ? checkAgainstLog(conditions, logged.measured) : null;
+  const homes = conditions && unevenHomes(app, conditions, fleet, variant);
+  const isSameRun = asLogged && !hasLaterSteps(app) && !assumesRecords(app, 0) && sameHomes(homes, logged?.homes);
+  const known = logged && isSameRun ? { memory: loggedMemory, measured: logged.measured } : undefined;
+  const search = new FitSearch(replayer, variant, { homes, alsoInStep: isImport(app) }, known);
+  const least = search.leastForCache();
   // Whatever the model says, a size at which Spark has failed is too little, unless no heap would have helped.
   const floor = asLogged && check?.fitted === false && !suffers(search.best) ? loggedMemory : 0;
   const marginOn = (memory: number): number =>
@@ -141,17 +145,21 @@ function* fitCaveats(app: Application, { best }: FitSearch, local: boolean): Ite
   if (local) yield { kind: "local-mode" };
   if (suffers(best)) yield { kind: "unavoidable", recomputedPartitions, spilledBlocks };
   if (steps.some(isDeparture)) yield { kind: "losses-ignored" };
-  const isUncounted = steps
-    .slice(isImport(app) ? (conditionsOf(app)?.steps ?? Infinity) : 0)
+  if (assumesRecords(app, isImport(app) ? (conditionsOf(app)?.steps ?? Infinity) : 0))
+    yield { kind: "assumed-records" };
+}
+
+/** Whether some RDD that is kept in memory from this step on has no count of its records. */
+const assumesRecords = ({ workload, driver }: Application, firstStep: number): boolean =>
+  workload.read
+    .slice(firstStep)
     .some(
       (step) =>
         step.step === "shape" &&
         step.shape.level !== null &&
         useMemory(step.shape.level) &&
-        lacksRecords(app.driver.graph.rdd(step.shape.id)),
+        lacksRecords(driver.graph.rdd(step.shape.id)),
     );
-  if (isUncounted) yield { kind: "assumed-records" };
-}
 
 const lacksTasks = ({ imported }: Application): boolean =>
   imported?.caveats.some(({ kind }) => kind === "missing-tasks") === true;

@@ -111,14 +111,16 @@ export function describeSizing(fit: Fit): string[] {
 export function showFit(fit: Fit, advice: CachingAdvice): Output[] {
   const most = Math.max(1, ...fit.curve.flatMap((point) => [point.recomputedPartitions, point.spilledBlocks]));
   const needsNone = fit.memory === 0 && !fit.guesswork;
+  const isTooLarge = fit.memory > 0 && fit.curve.length < 2;
   return [
-    table(needsNone ? [] : fit.curve, [
+    table(needsNone || isTooLarge ? [] : fit.curve, [
       bytes("Memory", (it) => it.memory),
       left("Recomputed Partitions", (it) => ({ count: it.recomputedPartitions, most })),
       left("Spilled Blocks", (it) => ({ count: it.spilledBlocks, most })),
     ]),
     ...describeSizing(fit),
     ...fit.caveats.map(describeCaveat),
+    ...(isTooLarge ? [{ hint: "To see what less memory would cost: replay --memory SIZE,SIZE" }] : []),
     ...hintAtAdvice(advice),
   ];
 }

@@ -1,7 +1,7 @@
 // RDDs that several actions compute: for want of a cache, or after an unpersist.
 
 import { ofPartition, type Rdd } from "../../protocol/lineage.ts";
-import { getOrInsert } from "../../support/maps.ts";
+import { getOrInsert, pushTo } from "../../support/maps.ts";
 import { mean, sum } from "../../support/numbers.ts";
 import { MiB } from "../../support/units.ts";
 import { isUnmeasured, withCaching } from "../replay/caching.ts";
@@ -27,7 +27,8 @@ const isPython = ({ name }: Rdd): boolean => name === "PythonRDD";
 export function repeatedRdds(inquiry: Inquiry): Candidate[] {
   const { caches } = inquiry.program;
   const dropped = caches.filter((cache) => cache.droppedAt < Infinity && isUsersOwn(inquiry, cache));
-  const early = dropped.flatMap((cache) => computedAgain(inquiry, cache) ?? fusedAgain(inquiry, cache) ?? []);
+  const piping = stagesPiping(inquiry);
+  const early = dropped.flatMap((cache) => computedAgain(inquiry, cache) ?? fusedAgain(inquiry, cache, piping) ?? []);
   const explained = new Set(early.flatMap(({ stages }) => stages));
   const missing = Array.from(repeatsOf(inquiry, explained), ([id, repeats]) => missingCache(inquiry, id, repeats));
   return [...early, ...missing.filter((each) => each !== undefined)];
@@ -141,29 +142,35 @@ export function earlyUnpersist(
   };
 }
 
-const stagesAfter = ({ program }: Inquiry, { droppedAt }: Cache): StageRun[] =>
-  program.stages.filter(({ at }) => at > droppedAt);
+/** By RDD, the stages that compute an uncached PythonRDD of it. */
+function stagesPiping({ program }: Inquiry): Map<number | undefined, StageRun[]> {
+  const piping = new Map<number | undefined, StageRun[]>();
+  for (const stage of program.stages) {
+    const piped = [...stage.computes.keys()].filter((rdd) => isPython(rdd) && rdd.level === null);
+    for (const parent of new Set(piped.map(({ parents }) => parents[0]))) pushTo(piping, parent, stage);
+  }
+  return piping;
+}
 
 function computedAgain(inquiry: Inquiry, cache: Cache): Early | undefined {
   const { original } = inquiry;
   const { id } = cache.rdd;
   const stages = (inquiry.program.computers.get(id) ?? []).filter(({ at }) => at > cache.droppedAt);
+  if (stages.length === 0) return undefined;
   const isFirstDrop = inquiry.program.caches.find(({ rdd }) => rdd.id === id) === cache;
-  if (stages.length === 0 || !isFirstDrop) return undefined;
+  if (!isFirstDrop) return undefined;
   const unpersist = [{ rdd: id, job: lastJobOf(stages.at(-1) as StageRun) }];
   return earlyUnpersist(inquiry, cache, stages, () => withCaching(original, { cache: [id], unpersist }), false);
 }
 
 /** PySpark fuses the maps of an RDD that is no longer cached with those that follow, into a new RDD on the same parent. */
-function fusedAgain(inquiry: Inquiry, cache: Cache): Early | undefined {
+function fusedAgain(inquiry: Inquiry, cache: Cache, piping: ReturnType<typeof stagesPiping>): Early | undefined {
   const { rdd } = cache;
   const [parent] = rdd.parents;
   if (parent === undefined || inquiry.app.driver.status.stages.rdds.get(rdd.id)?.scope !== null) return undefined;
-  const isSibling = (other: Rdd): boolean => isPython(other) && other.level === null && other.parents[0] === parent;
-  const stages = stagesAfter(inquiry, cache).filter(
+  const stages = (piping.get(parent) ?? []).filter(
     (stage) =>
-      [...stage.computes.keys()].some(isSibling) &&
-      ownWorkMs(stage) >= LEAST_REPEAT_SHARE * computingMs(rdd, stage.partitions),
+      stage.at > cache.droppedAt && ownWorkMs(stage) >= LEAST_REPEAT_SHARE * computingMs(rdd, stage.partitions),
   );
   if (stages.length === 0) return undefined;
   const spared: Retime = (timesMs) => timesMs.map((ms, at) => Math.max(0, ms - ofPartition(rdd.timesMs, at)));

@@ -38,6 +38,8 @@ export interface Usage {
   executors: number;
   /** The most storage memory that any had in use. */
   peakMemory: number;
+  /** With this much memory, no executor would have been short of any. Null if one was. */
+  ampleMemory: number | null;
 }
 
 type Release = Extract<FleetStep, { step: "release" }>;
@@ -72,12 +74,15 @@ export class ReplayFleet {
   }
 
   usageBy(endMs: number): Usage {
-    const usage = { executorMs: 0, coreMs: 0, executors: this.most, peakMemory: 0 };
+    const usage: Usage = { executorMs: 0, coreMs: 0, executors: this.most, peakMemory: 0, ampleMemory: 0 };
     for (const { executor, fromMs, toMs } of this.lives) {
       const lifeMs = Math.max(0, Math.min(toMs, endMs) - fromMs);
       usage.executorMs += lifeMs;
       usage.coreMs += lifeMs * executor.state.spec.cores;
-      usage.peakMemory = Math.max(usage.peakMemory, executor.blockManager.memory.peakStorageBytes);
+      const { memory, state } = executor.blockManager;
+      usage.peakMemory = Math.max(usage.peakMemory, memory.peakStorageBytes);
+      if (memory.ampleBytes > state.onHeap.max) usage.ampleMemory = null;
+      if (usage.ampleMemory !== null) usage.ampleMemory = Math.max(usage.ampleMemory, memory.ampleBytes);
     }
     return usage;
   }

@@ -40,6 +40,7 @@ export class Tally {
     coreMs: 0,
     executors: 0,
     peakMemory: 0,
+    ampleMemory: null,
     jobs: new Map(),
     recomputedPartitions: 0,
     spilledBlocks: 0,

@@ -10,6 +10,8 @@ import type { Homes, Variant } from "./variant.ts";
 
 /** With several executors, Spark's own counts vary from run to run with where tasks land. Small applications get this many runs. */
 const MOST_RUNS = 5;
+
+/** The runs of one variant have about this many tasks together. */
 const TASKS_FOR_REPEATS = 20_000;
 
 /** It takes twenty to have a worst twentieth. */
@@ -43,14 +45,12 @@ export class Replayer {
   private readonly seed: number;
   private tasks: number | undefined;
 
-  constructor(private readonly original: Original) {
+  constructor(
+    private readonly original: Original,
+    private readonly tasksForRepeats = TASKS_FOR_REPEATS,
+  ) {
     this.fleet = original.fleet;
     this.seed = readConf(original.settings).seed;
-  }
-
-  /** Whether a run has shown that more of them cost little. */
-  get isSmall(): boolean {
-    return (this.tasks ?? Infinity) <= TASKS_FOR_REPEATS;
   }
 
   measure(variant: Variant, { homes, enough, alsoInStep = false, once }: Trial = {}): Measured {
@@ -64,7 +64,7 @@ export class Replayer {
     this.tasks ??= enough ? undefined : first.tasks;
     const isPlacedByChance = (variant.executors ?? this.fleet.size) > 1;
     const wanted = isPlacedByChance ? MOST_RUNS : 1 + Number(alsoInStep);
-    const affordable = Math.max(1, Math.floor(TASKS_FOR_REPEATS / Math.max(1, this.tasks ?? 0)));
+    const affordable = Math.max(1, Math.floor(this.tasksForRepeats / Math.max(1, this.tasks ?? 0)));
     const runs = variant.spot
       ? Math.min(MOST_SPOT_RUNS, Math.max(FEWEST_SPOT_RUNS, 5 * affordable))
       : once

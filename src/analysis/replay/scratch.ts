@@ -6,6 +6,7 @@ import type { Listener } from "../../cluster/listener-bus.ts";
 import { newAllocator } from "../../cluster/scheduler/container-allocator.ts";
 import type { ExecutorPlan } from "../../cluster/workload.ts";
 import { readConf, SETTINGS } from "../../protocol/settings.ts";
+import { emptyStatus } from "../../status/app-status.ts";
 import { NEVER, quietCluster } from "../quiet-cluster.ts";
 import { type Supply, shapeUnder } from "./fleet.ts";
 import type { Original } from "./original.ts";
@@ -50,7 +51,9 @@ export function scratchCluster(original: Original, variant: Variant, run: Run): 
     settings: new Map(),
     initialExecutors: 0,
   });
+  // Nobody will look at its past.
   state.ui = null;
+  state.status = emptyStatus({ jobs: 0, stages: 100, tasks: 100, deadExecutors: 0 });
   const typical = original.fleet.typical as ExecutorPlan;
   state.allocator = newAllocator("unnamed", shapeUnder(variant, typical), 0);
   // A standalone master counts from 0, and the others from 1.

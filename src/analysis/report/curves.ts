@@ -3,7 +3,6 @@
 
 import type { Application, Cluster } from "../../cluster/cluster.ts";
 import { isDeparture } from "../../cluster/workload.ts";
-import { sum } from "../../support/numbers.ts";
 import type { Trials } from "../advice/trials.ts";
 import { type CurvePoint, inWholeKiB } from "../fit.ts";
 import { suffers } from "../log-check.ts";
@@ -12,25 +11,14 @@ import { type Measured, Replayer } from "../replay/replayer.ts";
 import type { Variant } from "../replay/variant.ts";
 import { type Fit, findFit, isGuesswork, obstacleToReplay } from "../sizing.ts";
 
-/** A replay takes about as long for one task as for this many fetches of shuffle blocks. */
-const FETCHES_PER_TASK = 8;
-
-/** In tasks. A search for the least memory is some thirty trials, each of several runs. */
-const MOST_WORK_FOR_DETAIL = 2000;
-
-/** Reading a log takes time for each task, so beyond these a replay costs more than the whole import did. */
-const [MOST_FETCHES, MOST_FETCHES_PER_TASK] = [1_000_000, 30];
+/** A search for the least memory is some thirty trials, each of several runs. */
+const MOST_TASKS_FOR_DETAIL = 2000;
 
 /** The multiples of the run's executors to try. */
-const FACTORS = { small: [1 / 8, 1 / 4, 1 / 2, 1, 2, 4], large: [1 / 2, 2], wide: [1 / 2] };
+const FACTORS = { small: [1 / 8, 1 / 4, 1 / 2, 1, 2, 4], large: [1 / 2, 2] };
 
-/** Each task that reads a shuffle fetches from every executor. */
-function sizeOf({ driver }: Application, { before }: Trials): keyof typeof FACTORS {
-  const readers = driver.status.stages.attempts.filter(({ totals }) => totals.shuffleBytesRead);
-  const fetches = sum(readers.map(({ numTasks }) => numTasks)) * before.executors;
-  if (before.tasks + fetches / FETCHES_PER_TASK <= MOST_WORK_FOR_DETAIL) return "small";
-  return fetches > Math.max(MOST_FETCHES, MOST_FETCHES_PER_TASK * before.tasks) ? "wide" : "large";
-}
+const sizeOf = ({ before }: Trials): keyof typeof FACTORS =>
+  before.tasks <= MOST_TASKS_FOR_DETAIL ? "small" : "large";
 
 const runOnce = ({ predictor }: Trials, variant: Variant): Measured =>
   new Replayer(predictor.original).measure(variant, { once: true });
@@ -45,7 +33,7 @@ export interface Scaling {
 export function scalingOf(app: Application, trials: Trials, price: Price | undefined): Scaling | null {
   const { predictor } = trials;
   const setting = { app, conf: app.conf, original: predictor.original, price };
-  const size = sizeOf(app, trials);
+  const size = sizeOf(trials);
   const measure = (variant: Variant) => (size === "small" ? predictor.measure(variant) : runOnce(trials, variant));
   const caseAt = (variant: Variant, measured = measure(variant)): Case =>
     caseOf(setting, { variant, heap: undefined, measured });
@@ -75,11 +63,8 @@ export function memoryCurveOf(cluster: Cluster, app: Application, trials: Trials
   const caches = original.steps.some((step) => step.step === "shape" && step.shape.level !== null);
   if (!caches || obstacleToReplay(app)) return null;
   const current = trials.variant.memory ?? original.fleet.typical?.onHeap ?? 0;
-  const size = sizeOf(app, trials);
-  if (size !== "small") {
-    const isWorthIt = !isGuesswork(app) && (size === "large" || suffers(trials.asItWas));
-    return isWorthIt ? { current, points: pointsNear(current, trials), fit: null } : null;
-  }
+  if (sizeOf(trials) === "large")
+    return isGuesswork(app) ? null : { current, points: pointsNear(current, trials), fit: null };
   const fit = findFit(cluster, app, {});
   if (fit.guesswork) return { current, points: [], fit };
   const enough = fit.curve.at(-1);
@@ -95,8 +80,11 @@ function pointsNear(current: number, trials: Trials): CurvePoint[] {
     recomputedPartitions,
     spilledBlocks,
   });
-  const at = (memory: number) => pointOf(memory, runOnce(trials, predictor.variant({ memory, losses: false })));
-  const here = predictor.original.steps.some(isDeparture) ? at(current) : pointOf(current, asItWas);
+  const run = (memory: number): Measured => runOnce(trials, predictor.variant({ memory, losses: false }));
+  const asNow = predictor.original.steps.some(isDeparture) ? run(current) : asItWas;
+  const isAmple = (memory: number): boolean => memory <= current && memory >= (asNow.first.ampleMemory ?? Infinity);
+  const at = (memory: number) => pointOf(memory, isAmple(memory) ? asNow : run(memory));
+  const here = pointOf(current, asNow);
   if (suffers(here)) return [here, at(2 * current), at(4 * current)];
   const used = Math.min(current, asItWas.first.peakMemory);
   const lesser = [used / 2, used * 1.1].map(inWholeKiB).filter((memory) => memory > 0 && memory < current);

@@ -50,31 +50,40 @@ export class CacheLocations {
   }
 
   /** Where the partition is cached, or else where its shuffle input is, or else what its first parent with a wish wants. */
-  private preferred(
-    rdd: Rdd,
-    partition: number,
-    byReducer: Map<number, Preference>,
-    visited?: Set<string>,
-  ): Preference {
-    const { backend, graph } = this.driver;
-    const cached = this.byRdd.get(rdd.id)?.[partition];
-    if (cached?.length) return cached.map(({ executorId, host }) => ({ executorId, host, rack: backend.rackOf(host) }));
-    const executorId = this.wishes.get(rdd.id)?.[partition];
-    const host =
-      executorId && !graph.wasComputed(rdd.id, partition) ? backend.executors.get(executorId)?.host : undefined;
-    if (executorId && host !== undefined) return [{ executorId, host, rack: backend.rackOf(host) }];
-    if (rdd.parents.length === 0) return getOrInsert(byReducer, rdd.id, () => this.reducersPreference(rdd));
-    const parents = rdd.parents.map((id) => graph.rdd(id));
-    const inputs = parentPartitions(rdd, parents, partition);
-    // Only a fork in the lineage can lead to the same ancestor twice.
-    const seen = visited ?? (inputs.length > 1 ? new Set<string>() : undefined);
-    for (const [parent, index] of inputs) {
-      if (seen?.has(`${parent.id} ${index}`)) continue;
-      seen?.add(`${parent.id} ${index}`);
-      const found = this.preferred(parent, index, byReducer, seen);
-      if (found.length > 0) return found;
+  private preferred(top: Rdd, topPartition: number, byReducer: Map<number, Preference>): Preference {
+    const { graph } = this.driver;
+    const toVisit: [Rdd, number][] = [[top, topPartition]];
+    let seen: Set<string> | undefined;
+    for (let next; (next = toVisit.pop()); ) {
+      const [rdd, partition] = next;
+      if (seen?.has(`${rdd.id} ${partition}`)) continue;
+      seen?.add(`${rdd.id} ${partition}`);
+      const own = this.holdersOf(rdd, partition) ?? this.wishOf(rdd, partition);
+      if (own) return own;
+      const ofReducer = rdd.parents.length === 0 && getOrInsert(byReducer, rdd.id, () => this.reducersPreference(rdd));
+      if (ofReducer && ofReducer.length > 0) return ofReducer;
+      const parents = rdd.parents.map((id) => graph.rdd(id));
+      const inputs = parentPartitions(rdd, parents, partition);
+      // Only a fork in the lineage can lead to the same ancestor twice.
+      if (inputs.length > 1) seen ??= new Set();
+      for (const input of inputs.reverse()) toVisit.push(input);
     }
     return ANYWHERE;
+  }
+
+  private holdersOf({ id }: Rdd, partition: number): Preference | undefined {
+    const { backend } = this.driver;
+    const cached = this.byRdd.get(id)?.[partition];
+    if (!cached?.length) return undefined;
+    return cached.map(({ executorId, host }) => ({ executorId, host, rack: backend.rackOf(host) }));
+  }
+
+  private wishOf({ id }: Rdd, partition: number): Preference | undefined {
+    const { backend, graph } = this.driver;
+    const executorId = this.wishes.get(id)?.[partition];
+    if (!executorId || graph.wasComputed(id, partition)) return undefined;
+    const host = backend.executors.get(executorId)?.host;
+    return host === undefined ? undefined : [{ executorId, host, rack: backend.rackOf(host) }];
   }
 
   /** An RDD that reads one shuffle is a ShuffledRDD. One that reads several is a CoGroupedRDD, and prefers nothing. */

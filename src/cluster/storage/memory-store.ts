@@ -34,6 +34,8 @@ export class MemoryStore {
   readonly execution: ExecutionPool;
   /** The most storage memory on the heap that this process has had in use since it was started or loaded. */
   peakStorageBytes = 0;
+  /** With this much unified memory on the heap, nothing that it has asked for since then would have fallen short. */
+  ampleBytes = 0;
   /** Spark holds the memory manager's lock through an eviction, including its reports to the driver. */
   private evicting = false;
   private readonly monitor: Monitor;
@@ -104,7 +106,14 @@ export class MemoryStore {
     this.manager.table.orderOf(info.level).append(info);
   }
 
+  /** `bytes` are wanted on top of all that is in use. */
+  noteDemand(bytes: number): void {
+    const { storageUsed, executionUsed } = this.manager.state.onHeap;
+    this.ampleBytes = Math.max(this.ampleBytes, storageUsed + executionUsed + bytes);
+  }
+
   take(info: BlockInfo, bytes: number): boolean {
+    if (!useOffHeap(info.level)) this.noteDemand(bytes);
     if (this.evicting || !takeStorage(this.poolOf(info.level), bytes)) return false;
     this.peakStorageBytes = Math.max(this.peakStorageBytes, this.manager.state.onHeap.storageUsed);
     return true;
@@ -112,6 +121,7 @@ export class MemoryStore {
 
   *evictAndTake(info: BlockInfo, bytes: number): Procedure<boolean> {
     if (this.evicting) yield* this.awaitLock();
+    if (!useOffHeap(info.level)) this.noteDemand(bytes);
     const pool = this.poolOf(info.level);
     if (takeStorage(pool, bytes)) return true;
     if (bytes > maxStorage(pool)) return false;

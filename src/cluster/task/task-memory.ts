@@ -89,6 +89,9 @@ export class TaskMemory {
 
   /** A real task asks page by page, so it evicts nothing for the sake of memory beyond its share. */
   private *ask(): Procedure<number> {
+    const { memory, state } = this.manager;
+    const forEveryShare = this.wanted * this.pool.activeTasks - state.onHeap.executionUsed;
+    memory.noteDemand(Math.max(this.wanted - this.heldBytes, forEveryShare));
     const bytes = Math.min(this.wanted - this.spilledBytes, this.pool.maxPerTask) - this.heldBytes;
     if (bytes <= 0) return 0;
     const granted = yield* this.pool.acquire(this.taskId, bytes);

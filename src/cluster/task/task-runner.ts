@@ -13,7 +13,7 @@ import {
 } from "../../protocol/lineage.ts";
 import type { BlockOrigin } from "../../protocol/messages/transfer.ts";
 import { type StorageLevel, useMemory } from "../../protocol/storage-level.ts";
-import { type Procedure, RpcFailure } from "../../support/future.ts";
+import { type Future, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { Executor } from "../executor.ts";
 import { bytesOf, closeRead, type LocalRead, openRead, readLocked } from "../storage/block-reader.ts";
 import { BlockInfo } from "../storage/block-table.ts";
@@ -21,8 +21,11 @@ import { addWriters, writeMapOutput } from "../storage/shuffle-files.ts";
 import type { Unrolling } from "../storage/unrolling.ts";
 import { readBroadcast } from "./broadcast.ts";
 import { FetchFailure } from "./shuffle-reader.ts";
-import { TaskClock } from "./task-clock.ts";
+import { awaitOtherTasks, TaskClock } from "./task-clock.ts";
 import { TaskMemory } from "./task-memory.ts";
+
+/** Procedures within procedures take stack, so a long lineage goes on in a new one after this many. */
+const MOST_NESTED = 250;
 
 const COMPUTED: BlockOrigin = { how: "computed" };
 
@@ -46,6 +49,8 @@ export class TaskRunner {
   private readonly memory: TaskMemory;
   /** Records stream through a pipeline, so a partition's time passes only as something takes them in. */
   private owedMs = 0;
+  /** How many RDDs are open, each waiting for its parent. */
+  private depth = 0;
 
   constructor(
     private readonly executor: Executor,
@@ -110,6 +115,11 @@ export class TaskRunner {
     return rdd.level === null
       ? this.compute(rdd, this.begin(rdd, partition))
       : this.getOrCompute(rdd, partition, rdd.level);
+  }
+
+  private openAfresh(rdd: Rdd, partition: number): Future<void> {
+    const { env } = this.executor;
+    return awaitOtherTasks(env).map(() => env.spawn("computing a long lineage", this.open(rdd, partition)));
   }
 
   /** BlockManager.getOrElseUpdate. */
@@ -189,7 +199,9 @@ export class TaskRunner {
       const parents = rdd.parents.map((id) => binary.rdds.get(id) as Rdd);
       for (const [parent, index] of parentPartitions(rdd, parents, partition)) {
         if (this.owedMs > 0) yield* this.work();
-        yield* this.open(parent, index);
+        this.depth++;
+        yield* this.depth % MOST_NESTED === 0 ? this.openAfresh(parent, index) : this.open(parent, index);
+        this.depth--;
       }
     }
     for (const shuffleId of rdd.shuffles) {
