@@ -51,10 +51,12 @@ export function idleCachingChanges(app: Application): number[] {
 /** The executors that the changed settings would give. */
 export function shapeFromSettings(app: Application, conf = app.conf): Omit<Variant, "losses"> {
   const changed = new Set(changedSettings(app, conf));
-  const cores = conf.executorCores ?? fleetOf(stepsOf(app)).typical?.cores ?? 1;
+  // Finding the fleet means going through every step.
+  const cores = (): number => conf.executorCores ?? fleetOf(stepsOf(app)).typical?.cores ?? 1;
   const instances = changed.has("executorInstances") ? conf.executorInstances : undefined;
-  const withinMaxCores = changed.has("maxCores") && conf.maxCores ? Math.floor(conf.maxCores / cores) : undefined;
-  const heapSetting = isLocal(app) ? "driverMemory" : "executorMemory";
+  const withinMaxCores = changed.has("maxCores") && conf.maxCores ? Math.floor(conf.maxCores / cores()) : undefined;
+  const touchesMemory = changed.has("driverMemory") || changed.has("executorMemory") || changed.has("memoryFraction");
+  const heapSetting = touchesMemory && isLocal(app) ? "driverMemory" : "executorMemory";
   const hasOtherMemory = changed.has(heapSetting) || changed.has("memoryFraction");
   return {
     memory: hasOtherMemory ? memoryOfHeap(app, conf[heapSetting], conf) : undefined,

@@ -7,7 +7,6 @@ import { Changes, listedAt, realSizeAt, type Touched } from "../cluster/placemen
 import { storedMapOutputs } from "../cluster/storage/shuffle-files.ts";
 import { type BlockId, isRdd } from "../protocol/block-id.ts";
 import { isShuffleService } from "../protocol/block-manager-id.ts";
-import { getOrInsert } from "../support/maps.ts";
 import { roundMs } from "../support/units.ts";
 
 /** Enough for a stale list of peers to have been replaced. */
@@ -77,16 +76,21 @@ export class Rehearsal {
     journal.watchers.add((_, block) => {
       if (held.has(block)) touched.push(block);
     });
-    const giveUpAt = new Map<object, number>();
-    let fewest = pending.size;
+    let progress = { pending: pending.size, timeMs: network.now };
+    let giveUpAt: Map<object, number> | undefined;
+    // Counting every leaver's rounds takes a while, and progress mostly comes sooner than a round.
+    const hasHope = (): boolean => {
+      if (network.now - progress.timeMs >= app.conf.migrationIntervalMs) giveUpAt ??= this.roundsFromNow();
+      return this.executors.some((each) => this.hasHope(each, giveUpAt));
+    };
     do {
       // A block that was safe is pending again if what moves evicts its other copy.
       for (const block of touched.splice(0))
         if (isPending(block)) pending.add(block);
         else pending.delete(block);
-      if (pending.size < fewest) giveUpAt.clear();
-      fewest = Math.min(fewest, pending.size);
-    } while (pending.size > 0 && this.executors.some((each) => this.hasHope(each, giveUpAt)) && network.tick(Infinity));
+      if (pending.size < progress.pending)
+        [progress, giveUpAt] = [{ pending: pending.size, timeMs: network.now }, undefined];
+    } while (pending.size > 0 && hasHope() && network.tick(Infinity));
     return pending.size === 0 ? Math.ceil(roundMs(network.now - this.start)) : null;
   }
 
@@ -111,15 +115,22 @@ export class Rehearsal {
     return this.changes.lost();
   }
 
-  /** `giveUpAt` has the round of each loop by which something must have moved. */
-  private hasHope({ env, blockManager }: Executor, giveUpAt: Map<object, number>): boolean {
+  /** By loop, the round by which something must have moved. */
+  private roundsFromNow(): Map<object, number> {
+    const loops = this.executors.flatMap(({ blockManager }) =>
+      Object.values(blockManager.state.migration?.loops ?? {}),
+    );
+    return new Map(loops.map((loop) => [loop, loop.rounds + FRUITLESS_ROUNDS]));
+  }
+
+  private hasHope({ env, blockManager }: Executor, giveUpAt: Map<object, number> | undefined): boolean {
     const { migration } = blockManager.state;
     if (!env.alive || env.state.paused) return false;
     if (migration === null) return env.network.now - this.start < env.conf.networkTimeoutMs;
     const loops = Object.values(migration.loops).filter(({ stopped }) => !stopped);
-    const trying = loops.filter(
-      (loop) => loop.rounds < getOrInsert(giveUpAt, loop, () => loop.rounds + FRUITLESS_ROUNDS),
-    );
+    // A loop that has begun since, as when its notice was delayed, has all its rounds yet.
+    const lastRoundOf = (loop: object): number => (giveUpAt ? (giveUpAt.get(loop) ?? FRUITLESS_ROUNDS) : Infinity);
+    const trying = loops.filter((loop) => loop.rounds < lastRoundOf(loop));
     return trying.length > 0 || migration.senders.some(({ busy }) => busy);
   }
 }

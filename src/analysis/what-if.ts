@@ -71,19 +71,18 @@ export function tryOn(copy: Cluster, trial: Trial): Attempt {
   const onTheWay = trial.playsOut ? playOut(copy, { earlier, patient: trial.latent }) : [];
   const all = byKey([...changes.stop().lost(), ...remade, ...onTheWay]);
 
-  const later = [...all.keys()].filter((key) => !atOnce.has(key));
-  const doomed = restless && later.length > 0 ? lostBy(trial.control(), network.now) : new Map();
-  const anyway = new Set(later.filter((key) => doomed.has(key)));
-  const lost = [...all].flatMap(([key, touched]) => (anyway.has(key) ? [] : touched));
+  const { lost, lostAnyway, grew } = blameFor(all, atOnce, () =>
+    restless ? lostBy(trial.control(), network.now) : new Map(),
+  );
   const isReadable: Readable = (app, block) => !all.has(keyOf({ app, block })) && readableIn(copy)(app, block);
 
   // A fault counts down its `skip` with each message that it matches.
   const hasStruck = faults.some(({ skip }) => skip < 0) || network.stuck.length > 0;
-  const untried = trial.latent && lost.length === 0 && endedAmong(running).length === 0 && !hasStruck;
-  const losses =
-    verdict.lossesUnknown || untried ? UNKNOWN_LOSSES : reportLosses(copy, lost, isReadable, endedAmong(running));
+  const endedApps = endedAmong(running);
+  const untried = trial.latent && lost.length === 0 && endedApps.length === 0 && !hasStruck;
+  const losses = verdict.lossesUnknown || untried ? UNKNOWN_LOSSES : reportLosses(copy, lost, isReadable, endedApps);
   const dead = executors.filter(({ env }) => !env.alive);
-  const hasChanged = later.length > anyway.size || lost.length !== atOnce.size || losses.ended.length > 0;
+  const hasChanged = grew || lost.length !== atOnce.size || losses.ended.length > 0;
   return {
     // The command's own count was taken before the consequences.
     result: hasChanged && "lostBlocks" in result ? { ...result, ...losses } : result,
@@ -94,8 +93,23 @@ export function tryOn(copy: Cluster, trial: Trial): Attempt {
     elapsedMs: network.now - before.now,
     ranOnMs: network.now - ended,
     untried,
-    lostAnyway: anyway.size,
+    lostAnyway,
   };
+}
+
+type Lost = ReadonlyMap<string, Touched>;
+
+/** A trial is to blame for what goes at once, and for what goes later unless the same time without it loses that too. */
+function blameFor(
+  all: Lost,
+  atOnce: Lost,
+  without: () => Lost,
+): { lost: Touched[]; lostAnyway: number; grew: boolean } {
+  const later = [...all.keys()].filter((key) => !atOnce.has(key));
+  const doomed = later.length > 0 ? without() : undefined;
+  const anyway = new Set(later.filter((key) => doomed?.has(key)));
+  const lost = [...all].flatMap(([key, touched]) => (anyway.has(key) ? [] : touched));
+  return { lost, lostAnyway: anyway.size, grew: later.length > anyway.size };
 }
 
 const keyOf = ({ app, block }: Pick<Touched, "app" | "block">): string => `${app.name}/${block}`;

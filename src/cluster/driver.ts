@@ -4,7 +4,7 @@ import type { blockManagerMaster } from "../protocol/messages/storage.ts";
 import type { SettingValues } from "../protocol/settings.ts";
 import { AppStatus, emptyStatus, type StatusState } from "../status/app-status.ts";
 import { emptyUi, UiListener, type UiState } from "../status/ui/listener.ts";
-import { sum } from "../support/numbers.ts";
+import { nextAfter, sum } from "../support/numbers.ts";
 import { AppClient, type AppClientState } from "./deploy/app-client.ts";
 import { Executor, type ExecutorState } from "./executor.ts";
 import { shapeOf } from "./executor-shape.ts";
@@ -192,11 +192,10 @@ export class Driver implements Process {
     this.state.status = status;
     this.status = new AppStatus(status);
     const { jobs, stages, tasks } = this.status;
-    const after = (ids: Iterable<number>): number => [...ids].reduce((next, id) => Math.max(next, id + 1), 0);
     const { nextIds } = this.state;
-    nextIds.job = after(jobs.byId.keys());
-    nextIds.stage = after(stages.plans.flatMap((plan) => plan.stages.map(({ stageId }) => stageId)));
-    nextIds.task = after(tasks.columns.taskId);
+    nextIds.job = nextAfter(jobs.byId.keys());
+    nextIds.stage = nextAfter(stages.plans.flatMap((plan) => plan.stages.map(({ stageId }) => stageId)));
+    nextIds.task = nextAfter(tasks.columns.taskId);
   }
 
   connections(): string[] {

@@ -1,4 +1,4 @@
-import { FALLBACK_ID } from "../protocol/block-manager-id.ts";
+import { DRIVER, FALLBACK_ID } from "../protocol/block-manager-id.ts";
 import type { ListenerEvent } from "../protocol/listener.ts";
 import { plainSection, Section } from "../support/snapshot.ts";
 import { type Instant, knownBy, surplus } from "./instant.ts";
@@ -26,6 +26,12 @@ export interface ExecutorTableState {
 
 export const emptyExecutorTable = (): Section<ExecutorTableState> =>
   plainSection({ current: new Map(), former: [], cores: new Map() });
+
+/** Those that run tasks. In local mode that is the driver. */
+export function withoutIdleDriver(all: readonly ExecutorSummary[]): readonly ExecutorSummary[] {
+  const others = all.filter(({ id }) => id !== DRIVER);
+  return others.length > 0 ? others : all;
+}
 
 export class ExecutorTable {
   /** Ids that an ExecutorAdded has announced since they were last removed. */

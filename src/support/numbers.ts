@@ -19,3 +19,6 @@ export function latestIndexBy(limit: number, sorted: readonly number[]): number 
   }
   return low - 1;
 }
+
+/** The first id that comes after all of these. */
+export const nextAfter = (ids: Iterable<number>): number => [...ids].reduce((next, id) => Math.max(next, id + 1), 0);

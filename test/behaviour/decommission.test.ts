@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Rehearsal } from "../../src/analysis/notice.ts";
 import {
   clusterAfter,
   eventsOf,
@@ -309,4 +310,14 @@ describe("--deadline", () => {
       shortestNoticeMs: null,
     });
   });
+});
+
+test("the search for a notice gives up on all leavers together, however many they are", () => {
+  const { cluster } = clusterAfter(
+    "register-executor e{1..12} --memory 10m",
+    "put-block rdd_1_{0..107} --size 1m",
+  ).emulator;
+  const ids = ["e1", "e2", "e3", "e4", "e5", "e6"];
+  expect(new Rehearsal(cluster, { app: "app", ids, bandwidth: 1e9 }).runUntilNoBlockHas("all")).toBeNull();
+  expect(cluster.network.now).toBeLessThanOrEqual(6 * 30_000);
 });

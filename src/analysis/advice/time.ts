@@ -1,7 +1,7 @@
 // Where a run's time went.
 
 import type { Application } from "../../cluster/cluster.ts";
-import { DRIVER } from "../../protocol/block-manager-id.ts";
+import { withoutIdleDriver } from "../../status/executor-table.ts";
 import { sum } from "../../support/numbers.ts";
 import { coveredBy, type Span } from "../../support/spans.ts";
 import { HOUR, roundMs } from "../../support/units.ts";
@@ -25,11 +25,8 @@ export interface Usage {
   busy: number | null;
 }
 
-/** In local mode the driver is the executor. */
 function livesOf({ driver }: Application): { span: Span; cores: number }[] {
-  const all = driver.status.executors.all();
-  const workers = all.filter(({ id }) => id !== DRIVER);
-  return (workers.length > 0 ? workers : all).map(({ added, removed, cores }) => ({
+  return withoutIdleDriver(driver.status.executors.all()).map(({ added, removed, cores }) => ({
     span: [added.timeMs, removed?.timeMs ?? driver.env.network.now],
     cores,
   }));

@@ -1,7 +1,6 @@
 // When a log's executors had a core to spare.
 
-import { DRIVER } from "../../protocol/block-manager-id.ts";
-import type { ExecutorSummary } from "../../status/executor-table.ts";
+import { type ExecutorSummary, withoutIdleDriver } from "../../status/executor-table.ts";
 import type { TaskData } from "../../status/task-table.ts";
 import { latestIndexBy } from "../../support/numbers.ts";
 
@@ -15,9 +14,8 @@ export class Occupancy {
   private readonly freeSinceMs: number[] = [];
 
   constructor(executors: readonly ExecutorSummary[], tasks: readonly TaskData[], taskCpus: number) {
-    const workers = executors.filter(({ id }) => id !== DRIVER);
     const changes: { timeMs: number; slots: number; busy: number }[] = [];
-    for (const executor of workers.length > 0 ? workers : executors) {
+    for (const executor of withoutIdleDriver(executors)) {
       const slots = slotsOf(executor, taskCpus);
       changes.push({ timeMs: executor.added.timeMs, slots, busy: 0 });
       if (executor.removed) changes.push({ timeMs: executor.removed.timeMs, slots: -slots, busy: 0 });

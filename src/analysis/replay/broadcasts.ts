@@ -4,6 +4,7 @@ import type { Application } from "../../cluster/cluster.ts";
 import type { Executor } from "../../cluster/executor.ts";
 import { maxStorage } from "../../cluster/storage/memory-pool.ts";
 import { holdBroadcast } from "../../cluster/task/broadcast.ts";
+import { nextAfter } from "../../support/numbers.ts";
 import { KiB } from "../../support/units.ts";
 
 /** A log has the size of a broadcast table, and not of its pieces, which hold its rows compressed and without the index. */
@@ -20,7 +21,7 @@ export class SparksBroadcasts {
     isOfLog: boolean,
   ) {
     if (isOfLog) app.driver.listenerBus.addListener(({ type }) => type === "StageSubmitted" && this.sendTaskBinary());
-    this.nextId = [...app.driver.graph.state.broadcasts.keys()].reduce((next, id) => Math.max(next, id + 1), 0);
+    this.nextId = nextAfter(app.driver.graph.state.broadcasts.keys());
   }
 
   /** It stays until it is evicted. Spark may clean it up sooner, but only when the driver happens to collect garbage. */

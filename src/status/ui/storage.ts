@@ -2,13 +2,13 @@
 // twice counts twice, and since 3.5.4 a removal adds the block's size where it should take it away.
 
 import { type BlockId, isRdd, ownerOf, partitionOf } from "../../protocol/block-id.ts";
-import type { RddInfo } from "../../protocol/listener.ts";
+import type { BlockUpdate, RddInfo } from "../../protocol/listener.ts";
 import { isValid, type StorageLevel, useDisk, useMemory, useOffHeap } from "../../protocol/storage-level.ts";
 import { getOrInsert } from "../../support/maps.ts";
 
-/** A listener event, as far as it bears on storage. There can be millions, so each is a short list. */
+/** A listener event, as far as it bears on storage. */
 export type StorageReport =
-  | readonly [block: BlockId, executorId: string, level: StorageLevel, memSize: number, diskSize: number]
+  | BlockUpdate
   | { readonly added: string; readonly onHeap: number | null; readonly offHeap: number }
   | { readonly removed: string }
   | { readonly staged: Pick<RddInfo, "id" | "name" | "partitions">; readonly level: StorageLevel }
@@ -78,7 +78,7 @@ export class UiStorage {
 
   /** Returns the RDD that a block has just made known, if it has. */
   take(report: StorageReport): RddStorage | undefined {
-    if ("length" in report) return this.blockUpdated(...report);
+    if ("block" in report) return this.blockUpdated(report);
     if ("added" in report) this.executorAdded(report.added, report.onHeap, report.offHeap);
     else if ("removed" in report) this.executorRemoved(report.removed);
     else if ("unpersisted" in report) this.unpersisted(report.unpersisted);
@@ -144,7 +144,13 @@ export class UiStorage {
     }
   }
 
-  private blockUpdated(block: BlockId, executorId: string, level: StorageLevel, memSize: number, diskSize: number) {
+  private blockUpdated({
+    block,
+    executorId,
+    storageLevel: level,
+    memSize,
+    diskSize,
+  }: BlockUpdate): RddStorage | undefined {
     const { rdds, everStaged } = this.state;
     const [memory, disk] = [useMemory(level) ? memSize : -memSize, useDisk(level) ? diskSize : -diskSize];
     const executor = this.live(executorId);
