@@ -42,7 +42,7 @@ export function foresight(cluster: Cluster, app: Application, unit: Unit): (lost
 
 /** Nothing is under way, due or faulty, and nobody is tracing the messages that a kill would send. */
 function isQuiet({ network, apps }: Cluster): boolean {
-  if (!network.isCalm || network.onMessage) return false;
+  if (!network.isCalm || network.probe) return false;
   const saved = network.save();
   if (saved === undefined || saved.timers.some(({ at }) => at <= network.now)) return false;
   if ([...network.processes.values()].some(({ state }) => state.paused)) return false;

@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { FORMATS } from "../commands/define/command.ts";
-import { COMMON_FLAGS, overview } from "../commands/define/usage.ts";
+import { COMMON_FLAGS, flagUsage, overview, TRACE_FILTERS } from "../commands/define/usage.ts";
 import { COMMANDS, findCommand, TOPICS } from "../commands/registry.ts";
 import { help, mustFail } from "../commands/scripts.ts";
 import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
@@ -133,6 +133,10 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     .addHelpText("after", () =>
       [...overview(TOPICS), "", "For one command, with examples: blockctl help COMMAND"].join("\n"),
     );
+  for (const [key, param] of Object.entries(TRACE_FILTERS)) {
+    const option = new Option(flagUsage(key, param).replace(/ (.*)/, " <$1>"), param.doc).hideHelp();
+    program.addOption(param.kind ? option.argParser(param.kind.parse) : option);
+  }
 
   const run = program
     .command("run")

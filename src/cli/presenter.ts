@@ -4,11 +4,10 @@ import { Changes, type Touched } from "../cluster/placement.ts";
 import type { Call, Command, CommonOptions, Format } from "../commands/define/command.ts";
 import { Context } from "../commands/define/context.ts";
 import type { Emulator, Observer } from "../session/session.ts";
+import { type TraceOutput, traced, wantsTrace } from "../session/trace.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
-import { formatDuration } from "../support/units.ts";
 import { fenced, markdownOf } from "../views/markdown.ts";
-import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../views/messages.ts";
 import { isHint, type Output } from "../views/output.ts";
 import { stepTables } from "../views/step.ts";
 import { narrate } from "../views/story.ts";
@@ -17,9 +16,6 @@ import { drawTable, wrap } from "./tables.ts";
 
 /** Below this width a step's tables leave out what can be had from `executors`. */
 const ROOMY_COLUMNS = 110;
-
-/** A long message continues under its route, past the time and the kind. */
-const TRACE_INDENT = 13;
 
 export const formatOf = ({ json, output }: CommonOptions): Format => (json ? "json" : (output ?? "table"));
 
@@ -58,21 +54,21 @@ export class Presenter implements Observer {
 
   around(call: Call, run: () => object, emulator: Emulator): object {
     if (this.out.closed) return run();
-    const { json, output, quiet, trace, limit } = call.options;
+    const { json, output, quiet, limit } = call.options;
     const options =
-      (json ?? output ?? quiet ?? trace ?? limit) === undefined ? this.defaults : { ...this.defaults, ...call.options };
+      (json ?? output ?? quiet ?? limit) === undefined && !wantsTrace(call.options)
+        ? this.defaults
+        : { ...this.defaults, ...call.options };
     const asJson = formatOf(options) === "json";
     if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.announce(call, formatOf(options));
-    const outer = emulator.cluster.network.onMessage;
-    if (options.trace)
-      emulator.cluster.network.onMessage = (envelope, fate) =>
-        this.trace(call, traceEntry(envelope, fate), formatOf(options));
+    const work = wantsTrace(options)
+      ? () => traced(emulator, options, this.traceOutput(call, formatOf(options)), run)
+      : run;
     this.depth++;
     try {
-      return asJson ? this.asJson(call, run) : this.asText(call, run, emulator, options);
+      return asJson ? this.asJson(call, work) : this.asText(call, work, emulator, options);
     } finally {
       this.depth--;
-      emulator.cluster.network.onMessage = outer;
     }
   }
 
@@ -191,15 +187,20 @@ export class Presenter implements Observer {
     out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
   }
 
-  private trace(call: Call, entry: TraceEntry, format: Format): void {
-    if (format === "json") return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
-    const { paint } = this.out;
-    const fate = entry.fate === "delivered" ? "" : `[${entry.fate}]`;
-    const head = `${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`;
-    const text = `${head}  ${printable(describeMessage(entry))}${fate && ` ${fate}`}`;
-    if (format === "markdown") return this.showBlocks([fenced([text])]);
-    const line = wrap(text, this.out.columns, TRACE_INDENT);
-    const beforeFate = line.slice(0, line.length - fate.length);
-    this.out.line(beforeFate.replace(head, () => paint.dim(head)) + paint.red(fate));
+  private traceOutput(call: Call, format: Format): TraceOutput {
+    const { out } = this;
+    // A flag for a whole script may name a process that a later line starts.
+    const checksNames = !this.echo || call.options.traceProcess !== undefined;
+    return {
+      record: format === "json" ? (trace) => out.line(JSON.stringify({ line: call.line, trace })) : undefined,
+      note: checksNames ? (text) => this.note(text) : undefined,
+      lines: (lines) => {
+        if (format === "markdown") return this.showBlocks([fenced(lines.map(({ text }) => text))]);
+        for (const { text, hang, tone } of lines) {
+          const line = wrap(text, out.columns, hang);
+          out.line(tone ? out.paint[tone](line) : line);
+        }
+      },
+    };
   }
 }

@@ -210,6 +210,7 @@ export class Driver implements Process {
     this.client?.unregister();
     this.giveUp(exitCode, why);
     this.listenerBus.post({ type: "ApplicationEnd", time: this.env.network.now });
+    this.env.shutdown();
     this.platform.exit(this, exitCode, why);
   }
 

@@ -20,6 +20,7 @@ export function endProcesses(cluster: Cluster, processes: readonly Process[], en
   const alive = processes.filter(({ env }) => env.alive);
   const dying = new Set([...alive, ...alive.flatMap(({ env }) => cluster.serviceIn(env))]);
   for (const process of dying) {
+    cluster.network.probe?.stopWatching(process.env);
     const holding = process.beforeDeath?.() ?? null;
     cluster.journal.record(process.env, { type: "exited", reason: ending.why, holding });
   }
@@ -70,7 +71,9 @@ function tellWatchers({ network, workers }: Cluster, process: Process, { exitCod
     if (watcher) network.notifyClosed(process.env, watcher);
   }
   const parent = workers.get(workerOf(process) ?? "");
-  if (parent) network.enqueue(parent.env.job(() => parent.childExited(process.env.address, exitCode)));
+  if (parent === undefined) return;
+  const hear = (): void => parent.childExited(process.env.address, exitCode);
+  network.enqueue(parent.env.job(() => parent.env.during({ kind: "local", procedure: "seeing its child exit" }, hear)));
 }
 
 function workerOf(process: Process): string | undefined {

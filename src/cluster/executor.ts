@@ -236,7 +236,10 @@ export class Executor implements Process {
 
 const endpoint: Endpoint<typeof executorBackend, Executor> = {
   protocol: executorBackend,
-  onStart: (self) => void self.env.spawn("registering with the driver", self.register()),
+  onStart(self) {
+    self.env.took("registersExecutor");
+    self.env.spawn("registering with the driver", self.register());
+  },
   receive: {
     RegisteredExecutor: (self) => self.launch(),
     LaunchTask: (self, body) => void self.env.spawn("running a task", self.runTask(body)),
@@ -246,7 +249,10 @@ const endpoint: Endpoint<typeof executorBackend, Executor> = {
       self.state.phase = "stopping";
       self.env.send(refTo(executorBackend, self.env.address), "Shutdown", {});
     },
-    Shutdown: (self) => self.platform.exit(self, 0, "the driver told it to stop"),
+    Shutdown(self) {
+      self.env.shutdown();
+      self.platform.exit(self, 0, "the driver told it to stop");
+    },
   },
   onDisconnected(self, address) {
     const { platform, state, driver } = self;

@@ -49,6 +49,7 @@ export interface Process {
 /** Whether the chosen release of Spark does this the old way. If so, the journal says that it mattered. */
 export function followsOld({ conf, journal }: Platform, env: RpcEnv, behaviour: OldBehaviour): boolean {
   if (!hasOldBehaviour(conf.sparkVersion, behaviour)) return false;
+  env.took(behaviour);
   journal.record(env, { type: "old-behaviour", behaviour, sparkVersion: conf.sparkVersion });
   return true;
 }

@@ -64,6 +64,8 @@ export interface Protocol {
   readonly component: string;
   /** The kind of process that has it. */
   readonly on: "driver" | "executor" | "shuffle service" | "master" | "worker";
+  /** In Spark it is a server of its own, and no RpcEndpoint. */
+  readonly outsideRpc?: true;
   readonly messages: Readonly<Record<string, Message>>;
 }
 

@@ -216,8 +216,8 @@ export class Emulator implements Session {
   }
 
   private adopt({ cluster, started }: Pick<Emulator, "cluster" | "started">): void {
-    const { onMessage, jitter } = this.cluster.network;
-    Object.assign(cluster.network, { onMessage, jitter });
+    const { probe, jitter } = this.cluster.network;
+    Object.assign(cluster.network, { probe, jitter });
     cluster.journal.onListenerEvent = this.cluster.journal.onListenerEvent;
     this.cluster = cluster;
     this.started = started;

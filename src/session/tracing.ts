@@ -1,6 +1,7 @@
 // Runs commands again on a copy, to watch what the cluster does not keep: its messages, and its past.
 
 import { Cluster } from "../cluster/cluster.ts";
+import { Probe, type Step } from "../cluster/rpc/probe.ts";
 import type { Call } from "../commands/define/command.ts";
 import { type TraceEntry, traceEntry } from "../views/messages.ts";
 import { linesInEffect, linesOf } from "./history.ts";
@@ -9,11 +10,17 @@ import { shortened } from "./language/words.ts";
 import { needsRunning, runAgain } from "./rerun.ts";
 import type { Emulator } from "./session.ts";
 
-/** The messages of some work on a copy. Any command may replace the cluster, and the listener is handed on. */
+/** The messages of some work on a copy. Any command may replace the cluster, and the probe is handed on. */
 function messagesDuring(copy: Emulator, work: () => void): TraceEntry[] {
   const entries: TraceEntry[] = [];
-  copy.cluster.network.onMessage = (envelope, fate) => entries.push(traceEntry(envelope, fate));
+  const keepMessages = (steps: readonly Step[]): void => {
+    for (const { activity, time } of steps)
+      if (activity.kind === "message") entries.push(traceEntry(activity.envelope, activity.fate, time));
+  };
+  const probe = new Probe(keepMessages, () => false);
+  copy.cluster.network.probe = probe;
   work();
+  probe.flush();
   return entries;
 }
 

@@ -46,6 +46,7 @@ export function toJson(value: unknown, field = ""): unknown {
   if (value instanceof Peers) return value.list().map(locationName);
   if (value instanceof RpcFailure) return value.message;
   if (Array.isArray(value)) return value.map((item) => toJson(item));
+  if (value instanceof Map) return Object.fromEntries(Array.from(value, ([key, item]) => [key, toJson(item)]));
   if ("hashCode" in value) return locationName(value as BlockManagerId);
   if ("future" in value && value.future instanceof Future)
     return value.future.done ? toJson(value.future.failure ?? value.future.value) : "Future(<not completed>)";

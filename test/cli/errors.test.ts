@@ -19,7 +19,7 @@ describe("exit codes", () => {
   });
 
   test("130 for an interrupted script, which saves nothing", async () => {
-    const busy = lines("register-executor e{1..200} --trace", "advance 30d --trace");
+    const busy = lines("register-executor e{1..200} --trace", "advance 30d --trace-heartbeats");
     const space = workspace({ "long.blk": busy });
     const { child, ended } = space.start("run long.blk --state s");
     child.stdout.once("data", () => child.kill("SIGINT"));

@@ -72,7 +72,7 @@ describe("formats", () => {
 
   test("--trace shows the messages, as text or as a record each", () => {
     const space = withBlock();
-    expect(space.ok("get-locations rdd_1_0 --trace")).toMatch(/ask .*GetLocations.*\n.*reply .*GetLocations/);
+    expect(space.ok("get-locations rdd_1_0 --trace")).toMatch(/ GetLocations\(rdd_1_0\)\n +← \[e\d/);
     expect(space.json("get-locations rdd_1_0 --trace")).toMatchObject([
       { trace: { message: "GetLocations", kind: "ask" } },
       { trace: { message: "GetLocations", kind: "reply" } },
@@ -142,7 +142,12 @@ describe("a narrow terminal", () => {
   );
 
   test("gets the same words as a wide one", () => {
-    const input = lines("register-executor e1 -q", "advance 6100m -q", "advance 1m --trace -q", "help put-block");
+    const input = lines(
+      "register-executor e1 -q",
+      "advance 6100m -q",
+      "advance 1m --trace-heartbeats -q",
+      "help put-block",
+    );
     const words = (env) => workspace().ok("", { input, env }).split(/\s+/);
     expect(words({ COLUMNS: "60" })).toEqual(words({}));
   });

@@ -54,6 +54,7 @@ export class AppClient implements ClusterManager {
     const { env } = this.driver;
     if (this.state.master !== null) return;
     if (attempt > ATTEMPTS) return this.driver.stop(1, `no master has answered ${ATTEMPTS} attempts to register`);
+    env.took("registersApplication");
     for (const address of this.state.masters)
       env.send(refTo(master, address), "RegisterApplication", this.state.description);
     env.setTimer("app-registration", ATTEMPT_TIMEOUT, String(attempt + 1));

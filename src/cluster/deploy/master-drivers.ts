@@ -93,7 +93,10 @@ export class MasterDrivers {
     for (const driver of waiting) {
       const at = order.findIndex((each) => hasRoom(each, driver));
       const host = order[at];
-      if (host === undefined || this.isAtLimit) continue;
+      if (host === undefined || this.isAtLimit) {
+        master.env.took(host ? "driverLimitReached" : "noRoomForDriver");
+        continue;
+      }
       this.launch(driver, host);
       if (spreadOutDrivers) order = [...order.slice(at + 1), ...order.slice(0, at + 1)];
     }

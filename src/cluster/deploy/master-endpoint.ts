@@ -5,6 +5,11 @@ import type { Master } from "./master.ts";
 import { END_STATES } from "./master-drivers.ts";
 import { executorKey } from "./master-state.ts";
 
+function refuseStranger({ env }: Master): false {
+  env.took("unknownApplication");
+  return false;
+}
+
 export const masterEndpoint: Endpoint<typeof master, Master> = {
   protocol: master,
   onStart: (self) => self.start(),
@@ -15,19 +20,28 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
     RegisterWorker: (self, offer) => self.registerWorker(offer),
     Heartbeat({ env, state }, body) {
       const known = state.workers.get(body.workerId);
-      if (known?.state === "DEAD") env.send(refTo(worker, body.worker), "ReconnectWorker", { master: env.address });
-      else if (known) known.lastHeartbeat = env.network.now;
+      if (known === undefined) env.took("unknownWorker");
+      else if (known.state !== "DEAD") known.lastHeartbeat = env.network.now;
+      else {
+        env.took("deadWorkerBeats");
+        env.send(refTo(worker, body.worker), "ReconnectWorker", { master: env.address });
+      }
     },
     WorkerLatestState(self, { workerId, executors, driverIds }) {
       const known = self.liveWorker(workerId);
-      if (known === undefined) return;
+      if (known === undefined) return self.env.took("unknownWorker");
       const to = refTo(worker, known.worker);
       for (const { appId, execId } of executors) {
-        if (!known.executors.has(executorKey({ appId, execId })))
-          self.env.send(to, "KillExecutor", { master: self.env.address, appId, execId });
+        if (known.executors.has(executorKey({ appId, execId }))) continue;
+        self.env.took("strayProcess");
+        self.env.send(to, "KillExecutor", { master: self.env.address, appId, execId });
       }
       const placed = self.drivers.runningOn(workerId).map(({ driverId }) => driverId);
-      for (const driverId of driverIds) if (!placed.includes(driverId)) self.env.send(to, "KillDriver", { driverId });
+      for (const driverId of driverIds) {
+        if (placed.includes(driverId)) continue;
+        self.env.took("strayProcess");
+        self.env.send(to, "KillDriver", { driverId });
+      }
     },
     WorkerSchedulerStateResponse(self, { workerId, executors, driverIds }) {
       const known = self.liveWorker(workerId);
@@ -42,8 +56,9 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
     },
     WorkerDecommissioning(self, body) {
       const known = self.liveWorker(body.workerId);
-      if (self.state.status === "STANDBY") self.env.send(refTo(worker, body.worker), "MasterInStandby", {});
+      if (self.state.status === "STANDBY") self.standBy(body.worker);
       else if (known) self.decommissionWorker(known);
+      else self.env.took("unknownWorker");
     },
     ExecutorStateChanged: (self, body) => self.executorStateChanged(body),
     RequestSubmitDriver: ({ drivers }, description) => drivers.submit(description),
@@ -56,6 +71,7 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
     UnregisterApplication(self, { appId }) {
       const app = self.activeApp(appId);
       if (app) self.removeApplication(app, "FINISHED");
+      else self.env.took("unknownApplication");
     },
     MasterChangeAcknowledged(self, { appId }) {
       const app = self.activeApp(appId);
@@ -64,14 +80,14 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
     },
     RequestExecutors(self, { appId, total }) {
       const app = self.activeApp(appId);
-      if (app === undefined) return false;
+      if (app === undefined) return refuseStranger(self);
       app.executorLimit = total;
       self.schedule();
       return true;
     },
     KillExecutors(self, { appId, executorIds }) {
       const app = self.activeApp(appId);
-      if (app === undefined) return false;
+      if (app === undefined) return refuseStranger(self);
       for (const id of executorIds) {
         const executor = /^\d+$/.test(id) ? app.executors.get(Number(id)) : undefined;
         if (executor) self.killExecutor(app, executor);
@@ -83,9 +99,15 @@ export const masterEndpoint: Endpoint<typeof master, Master> = {
   },
   onDisconnected(self, address) {
     const gone = self.liveWorker(address);
-    if (gone) self.removeWorker(gone, "its connection closed");
-    for (const app of self.activeApps())
-      if (app.description.driver === address) self.removeApplication(app, "FINISHED");
+    if (gone) {
+      self.env.took("workerDisconnected");
+      self.removeWorker(gone, "its connection closed");
+    }
+    for (const app of self.activeApps()) {
+      if (app.description.driver !== address) continue;
+      self.env.took("driverDisconnected");
+      self.removeApplication(app, "FINISHED");
+    }
     self.completeRecoveryIfAllAnswered();
   },
 };

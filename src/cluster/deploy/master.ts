@@ -26,6 +26,7 @@ import {
   type WorkerOffer,
 } from "./master-state.ts";
 import { placeExecutors } from "./placement.ts";
+import { masterTables } from "./tables.ts";
 
 export interface MasterState {
   readonly name: string;
@@ -65,6 +66,7 @@ export class Master implements Process {
     this.env = env;
     this.drivers = new MasterDrivers(this, state.drivers);
     env.setupEndpoint(masterEndpoint, this);
+    env.tables = () => masterTables(state);
     env.onTimer("worker-check", (_, dueAt) => {
       env.send(refTo(master, env.address), "CheckForWorkerTimeOut", {});
       this.checkWorkersAfter(dueAt);
@@ -91,6 +93,7 @@ export class Master implements Process {
     const { recovery, network } = this.platform;
     const hasCompany = recovery.masters.some((name) => name !== this.state.name && network.processes.has(name));
     if (hasCompany) recovery.implied = true;
+    this.env.took("startsWorkerCheck");
     this.checkWorkersAfter(network.now);
   }
 
@@ -123,6 +126,7 @@ export class Master implements Process {
     if (state.status !== "STANDBY" || platform.recovery.leader !== state.name) return;
     this.forgetUnlessRecovering();
     state.status = "RECOVERING";
+    env.took(workers.size + apps.size + drivers.size > 0 ? "beginsRecovery" : "nothingToRecover");
     this.record({ type: "elected", workers: workers.size, apps: apps.size });
     for (const offer of workers.values())
       env.send(toWorker(this.addWorker(offer, "UNKNOWN").worker), "MasterChanged", { master: env.address });
@@ -136,15 +140,14 @@ export class Master implements Process {
   }
 
   completeRecoveryIfAllAnswered(): void {
-    if (
-      this.state.status === "RECOVERING" &&
-      ![...this.liveWorkers(), ...this.activeApps()].some(({ state }) => state === "UNKNOWN")
-    )
-      this.completeRecovery();
+    if (this.state.status !== "RECOVERING") return;
+    if ([...this.liveWorkers(), ...this.activeApps()].some(({ state }) => state === "UNKNOWN")) return;
+    this.env.took("allAnswered");
+    this.completeRecovery();
   }
 
   completeRecovery(): void {
-    if (this.state.status !== "RECOVERING") return;
+    if (this.state.status !== "RECOVERING") return this.env.took("notRecovering");
     for (const worker of this.liveWorkers())
       if (worker.state === "UNKNOWN") this.removeWorker(worker, "Not responding for recovery");
     for (const app of this.activeApps()) {
@@ -158,14 +161,20 @@ export class Master implements Process {
     this.schedule();
   }
 
+  standBy(worker: string): void {
+    this.env.took("standby");
+    this.env.send(toWorker(worker), "MasterInStandby", {});
+  }
+
   /** handleRegisterWorker. */
   registerWorker(offer: WorkerOffer): void {
     const { env, platform, state } = this;
     const { workerId, host, port } = offer;
     const reply = toWorker(offer.worker);
-    if (state.status === "STANDBY") return env.send(reply, "MasterInStandby", {});
+    if (state.status === "STANDBY") return this.standBy(offer.worker);
     const known = this.liveWorker(workerId);
     if (known) {
+      env.took("duplicateWorker");
       if (followsOld(platform, env, "duplicateWorkerFails"))
         return env.send(reply, "RegisterWorkerFailed", { message: "Duplicate worker ID" });
       if (known.state === "UNKNOWN") known.state = "ALIVE";
@@ -173,6 +182,7 @@ export class Master implements Process {
     }
     for (const other of state.workers.values()) {
       if (other.host !== host || other.port !== port) continue;
+      env.took(other.state === "DEAD" || other.state === "UNKNOWN" ? "replacesWorker" : "addressTaken");
       if (other.state === "DEAD") state.workers.delete(other.workerId);
       else if (other.state === "UNKNOWN") this.removeWorker(other, "Worker replaced by a new worker with same address");
       else
@@ -189,7 +199,7 @@ export class Master implements Process {
 
   /** Nothing is scheduled: replacements wait for whatever next makes the master schedule. */
   decommissionWorker(worker: WorkerInfo): void {
-    if (worker.state === "DECOMMISSIONED") return;
+    if (worker.state === "DECOMMISSIONED") return this.env.took("alreadyDecommissioned");
     worker.state = "DECOMMISSIONED";
     this.record({ type: "worker-decommissioning", workerId: worker.workerId });
     this.abandonExecutors(worker, "DECOMMISSIONED", "worker decommissioned");
@@ -209,17 +219,22 @@ export class Master implements Process {
     const { workerTimeoutMs, deadWorkerPersistence } = this.platform.conf;
     for (const worker of this.state.workers.values()) {
       const silentMs = this.env.network.now - worker.lastHeartbeat;
-      if (worker.state !== "DEAD" && silentMs > workerTimeoutMs)
+      if (worker.state !== "DEAD" && silentMs > workerTimeoutMs) {
+        this.env.took("workerTimedOut");
         this.removeWorker(worker, `no heartbeat for ${formatDuration(silentMs)}`);
-      else if (silentMs > (deadWorkerPersistence + 1) * workerTimeoutMs) this.state.workers.delete(worker.workerId);
+      } else if (silentMs > (deadWorkerPersistence + 1) * workerTimeoutMs) {
+        this.env.took("workerCulled");
+        this.state.workers.delete(worker.workerId);
+      }
     }
   }
 
   /** A driver that asks twice gets the same answer, since an application is known by its name. */
   registerApplication(description: ApplicationDescription): void {
-    if (this.state.status === "STANDBY") return;
+    if (this.state.status === "STANDBY") return this.env.took("standby");
     const { name } = description;
-    if (!this.state.apps.has(name)) {
+    if (this.state.apps.has(name)) this.env.took("duplicateApplication");
+    else {
       const stored = { description, startTime: this.env.network.now };
       this.addApp(stored, "WAITING");
       this.platform.recovery.apps.set(name, stored);
@@ -253,15 +268,20 @@ export class Master implements Process {
   }: Body<typeof master, "ExecutorStateChanged">): true {
     const app = this.activeApp(appId);
     const executor = app?.executors.get(execId);
-    if (app === undefined || executor === undefined) return true;
+    if (app === undefined || executor === undefined) {
+      this.env.took("unknownPlacement");
+      return true;
+    }
     this.env.send(toDriver(app), "ExecutorUpdated", { id: execId, state, message, exitStatus, workerHost: null });
     if (state === "RUNNING") [executor.running, app.retryCount] = [true, 0];
     else {
       this.free(app, executor);
       const { maxExecutorRetries: most } = this.platform.conf;
       const exhausted = exitStatus !== 0 && ++app.retryCount >= most && most >= 0;
-      if (exhausted && ![...app.executors.values()].some(({ running }) => running))
+      if (exhausted && ![...app.executors.values()].some(({ running }) => running)) {
+        this.env.took("retriesExhausted");
         this.removeApplication(app, "FAILED");
+      }
     }
     this.schedule();
     return true;
@@ -287,11 +307,11 @@ export class Master implements Process {
   /** Drivers go first. Then applications take all they can, in order of submission. */
   schedule(): void {
     const { env, platform, state } = this;
-    if (state.status !== "ALIVE") return;
+    if (state.status !== "ALIVE") return env.took("notScheduling");
     this.drivers.schedule();
     for (const app of this.activeApps()) {
       const appId = app.description.name;
-      for (const { worker, cores } of placeExecutors(app, state.workers.values(), platform.conf)) {
+      for (const { worker, cores } of placeExecutors(app, state.workers.values(), platform.conf, env)) {
         const executor = { appId, execId: app.nextExecutorId, cores, memory: app.description.memoryPerExecutor };
         this.place(app, worker, executor, false);
         app.state = "RUNNING";

@@ -1,5 +1,6 @@
 import type { Conf } from "../../protocol/settings.ts";
 import { compareText } from "../../support/text.ts";
+import type { RpcEnv } from "../rpc/rpc-env.ts";
 import type { ApplicationDescription, ApplicationInfo, WorkerInfo } from "./master-state.ts";
 
 export const coresFree = (worker: WorkerInfo): number => worker.cores - worker.coresUsed;
@@ -34,14 +35,21 @@ export function placeExecutors(
   app: ApplicationInfo,
   workers: Iterable<WorkerInfo>,
   conf: Conf,
+  /** The master, to tell its trace why. */
+  env?: RpcEnv,
 ): { worker: WorkerInfo; cores: number }[] {
   const { coresPerExecutor, memoryPerExecutor } = app.description;
   const least = leastExecutor(app.description);
   const step = least.cores;
   let coresLeft = coreCapOf(app.description, conf) - app.coresGranted;
   let room = app.executorLimit - app.executors.size;
-  if (coresLeft < step || room <= 0) return [];
+  if (coresLeft < step || room <= 0) {
+    env?.took(room <= 0 ? "executorLimitReached" : "coreCapReached");
+    return [];
+  }
   const usable = [...workers].filter((worker) => worker.state === "ALIVE" && hasRoom(worker, least));
+  if (usable.length === 0) env?.took("noRoomForExecutor");
+  else if (usable.length > 1) env?.took(conf.spreadOutApps ? "spreadsOut" : "consolidates");
   const plans = inPolicyOrder(usable, conf.workerSelectionPolicy).map((worker) => ({ worker, cores: 0, executors: 0 }));
   // With no fixed size, a worker's first step starts an executor and the later ones widen it.
   const grant = (plan: (typeof plans)[number]): boolean => {

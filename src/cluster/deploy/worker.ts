@@ -9,6 +9,7 @@ import type { Platform, Process } from "../platform.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
 import { type EnvState, RpcEnv } from "../rpc/rpc-env.ts";
 import { executorKey, type WorkerOffer } from "./master-state.ts";
+import { workerTables } from "./tables.ts";
 
 const TERMINATE_TIMEOUT = 10 * SECOND;
 const MAX_SYNC_ATTEMPTS = 5;
@@ -71,6 +72,7 @@ export class Worker implements Process {
     const env = new RpcEnv(platform.network, state.offer.workerId, state.offer.host, state.env);
     this.env = env;
     env.setupEndpoint(endpoint, this);
+    env.tables = () => workerTables(state);
     env.onTimer("worker-heartbeat", (_, dueAt) => {
       // At a fixed rate, so a worker that wakes sends all that it has missed at once.
       let next = dueAt;
@@ -118,7 +120,8 @@ export class Worker implements Process {
   /** registerWithMaster. It does nothing while an earlier attempt is being retried. */
   register(offer = this.state.offer): void {
     const { state } = this;
-    if (state.retry) return;
+    if (state.retry) return this.env.took("alreadyRegistering");
+    this.env.took("triesAllMasters");
     // An offer from another address stands for a second process with this id, whose fate is not ours.
     if (offer.host === state.offer.host && offer.port === state.offer.port) state.registered = false;
     state.retry = { round: ++state.rounds, attempts: 0 };
@@ -134,9 +137,11 @@ export class Worker implements Process {
     if (state.registered) {
       state.retry = null;
       this.answered({ registered: false, reason: "no master answered the duplicate" });
-    } else if (++state.retry.attempts > platform.conf.maxRegistrationRetries)
+    } else if (++state.retry.attempts > platform.conf.maxRegistrationRetries) {
+      env.took("givesUpRegistering");
       platform.exit(this, 1, `no master has answered ${state.retry.attempts} attempts to register`);
-    else {
+    } else {
+      env.took(state.master === null ? "triesAllMasters" : "retriesLastMaster");
       for (const address of state.master === null ? state.masters : [state.master])
         env.send(refTo(master, address), "RegisterWorker", state.offer);
       this.scheduleRetry();
@@ -154,7 +159,9 @@ export class Worker implements Process {
   refused(reason: string): void {
     this.state.retry = null;
     this.answered({ registered: false, reason });
-    if (!this.state.registered) this.platform.exit(this, 1, `the master refused it: ${reason}`);
+    if (this.state.registered) return;
+    this.env.took("refusedWorkerExits");
+    this.platform.exit(this, 1, `the master refused it: ${reason}`);
   }
 
   changeMaster(address: string, report: "WorkerLatestState" | "WorkerSchedulerStateResponse"): void {
@@ -176,7 +183,8 @@ export class Worker implements Process {
   }
 
   launch({ master: from, ...executor }: Body<typeof worker, "LaunchExecutor">): void {
-    if (from !== this.state.master || this.state.decommissioned) return;
+    if (from !== this.state.master) return this.env.took("wrongMaster");
+    if (this.state.decommissioned) return this.env.took("launchWhileLeaving");
     const launch = this.platform.launchExecutor(executor, this.env);
     if (launch === "no-application")
       return this.report(executor, "FAILED", `${executor.appId} is not an application`, null);
@@ -195,7 +203,8 @@ export class Worker implements Process {
 
   kill(address: string): void {
     const runner = this.state.executors.get(address) ?? this.state.drivers.get(address);
-    if (runner === undefined || runner.killed) return;
+    if (runner === undefined) return this.env.took("noRunner");
+    if (runner.killed) return;
     runner.killed = true;
     if (!this.platform.signalChild(address, false))
       this.env.setTimer("executor-termination", TERMINATE_TIMEOUT, address);
@@ -270,6 +279,7 @@ const endpoint: Endpoint<typeof worker, Worker> = {
     LaunchExecutor: (self, body) => self.launch(body),
     KillExecutor(self, body) {
       if (body.master === self.state.master) self.kill(executorKey(body));
+      else self.env.took("wrongMaster");
     },
     LaunchDriver: (self, { driverId }) => self.launchDriver(driverId),
     KillDriver: (self, { driverId }) => self.kill(addressIn(driverId, DRIVER)),
@@ -277,6 +287,7 @@ const endpoint: Endpoint<typeof worker, Worker> = {
   },
   onDisconnected(self, address) {
     if (address !== self.state.master) return;
+    self.env.took("masterDisconnected");
     self.state.connected = false;
     self.register();
   },

@@ -34,9 +34,12 @@ export class Envelope implements Job {
     return this.kind === "reply" || this.kind === "failure";
   }
 
+  get isCutOff(): boolean {
+    return this.departsAt > this.from.diedAt;
+  }
+
   run(): void {
-    if (this.departsAt > this.from.diedAt) return;
-    this.env.network.onMessage?.(this, "delivered");
+    if (this.isCutOff) return;
     if (this.kind === "reply") this.request?.resolve(this.body);
     else if (this.kind === "failure") this.request?.fail(this.body as RpcFailure);
     else this.env.receive(this);

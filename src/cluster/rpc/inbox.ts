@@ -29,6 +29,8 @@ export class Inbox {
   readonly waiting: Envelope[] = [];
   /** The message whose handler is waiting for something. */
   current: Envelope | undefined = undefined;
+  /** The procedure of that handler. */
+  handling: Future<unknown> | undefined = undefined;
   private readonly handlers: Readonly<Record<string, Handler>>;
 
   constructor(
@@ -40,8 +42,9 @@ export class Inbox {
   }
 
   post(envelope: Envelope): void {
-    if (this.current === undefined) this.process(envelope);
-    else this.waiting.push(envelope);
+    if (this.current === undefined) return this.process(envelope);
+    this.env.took("inboxBusy");
+    this.waiting.push(envelope);
   }
 
   private process(envelope: Envelope): void {
@@ -62,6 +65,7 @@ export class Inbox {
   private block(envelope: Envelope, procedure: Procedure<unknown>): void {
     this.current = envelope;
     const fiber = this.env.spawn(`handling ${envelope.name}`, procedure);
+    this.handling = fiber;
     fiber.whenDone({
       wake: () => {
         this.answerWith(envelope, fiber);
@@ -76,7 +80,7 @@ export class Inbox {
     while (this.current === undefined && this.waiting.length > 0 && this.env.alive) {
       const next = this.waiting.shift() as Envelope;
       this.env.network.cause = next.cause;
-      this.process(next);
+      this.env.during({ kind: "resume", envelope: next }, () => this.process(next));
     }
   }
 

@@ -7,6 +7,7 @@ import { Future, RpcFailure } from "../../support/future.ts";
 import { quoted } from "../../support/text.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { type Fault, strike } from "./faults.ts";
+import type { Probe } from "./probe.ts";
 import { type RpcEnv, Timer } from "./rpc-env.ts";
 import { TURN, type Turn } from "./turn.ts";
 
@@ -59,8 +60,8 @@ export class Network {
   lastWorkAt = 0;
   /** When the last lagging message will arrive. */
   lagUntil = 0;
-  /** Observes each message's fate, for traces. */
-  onMessage: ((envelope: Envelope, fate: Fate) => void) | undefined = undefined;
+  /** Set only while somebody is tracing. */
+  probe: Probe | undefined = undefined;
   /** Decides how long each message lags, in place of `lag` faults. */
   jitter: ((envelope: Envelope) => number) | undefined = undefined;
   /** For a replay: how long a task of the stage that ends in an RDD takes to get going. */
@@ -169,12 +170,13 @@ export class Network {
   dispatch(job: Job): void {
     const { env } = job;
     if (env !== undefined) {
-      if (!env.alive) return job instanceof Envelope ? this.onMessage?.(job, "undeliverable") : undefined;
+      if (!env.alive) return job instanceof Envelope ? this.probe?.missed(job, "undeliverable") : undefined;
       if (env.state.paused) return void env.backlog.push(job);
     }
     const outer = this.cause;
     this.cause = job.cause;
-    job.run();
+    if (this.probe === undefined) job.run();
+    else this.probe.run(job);
     this.cause = outer;
   }
 
@@ -194,7 +196,7 @@ export class Network {
         continue;
       }
       this.turn = TURN.command;
-      if (this.idleWaiters.length === 0) return;
+      if (this.idleWaiters.length === 0) return this.probe?.flush();
       this.idleWaiters.shift()?.resolve();
     }
   }
@@ -289,13 +291,13 @@ export class Network {
     const { from, env: to, request } = envelope;
     if (this.isPartitioned(from.address, to.address)) {
       this.stuck.push(envelope);
-      return this.onMessage?.(envelope, "stuck");
+      return this.probe?.missed(envelope, "stuck");
     }
     const fault = strike(this.faults, envelope, false);
     if (fault?.action === "drop") return this.drop(envelope);
     if (fault?.action === "hold") {
       this.held.push(envelope);
-      return this.onMessage?.(envelope, "held");
+      return this.probe?.missed(envelope, "held");
     }
     let at = this.now;
     if (from !== to) {
@@ -315,7 +317,7 @@ export class Network {
 
   private drop(envelope: Envelope): void {
     if (envelope.isAnswer && envelope.request) envelope.request.answeredAt = Infinity;
-    this.onMessage?.(envelope, "dropped");
+    this.probe?.missed(envelope, "dropped");
   }
 
   /** As with TCP, nothing overtakes a lagging message on its link. */

@@ -1,3 +1,4 @@
+import type { Branch } from "../../protocol/branches.ts";
 import {
   type Body,
   type EndpointRef,
@@ -16,6 +17,8 @@ import { Envelope, Request } from "./envelope.ts";
 import { Fiber } from "./fiber.ts";
 import { type Endpoint, Inbox } from "./inbox.ts";
 import type { Job, Network } from "./network.ts";
+import type { Activity } from "./probe.ts";
+import type { Tables } from "./table-changes.ts";
 import { TURN, type Turn } from "./turn.ts";
 
 export interface EnvState {
@@ -74,6 +77,8 @@ export class RpcEnv {
   readonly conf: Conf;
   /** Whether it has work under way that is neither a message nor a procedure, and that no snapshot would hold. */
   isBusy = (): boolean => false;
+  /** For a process whose tables are small enough for a trace to read whole. */
+  tables: (() => Tables) | undefined = undefined;
 
   constructor(
     readonly network: Network,
@@ -99,14 +104,35 @@ export class RpcEnv {
 
   /** Starts a new process. One that comes back from a snapshot has started already. */
   start(): void {
-    for (const { endpoint, self } of this.inboxes.values()) endpoint.onStart?.(self);
+    for (const { endpoint, self } of this.inboxes.values())
+      this.inHook("onStart", endpoint.protocol, () => endpoint.onStart?.(self));
+  }
+
+  /** RpcEnv.shutdown, before an orderly exit. No endpoint has anything left to do, so only a trace shows it. */
+  shutdown(): void {
+    for (const { endpoint } of this.inboxes.values()) this.inHook("onStop", endpoint.protocol, () => {});
+  }
+
+  /** Tells a trace why the process is doing what it does. */
+  took(branch: Branch): void {
+    this.network.probe?.took(this, branch);
+  }
+
+  /** Names some work for a trace. */
+  during(activity: Activity, work: () => void): void {
+    if (this.network.probe) this.network.probe.during(this, activity, work);
+    else work();
+  }
+
+  private inHook(hook: "onStart" | "onStop", { endpoint, outsideRpc }: Protocol, work: () => void): void {
+    if (!outsideRpc) this.during({ kind: "lifecycle", hook, endpoint }, work);
   }
 
   stopEndpoint({ endpoint: name }: Protocol): void {
     const inbox = this.inboxes.get(name);
     this.inboxes.delete(name);
     this.state.stoppedEndpoints.push(name);
-    inbox?.endpoint.onStop?.(inbox.self);
+    if (inbox) this.inHook("onStop", inbox.endpoint.protocol, () => inbox.endpoint.onStop?.(inbox.self));
   }
 
   /** Takes it off the network. */
@@ -217,14 +243,14 @@ export class RpcEnv {
       return;
     }
     const inbox = this.inboxes.get(envelope.endpoint);
-    if (inbox) inbox.post(envelope);
-    else
-      this.answer(
-        envelope,
-        "failure",
-        new RpcFailure("refused", `${this.node} has no running endpoint ${envelope.endpoint}`),
-        0,
-      );
+    if (inbox) return inbox.post(envelope);
+    this.took("noEndpoint");
+    this.answer(
+      envelope,
+      "failure",
+      new RpcFailure("refused", `${this.node} has no running endpoint ${envelope.endpoint}`),
+      0,
+    );
   }
 
   answer({ name, from, endpoint, request }: Envelope, kind: "reply" | "failure", body: unknown, bytes: number): void {

@@ -23,11 +23,17 @@ export function setUpHeartbeatReceiver(driver: Driver): void {
 
 const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
   protocol: heartbeatReceiver,
-  onStart: ({ env, platform }) => env.setTimer("expiry-check", platform.conf.expiryCheckMs),
+  onStart({ env, platform }) {
+    env.took("startsExpiryCheck");
+    env.setTimer("expiry-check", platform.conf.expiryCheckMs);
+  },
   receive: {
     Heartbeat({ env, backend }, body) {
       const executor = backend.executors.get(body.executorId);
-      if (executor === undefined || executor.lastSeenMs === null) return UNKNOWN;
+      if (executor === undefined || executor.lastSeenMs === null) {
+        env.took("unknownHeartbeat");
+        return UNKNOWN;
+      }
       executor.lastSeenMs = env.network.now;
       return env
         .ask(refTo(blockManagerMasterHeartbeat, env.address), "BlockManagerHeartbeat", {
@@ -45,6 +51,7 @@ const endpoint: Endpoint<typeof heartbeatReceiver, Driver> = {
         if (silentMs <= timeoutMs || executorId === DRIVER) continue;
         executor.lastSeenMs = null;
         platform.journal.record(env, { type: "expired", silentMs, timeoutMs }, executorId);
+        env.took("executorExpired");
         expired.set(executorId, silentMs);
       }
       if (expired.size > 0) env.spawn("killing silent executors", killAndRemove(driver, expired));

@@ -1,5 +1,5 @@
 import { shuffleDataId } from "../../protocol/block-id.ts";
-import { type BlockManagerId, DRIVER, sameManager } from "../../protocol/block-manager-id.ts";
+import { type BlockManagerId, DRIVER, locationName, sameManager } from "../../protocol/block-manager-id.ts";
 import type { Cause, MapOutput, MapOutputStatuses } from "../../protocol/lineage.ts";
 import { mapOutputTracker } from "../../protocol/messages/scheduler.ts";
 import { getOrInsert } from "../../support/maps.ts";
@@ -7,6 +7,7 @@ import { plainSection, type Section } from "../../support/snapshot.ts";
 import type { Driver } from "../driver.ts";
 import type { OutputsOf } from "../happenings.ts";
 import type { Endpoint } from "../rpc/inbox.ts";
+import { entriesOf, type Tables } from "../rpc/table-changes.ts";
 
 export interface MapStatus {
   /** Null once it is lost. The entry stays, because a late report of a migration can bring it back. */
@@ -56,13 +57,25 @@ export class MapOutputTracker {
     return getOrInsert(this.answers, shuffleId, () => byLocation(this.outputs(shuffleId)));
   }
 
+  /** Under Spark's names. Either list stands for all if it is left out. */
+  tables(shuffleIds?: readonly number[], mapIndexes?: readonly number[]): Tables {
+    const place = ({ location }: MapStatus): string => (location ? locationName(location) : "null");
+    const shuffleStatus = (outputs: Section<Outputs>) => ({ mapStatuses: entriesOf(outputs.read, place, mapIndexes) });
+    return {
+      shuffleStatuses: entriesOf(this.state.shuffleStatuses, shuffleStatus, shuffleIds),
+      epoch: this.state.epoch,
+    };
+  }
+
   incrementEpoch(): void {
+    if (this.driver.env.network.probe) this.watch([]);
     this.state.epoch++;
   }
 
   registerMapOutput(shuffleId: number, mapIndex: number, status: MapStatus): void {
     const { env, platform } = this.driver;
     platform.journal.beforeChange(env, shuffleDataId(shuffleId, mapIndex));
+    if (env.network.probe) this.watch([shuffleId], [mapIndex]);
     getOrInsert(this.state.shuffleStatuses, shuffleId, () => plainSection(new Map())).write.set(mapIndex, status);
     this.answers.delete(shuffleId);
   }
@@ -76,8 +89,8 @@ export class MapOutputTracker {
   /** The files of another attempt of the task, or of an output that was never registered, move nothing. */
   updateMapOutput(shuffleId: number, mapIndex: number, location: BlockManagerId, mapTaskIds?: readonly number[]): void {
     const known = this.outputs(shuffleId).get(mapIndex);
-    if (known === undefined) return;
-    if (mapTaskIds && known.mapTaskId !== undefined && !mapTaskIds.includes(known.mapTaskId)) return;
+    const ofOtherAttempt = mapTaskIds && known?.mapTaskId !== undefined && !mapTaskIds.includes(known.mapTaskId);
+    if (known === undefined || ofOtherAttempt) return this.driver.env.took("unknownMapOutput");
     this.registerMapOutput(shuffleId, mapIndex, { ...known, location });
   }
 
@@ -121,9 +134,15 @@ export class MapOutputTracker {
     platform.journal.beforeChanges(env, () => Array.from(outputs.keys(), (index) => shuffleDataId(shuffleId, index)));
     this.incrementEpoch();
     this.answers.delete(shuffleId);
+    this.watch([shuffleId]);
     if (this.state.shuffleStatuses.delete(shuffleId))
       platform.journal.record(env, { type: "shuffle-forgotten", shuffleId });
     return outputs;
+  }
+
+  private watch(shuffleIds: readonly number[], mapIndexes?: readonly number[]): void {
+    const { env } = this.driver;
+    env.network.probe?.watch(env, () => this.tables(shuffleIds, mapIndexes));
   }
 
   private markLost(shuffleId: number, mapIndex: number, status: MapStatus, lostTo: Cause): void {

@@ -12,7 +12,7 @@ import type { Cause } from "../../protocol/lineage.ts";
 import type { Body } from "../../protocol/message.ts";
 import type { BlockLocationsAndStatus, blockManagerMaster, ReplicateInfo } from "../../protocol/messages/storage.ts";
 import { NO_PEERS, Peers } from "../../protocol/peers.ts";
-import { type BlockStatus, isValid, replicationOf, useDisk } from "../../protocol/storage-level.ts";
+import { type BlockStatus, isValid, replicationOf, useDisk, useMemory } from "../../protocol/storage-level.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import type { Section } from "../../support/snapshot.ts";
 import { ListenerBus } from "../listener-bus.ts";
@@ -27,6 +27,7 @@ import {
   type Statuses,
   statusTable,
 } from "./block-manager-info.ts";
+import { directoryTables } from "./directory-tables.ts";
 
 export interface DirectoryState {
   /** Whether a disk block is also listed at its host's shuffle service. */
@@ -81,6 +82,7 @@ export class BlockDirectory {
     id: BlockManagerId,
     { sender, localDirs, maxOnHeapMemSize, maxOffHeapMemSize }: Body<typeof blockManagerMaster, "RegisterBlockManager">,
   ): void {
+    this.watch(id.executorId);
     const info = newInfo(id, sender, maxOnHeapMemSize, maxOffHeapMemSize, this.env.network.now);
     this.infos.set(id.executorId, info);
     this.state.executorIdToLocalDirs.set(id.executorId, localDirs);
@@ -105,6 +107,7 @@ export class BlockDirectory {
   remove(info: BlockManagerInfo): BlockId[] {
     const blocks = inHashOrder(info.blocks.read.keys(), blockHash);
     this.platform.journal.beforeChanges(this.env, () => blocks);
+    this.watch(info.id.executorId, blocks);
     this.infos.delete(info.id.executorId);
     this.available = undefined;
     const surviving = blocks.filter((block) => this.removeLocation(block, info.id, "executor-lost"));
@@ -117,7 +120,13 @@ export class BlockDirectory {
     return surviving.filter(isRdd);
   }
 
+  markSeen(info: BlockManagerInfo): void {
+    if (this.env.network.probe) this.watch(info.id.executorId);
+    info.lastSeenMs = this.env.network.now;
+  }
+
   markDecommissioning(executorId: string): void {
+    this.watch(executorId);
     const info = this.infos.get(executorId);
     if (info) info.decommissioning = true;
     this.available = undefined;
@@ -125,15 +134,19 @@ export class BlockDirectory {
 
   update(info: BlockManagerInfo, block: BlockId, report: BlockStatus): void {
     this.platform.journal.beforeChange(this.env, block);
+    if (this.env.network.probe) this.watch(info.id.executorId, [block]);
     const valid = isValid(report.storageLevel);
     const known = !valid && info.blocks.read.has(block);
     const status = recordReport(info, block, report);
+    if (status === undefined) this.env.took("invalidLevel");
+    else if (useMemory(status.storageLevel) && status.memSize < report.memSize) this.env.took("memoryNotRecorded");
     if (valid) this.locations.add(block, info.id);
     else this.removeLocation(block, info.id, replicationOf(report.storageLevel) === 0 ? "removed" : "evicted");
     if (!this.state.serviceServesRdds) return;
     if (status && status.diskSize > 0 && !isBroadcast(block)) this.serviceStatuses(info.id)?.write.set(block, status);
     else if (known) this.serviceStatuses(info.id)?.write.delete(block);
     if (!isRdd(block) || !useDisk(report.storageLevel)) return;
+    if (valid) this.env.took("listedAtService");
     if (valid) this.locations.add(block, shuffleServiceOf(info.id));
     else this.removeLocation(block, shuffleServiceOf(info.id), "removed");
   }
@@ -143,6 +156,7 @@ export class BlockDirectory {
     const orphans = new Map<string, { service: BlockManagerId; blockIds: BlockId[] }>();
     const blocks = this.locations.group(rddId);
     this.platform.journal.beforeChanges(this.env, () => blocks.keys());
+    if (this.env.network.probe) this.watch(undefined, [...blocks.keys()]);
     for (const [block, locations] of blocks) {
       this.onLost(block, "removed");
       for (const at of locations) {
@@ -164,7 +178,10 @@ export class BlockDirectory {
   }
 
   peersOf(id: BlockManagerId): Peers {
-    if (!this.infoOf(id)) return NO_PEERS;
+    if (!this.infoOf(id)) {
+      this.env.took("noPeersForStranger");
+      return NO_PEERS;
+    }
     // Spark registers the fallback storage as a block manager, so it is offered as a peer like any other.
     const fallback = this.platform.conf.fallbackStorage ? [FALLBACK_ID] : [];
     if (
@@ -206,6 +223,12 @@ export class BlockDirectory {
   replicateInfo(blockId: BlockId, holder: BlockManagerId): ReplicateInfo {
     const locations = this.locations.of(blockId);
     return { blockId, replicas: locations.filter((at) => !sameManager(at, holder)), maxReplicas: locations.length + 1 };
+  }
+
+  /** Has a trace watch these blocks, at one executor or at all. Hot paths look for a trace first, to allocate nothing. */
+  private watch(executorId: string | undefined, blocks: readonly BlockId[] = []): void {
+    const executors = executorId === undefined ? undefined : [executorId];
+    this.env.network.probe?.watch(this.env, () => directoryTables(this, executors, blocks));
   }
 
   /** Returns whether the block is still listed somewhere. */

@@ -68,7 +68,9 @@ export const masterEndpoint: Endpoint<Protocol, Driver> = {
         blocks: Array.from(info.blocks.read, ([blockId, status]) => ({ blockId, ...status })),
       })),
     RemoveBlock({ directory, env }, body) {
-      for (const at of directory.locations.of(body.blockId)) {
+      const holders = directory.locations.of(body.blockId);
+      env.took(holders.length > 0 ? "holdersReport" : "noHolders");
+      for (const at of holders) {
         const info = directory.infoOf(at);
         if (info) env.ask(storageOf(info), "RemoveBlock", body);
       }
@@ -124,7 +126,8 @@ const isAlive = ({ env }: Driver, executorId: string): Future<boolean> =>
 
 function seen({ directory, env }: Driver, id: BlockManagerId): BlockManagerInfo | undefined {
   const info = directory.infoOf(id);
-  if (info) info.lastSeenMs = env.network.now;
+  if (info) directory.markSeen(info);
+  else env.took(id.executorId === DRIVER ? "unlistedDriver" : "unknownManager");
   return info;
 }
 
@@ -132,17 +135,26 @@ function* register(self: Driver, body: Body<Protocol, "RegisterBlockManager">): 
   const { directory, platform, env } = self;
   const { executorId, host, port } = body.blockManagerId;
   const id = blockManagerId(executorId, host, port, platform.racks.get(host) ?? null);
+  if (id.rack !== null) env.took("rackFound");
   if (body.isReRegister) {
     // Older releases do not ask, so the scheduler is looked at only to say when that mattered.
     const welcome = hasOldBehaviour(platform.conf.sparkVersion, "removedExecutorRegisters")
       ? self.backend.isActive(executorId) || followsOld(platform, env, "removedExecutorRegisters")
       : yield* isAlive(self, executorId);
-    if (!welcome) return blockManagerId(INVALID_EXECUTOR_ID, host, port, id.rack);
+    if (!welcome) {
+      env.took("notWelcome");
+      return blockManagerId(INVALID_EXECUTOR_ID, host, port, id.rack);
+    }
   }
-  if (!directory.infoOf(id)) {
+  if (directory.infoOf(id)) {
+    env.took("alreadyRegistered");
+    return id;
+  }
+  if (directory.infos.has(executorId)) {
+    env.took("replacesManager");
     removeExecutor(self, executorId);
-    directory.add(id, body);
   }
+  directory.add(id, body);
   return id;
 }
 
@@ -153,7 +165,10 @@ function updateBlockInfo(self: Driver, report: BlockReport): boolean {
   } else {
     const info = seen(self, id);
     if (info === undefined) return id.executorId === DRIVER;
-    if (block === null) return true;
+    if (block === null) {
+      self.env.took("noBlock");
+      return true;
+    }
     self.directory.update(info, block, report);
   }
   const time = self.env.network.now;
@@ -181,19 +196,26 @@ function updateShuffleBlockInfo(
     file === "data"
       ? followsOld(platform, env, "dataBlockMovesMapOutput")
       : !hasOldBehaviour(platform.conf.sparkVersion, "dataBlockMovesMapOutput");
-  if (file !== undefined && moves) mapOutputs.updateMapOutput(ownerOf(block), partitionOf(block), at, mapTaskIds);
-  return file !== undefined;
+  if (file === undefined) {
+    env.took("notShuffleFile");
+    return false;
+  }
+  env.took(moves ? "shuffleFileMoves" : "shuffleFileIgnored");
+  if (moves) mapOutputs.updateMapOutput(ownerOf(block), partitionOf(block), at, mapTaskIds);
+  return true;
 }
 
 function removeExecutor({ directory, platform, env }: Driver, executorId: string): true {
   const info = directory.infos.get(executorId);
-  if (info === undefined) return true;
-  const surviving = directory.remove(info);
-  if (
-    surviving.length === 0 ||
-    !(platform.conf.proactiveReplication ?? !followsOld(platform, env, "noProactiveReplication"))
-  )
+  if (info === undefined) {
+    env.took("unknownExecutor");
     return true;
+  }
+  const surviving = directory.remove(info);
+  if (surviving.length === 0) return true;
+  const replicates = platform.conf.proactiveReplication ?? !followsOld(platform, env, "noProactiveReplication");
+  env.took(replicates ? "proactiveCopies" : "noProactiveCopies");
+  if (!replicates) return true;
   env.network.because({ by: "loss", executorId }, () => {
     for (const block of surviving) {
       const locations = directory.locations.of(block);
@@ -226,6 +248,7 @@ function* matchingBlockIds(
 }
 
 function* removeRdd(self: Driver, body: Body<Protocol, "RemoveRdd">): Procedure<number[]> {
+  self.env.took("rddForgottenFirst");
   const atServices = self.directory
     .removeRdd(body.rddId)
     .map(({ service, blockIds }) => removeFiles(self, service, blockIds));
@@ -253,6 +276,7 @@ function* removeShuffle(self: Driver, body: Body<Protocol, "RemoveShuffle">): Pr
 }
 
 function removeFiles({ env, app }: Driver, { host, executorId }: BlockManagerId, blockIds: BlockId[]): Future<number> {
+  env.took("serviceDeletes");
   return env.ask(refTo(shuffleService, shuffleServiceAddress(host)), "RemoveBlocks", {
     appId: app,
     execId: executorId,

@@ -27,6 +27,7 @@ export class ShuffleService implements Process {
   ) {
     this.env = new RpcEnv(platform.network, shuffleServiceAddress(state.host), state.host, state.env);
     this.env.setupEndpoint(endpoint, this);
+    this.env.tables = () => ({ executors: new Map(state.localDirs) });
   }
 
   connections(): string[] {

@@ -174,6 +174,9 @@ export interface CommonOptions {
   readonly app?: string;
   readonly noWait?: boolean;
   readonly trace?: boolean;
+  readonly traceMessage?: readonly string[];
+  readonly traceProcess?: readonly string[];
+  readonly traceHeartbeats?: boolean;
   readonly quiet?: boolean;
   readonly json?: boolean;
   readonly output?: Format;

@@ -19,7 +19,7 @@ export function tryCall(session: Session, call: Call, settings: ReadonlyMap<stri
   const copy = session.forkWith(settings);
   const context = new Context(copy, call);
   const { cluster } = context;
-  cluster.network.onMessage = session.cluster.network.onMessage;
+  cluster.network.probe = session.cluster.network.probe;
   const run: Trial["run"] = () => {
     const result = copy.execute(call);
     if (copy.cluster !== cluster)

@@ -201,6 +201,13 @@ export const message = named("MESSAGE", "a message", messageNames);
 
 export const messageOrEvent = named("MESSAGE", "a message", () => [...messageNames(), DISCONNECTED]);
 
+export const messageOrHook = named("MESSAGE", "a message", () => [
+  ...messageNames(),
+  DISCONNECTED,
+  "onStart",
+  "onStop",
+]);
+
 export const text = (placeholder: string): Kind<string> => ({ placeholder, parse: (word) => word });
 
 /** Stands for a kind that only the parser can read, because it needs the script's folder or the other commands. */

@@ -11,12 +11,20 @@ import {
 } from "./command.ts";
 import * as kind from "./kinds.ts";
 
+/** Each of them implies --trace. */
+export const TRACE_FILTERS: Params = {
+  traceMessage: optional(kind.listOf(kind.messageOrHook), "Trace only these messages"),
+  traceProcess: optional(kind.listOf(kind.process), "Trace only what these send and receive"),
+  traceHeartbeats: toggle("Trace routine heartbeats too"),
+};
+
 /** The flags of CommonOptions. */
 export const COMMON_FLAGS: Params = {
   json: toggle("Print the result as one line of JSON"),
   output: defaulted(kind.choice(...FORMATS), "table", "The format; also -o"),
   quiet: toggle("Leave out what a step did and its tables; also -q"),
-  trace: toggle("Show the messages it causes"),
+  trace: toggle("Show its messages, and what they change"),
+  ...TRACE_FILTERS,
   limit: optional(kind.integer(1), "Show at most this many rows of a table"),
   noWait: toggle("Start the command and go on; `wait` collects its result"),
   app: optional(kind.app, "The application; the default is the latest"),

@@ -61,6 +61,7 @@ export interface BlockServer extends Protocol {
 export const blockTransfer = protocol({
   endpoint: "NettyBlockRpcServer",
   component: "NettyBlockRpcServer",
+  outsideRpc: true,
   on: "executor",
   messages: {
     ...reads,
@@ -93,6 +94,7 @@ export const transferRef = (app: string, at: BlockManagerId) => refTo(blockTrans
 export const shuffleService = protocol({
   endpoint: "ExternalShuffleService",
   component: "ExternalBlockHandler",
+  outsideRpc: true,
   on: "shuffle service",
   messages: {
     ...reads,
