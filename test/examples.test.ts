@@ -62,7 +62,7 @@ const EXTRA_SETUP = {
 /** The commands whose examples assume standalone-cluster.blk instead. */
 const STANDALONE = new Set(
   `kill-master register-worker kill-worker decommission-worker submit-app request-executors release-executor stop-app
-  master-state workers apps create-rdd persist unpersist run-job lose-map-outputs jobs timeline advise replay fit`.split(
+  master-state workers apps create-rdd persist unpersist run-job lose-map-outputs jobs timeline lineage advise replay fit`.split(
     /\s+/,
   ),
 );

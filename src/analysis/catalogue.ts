@@ -1,7 +1,7 @@
-// Look-ups in the catalogue of messages and components.
+// Look-ups in the catalogue of messages, and in the glossary.
 
 import { type CatalogueEntry, catalogue, messageNames, PROTOCOLS } from "../protocol/catalogue.ts";
-import { COMPONENTS } from "../protocol/components.ts";
+import { type GlossaryEntry, glossary } from "../protocol/glossary/glossary.ts";
 import type { FieldType } from "../protocol/message.ts";
 
 export const entriesNamed = (name: string): CatalogueEntry[] => catalogue().filter((entry) => entry.name === name);
@@ -10,18 +10,26 @@ export const isOptional = (type: string): boolean => type.endsWith("?");
 
 export const baseType = (type: string): FieldType => type.replace("?", "") as FieldType;
 
-const componentOf = (name: string): string =>
-  PROTOCOLS.find(({ endpoint }) => endpoint === name && !(name in COMPONENTS))?.component ?? name;
+const protocolsOf = (name: string) => PROTOCOLS.filter(({ component }) => component === name);
 
-export const explainableNames = (): string[] => [
-  ...new Set([...messageNames(), ...Object.keys(COMPONENTS), ...PROTOCOLS.map(({ endpoint }) => endpoint)]),
+export const messagesReceivedBy = (name: string): string[] =>
+  protocolsOf(name).flatMap(({ messages }) => Object.keys(messages));
+
+/** With the name that it has as an endpoint. */
+const otherNamesOf = ({ name, also = [] }: GlossaryEntry): string[] => [
+  ...also,
+  ...protocolsOf(name).map(({ endpoint }) => endpoint),
 ];
 
-/** The component with this name or endpoint, or all of them. */
-export function componentsNamed(name: string | undefined): { component: string; doc: string; receives: string[] }[] {
-  const receivedBy = (component: string): string[] =>
-    PROTOCOLS.filter((each) => each.component === component).flatMap(({ messages }) => Object.keys(messages));
-  return Object.entries(COMPONENTS)
-    .filter(([component]) => name === undefined || component === componentOf(name))
-    .map(([component, doc]) => ({ component, doc, receives: receivedBy(component) }));
+export function explainableNames(): string[] {
+  const terms = glossary();
+  return [...new Set([...messageNames(), ...terms.map(({ name }) => name), ...terms.flatMap(otherNamesOf)])];
+}
+
+/** In any letter case, so a class comes with the map that is named after it. A term's own name goes before another's alias. */
+export function termsNamed(name: string): GlossaryEntry[] {
+  const matches = (each: string): boolean => each.toLowerCase() === name.toLowerCase();
+  const terms = glossary();
+  const own = terms.filter((term) => matches(term.name));
+  return own.length > 0 ? own : terms.filter((term) => otherNamesOf(term).some(matches));
 }

@@ -51,7 +51,8 @@ export async function executeSaved(
   };
   out.held = true;
   try {
-    const last = mayChange(call) ? state.update(work) : work(command.needsNoCluster ? new Emulator() : state.open());
+    const needsNoCluster = command.needsNoCluster === true || command.needsNoCluster?.(call.args);
+    const last = mayChange(call) ? state.update(work) : work(needsNoCluster ? new Emulator() : state.open());
     if (last && !onlyLooksAtLast(command)) results.write(state.stamp, last);
   } catch (error) {
     const known = error instanceof BlockctlError;

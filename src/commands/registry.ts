@@ -118,7 +118,14 @@ export const TOPICS = [
   { title: "Real applications", commands: [real.importApp, advise, real.replay, real.fit, real.report] },
   {
     title: "Understanding",
-    commands: [why, understanding.whatIf, understanding.check, understanding.diagram, understanding.explain],
+    commands: [
+      why,
+      understanding.whatIf,
+      understanding.check,
+      understanding.diagram,
+      understanding.explain,
+      understanding.lineage,
+    ],
   },
   {
     title: "Scripts and state",

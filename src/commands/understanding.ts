@@ -1,19 +1,27 @@
 // Why things are as they are, and what would happen if.
 
-import { componentsNamed, entriesNamed, explainableNames } from "../analysis/catalogue.ts";
+import { entriesNamed, explainableNames, termsNamed } from "../analysis/catalogue.ts";
 import { findProblems } from "../analysis/check.ts";
+import { isFromRest } from "../analysis/evidence.ts";
 import type { Unit } from "../analysis/foresight.ts";
 import { type Caveat, lossCaveats, timeCaveats } from "../analysis/imported.ts";
+import { INSTANCES } from "../analysis/instances.ts";
+import { lineageOf } from "../analysis/lineage.ts";
 import { type Survey, survey } from "../analysis/survey.ts";
 import { catalogue } from "../protocol/catalogue.ts";
-import { usageError } from "../support/errors.ts";
-import { describeEntry, listComponents, showEntries } from "../views/catalogue.ts";
+import { type GlossaryEntry, glossary } from "../protocol/glossary/glossary.ts";
+import { BlockctlError, usageError } from "../support/errors.ts";
+import { describeEntry, describeTerm, listNames, showEntries } from "../views/catalogue.ts";
 import { diagramOf, showDiagram } from "../views/diagram.ts";
+import { lineageResult, showLineage } from "../views/lineage.ts";
 import { headSwitchedOn, showAttempt, showSurvey, storyOfAttempt, type Tried, triedResult } from "../views/losses.ts";
+import { toJson } from "../views/messages.ts";
 import { describeCaveat } from "../views/notes.ts";
+import { showInstance } from "../views/table-values.ts";
 import { problemRow, showProblems } from "../views/tables.ts";
 import { checkHasUnits } from "./define/checks.ts";
-import { defineCommand, defineWithFindings, optional, toggle } from "./define/command.ts";
+import { defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
+import { type Context, notFound } from "./define/context.ts";
 import { type Copied, killerOf, ownOutputs, tryCall } from "./define/copies.ts";
 
 import * as kind from "./define/kinds.ts";
@@ -101,19 +109,64 @@ export const diagram = defineCommand({
   show: (result, { mermaid }) => showDiagram(result, mermaid),
 });
 
-export const explain = defineCommand({
+export const explain = defineWithFindings({
   name: "explain",
-  needsNoCluster: true,
-  summary: "Describe a message or one of Spark's components; alone, list them.",
+  needsNoCluster: ({ id }) => id === undefined,
+  summary: "Describe one of Spark's messages, classes or methods; alone, list them.",
+  details:
+    "It says which command shows the thing, and where older Spark differed. With an id, it shows the live object under Spark's field names.",
   args: {
-    name: optional(kind.named("NAME", "a message or a component", explainableNames), "A message or a component"),
+    name: optional(kind.named("NAME", "a name that `explain` knows", explainableNames), "A name, in any letter case"),
+    id: optional(kind.text("ID"), "An executor, block, worker or other id"),
   },
-  examples: ["explain UpdateBlockInfo", "explain BlockManagerMasterEndpoint"],
+  examples: ["explain UpdateBlockInfo", "explain BlockManagerMasterEndpoint", "explain BlockManagerInfo e1"],
   effect: "view",
-  run: ({ name }) => ({
-    messages: (name === undefined ? catalogue() : entriesNamed(name)).map(describeEntry),
-    components: componentsNamed(name),
-  }),
-  show: ({ messages, components }, { name }) =>
-    name === undefined ? listComponents(components) : showEntries(messages, components),
+  find({ name, id }, context) {
+    const terms = name === undefined ? glossary() : termsNamed(name);
+    return {
+      messages: (name === undefined ? catalogue() : entriesNamed(name)).map(describeEntry),
+      components: terms.map(describeTerm),
+      live: name === undefined || id === undefined ? undefined : liveObject(name, terms, id, context),
+    };
+  },
+  publish: ({ messages, components, live }) => ({ messages, components, live: toJson(live?.value) }),
+  show({ messages, components, live }, { name }) {
+    if (live) return showInstance(live.title, live.value);
+    return name === undefined ? listNames(components) : showEntries(messages, components);
+  },
 });
+
+function liveObject(name: string, terms: readonly GlossaryEntry[], id: string, context: Context) {
+  const instances = terms.map((term) => INSTANCES[term.name]).find((each) => each !== undefined);
+  if (instances === undefined)
+    throw usageError(`${name} has no live object to show. Leave out the id, and it says what shows it.`, id);
+  const all = instances.all(context);
+  const key = all.has(id) ? id : [...all.keys()].find((each) => each.toLowerCase() === id.toLowerCase());
+  if (key === undefined) throw notFound(`${name} for`, id, all.keys(), "There is none at all.");
+  return { title: `${name} ${key}`, value: all.get(key) ?? null };
+}
+
+export const lineage = defineWithFindings({
+  name: "lineage",
+  summary: "Draw an RDD's ancestors, with their stages and what is cached.",
+  details:
+    "The RDD is at the top and its sources at the bottom. Each RDD is drawn once, under the earliest stage that computes it. A stage is skipped if its map outputs are all there, and not needed if whatever reads them is cached or skipped.",
+  args: { rdd: required(kind.rdd, "The RDD") },
+  flags: { all: toggle("Draw all of a long lineage") },
+  examples: ["lineage 6"],
+  effect: "view",
+  find({ rdd }, context) {
+    const { app } = context;
+    if (isFromRest(app))
+      throw new BlockctlError(
+        "failed",
+        "The REST API does not show lineage. For it, import the event log (spark.eventLog.enabled).",
+      );
+    if (!app.driver.graph.rdds.has(rdd)) context.rdd(rdd);
+    return { drawn: lineageOf(app, rdd), notes: lossCaveats(app).filter(bearsOnLineage).map(describeCaveat) };
+  },
+  publish: ({ drawn, notes }) => ({ ...lineageResult(drawn), notes }),
+  show: ({ drawn, notes }, { all }) => [...showLineage(drawn, all), ...notes],
+});
+
+const bearsOnLineage = ({ kind: caveat }: Caveat): boolean => caveat === "inferred-blocks";

@@ -1,4 +1,4 @@
-import { OLD_BEHAVIOURS, type OldBehaviour } from "./versions.ts";
+import { describeOldBehaviour, OLD_BEHAVIOURS, type OldBehaviour } from "./versions.ts";
 
 /** Why a handler went the way it did, for traces. */
 const BRANCHES = {
@@ -79,8 +79,5 @@ export type Branch = keyof typeof BRANCHES | OldBehaviour;
 
 const isOld = (branch: Branch): branch is OldBehaviour => branch in OLD_BEHAVIOURS;
 
-export function describeBranch(branch: Branch): string {
-  if (!isOld(branch)) return BRANCHES[branch];
-  const { since, was } = OLD_BEHAVIOURS[branch];
-  return `before Spark ${since[0]}, ${was}`;
-}
+export const describeBranch = (branch: Branch): string =>
+  isOld(branch) ? `before ${describeOldBehaviour(branch)}` : BRANCHES[branch];

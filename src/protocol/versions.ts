@@ -67,6 +67,13 @@ export const OLD_BEHAVIOURS = {
 
 export type OldBehaviour = keyof typeof OLD_BEHAVIOURS;
 
+/** Completes a sentence that starts with "before". */
+export function describeOldBehaviour(behaviour: OldBehaviour): string {
+  const { since, was } = OLD_BEHAVIOURS[behaviour];
+  const [release, ...backports] = since;
+  return `Spark ${release}${backports.length > 0 ? ` (and ${backports.join(", ")})` : ""}, ${was}`;
+}
+
 /** Vendors add to a release's number, as in 3.5.1-amzn-0. */
 export const versionAtStartOf = (text: string): string | undefined =>
   /^\d{1,2}\.\d{1,2}(?:\.\d{1,3})?(?=$|[-.+])/.exec(text)?.[0];

@@ -1,8 +1,13 @@
-// The catalogue's messages and components, in words.
+// The catalogue's messages and the glossary's terms, in words.
 
-import { baseType, componentsNamed, isOptional } from "../analysis/catalogue.ts";
+import { baseType, isOptional, messagesReceivedBy } from "../analysis/catalogue.ts";
+import { INSTANCES } from "../analysis/instances.ts";
 import type { CatalogueEntry } from "../protocol/catalogue.ts";
+import type { GlossaryEntry } from "../protocol/glossary/glossary.ts";
+import { CHANGED_MESSAGES, commandsShowing } from "../protocol/glossary/messages.ts";
 import type { FieldType } from "../protocol/message.ts";
+import { describeOldBehaviour, type OldBehaviour } from "../protocol/versions.ts";
+import { groupBy } from "../support/maps.ts";
 import { onlyIf } from "./output.ts";
 
 const TYPE_NAMES: Record<FieldType, string> = {
@@ -34,29 +39,68 @@ export const describeEntry = ({ name, protocol, from, doc, fields, reply }: Cata
     type: `${TYPE_NAMES[baseType(type)]}${isOptional(type) ? ", optional" : ""}`,
   })),
   reply: reply?.doc ?? null,
+  see: commandsShowing(name),
+  older: describeChanged(CHANGED_MESSAGES[name]),
 });
 
-type Components = ReturnType<typeof componentsNamed>;
+export const describeTerm = (term: GlossaryEntry) => ({
+  component: term.name,
+  topic: term.topic,
+  doc: term.doc,
+  also: term.also ?? [],
+  receives: messagesReceivedBy(term.name),
+  see: term.see,
+  older: [...(term.older ? [term.older] : []), ...describeChanged(term.changed)],
+  liveId: INSTANCES[term.name]?.id ?? null,
+});
 
-export const listComponents = (components: Components): string[] =>
-  components.map(({ component, receives }) =>
-    receives.length > 0 ? `${component} receives ${receives.join(", ")}` : component,
-  );
+const describeChanged = (changed: readonly OldBehaviour[] = []): string[] =>
+  changed.map((behaviour) => `Before ${describeOldBehaviour(behaviour)}.`);
 
-export const showEntries = (
-  messages: readonly ReturnType<typeof describeEntry>[],
-  components: Components,
-): string[] => [
-  ...messages.flatMap(({ message, sender, receiver, doc, fields, reply }, index) => [
-    ...onlyIf(index > 0, ""),
-    `${message}: ${doc}`,
-    `  Sender:    ${sender}`,
-    `  Receiver:  ${receiver}`,
-    `  Fields:    ${fields.map(({ field, type }) => `${field} (${type})`).join(", ") || "none"}`,
-    `  Reply:     ${reply ?? "none; it is one-way"}`,
+type Message = ReturnType<typeof describeEntry>;
+
+type Component = ReturnType<typeof describeTerm>;
+
+export const listNames = (components: readonly Component[]): string[] => [
+  ...[...groupBy(components, ({ topic }) => topic)].flatMap(([topic, terms]) => [
+    `${topic}:`,
+    `  ${terms.map(({ component }) => component).join(", ")}`,
   ]),
-  ...components.flatMap(({ component, doc, receives }) => [
-    `${component}: ${doc}`,
-    ...onlyIf(receives.length > 0, `  Receives:  ${receives.join(", ")}`),
-  ]),
+  "Messages, by their receiver:",
+  ...components
+    .filter(({ receives }) => receives.length > 0)
+    .map(({ component, receives }) => `  ${component}: ${receives.join(", ")}`),
+  "Old names work too. To see a live object, add its id: explain BlockManagerInfo e1",
 ];
+
+/** Further lines stand under the first. */
+const labelled = (label: string, lines: readonly string[]): string[] =>
+  lines.map((line, index) => `  ${(index === 0 ? `${label}:` : "").padEnd(11)}${line}`);
+
+const whereToSee = (see: string | null): string[] =>
+  labelled("See", see?.split("; ") ?? ["nothing; blockctl does not emulate it"]);
+
+const showMessage = ({ message, sender, receiver, doc, fields, reply, see, older }: Message): string[] => [
+  `${message}: ${doc}`,
+  ...labelled("Sender", [sender]),
+  ...labelled("Receiver", [receiver]),
+  ...labelled("Fields", [fields.map(({ field, type }) => `${field} (${type})`).join(", ") || "none"]),
+  ...labelled("Reply", [reply ?? "none; it is one-way"]),
+  ...labelled("Older", older),
+  ...whereToSee(see),
+];
+
+const showComponent = ({ component, doc, also, receives, older, see, liveId }: Component): string[] => [
+  `${component}: ${doc}`,
+  ...labelled("Covers", onlyIf(also.length > 0, also.join(", "))),
+  ...labelled("Receives", onlyIf(receives.length > 0, receives.join(", "))),
+  ...labelled("Older", older),
+  ...whereToSee(see),
+  ...labelled("Live", onlyIf(liveId !== null, `explain ${component} ${liveId}`)),
+];
+
+export const showEntries = (messages: readonly Message[], components: readonly Component[]): string[] =>
+  [...messages.map(showMessage), ...components.map(showComponent)].flatMap((lines, index) => [
+    ...onlyIf(index > 0, ""),
+    ...lines,
+  ]);

@@ -1,5 +1,14 @@
 // The values in Spark's tables and messages, as data and as briefly as they can be read.
-import { isInstance, isMap, nameOf, type PathPart, type TableChange } from "../cluster/rpc/table-changes.ts";
+import {
+  isInstance,
+  isMap,
+  nameOf,
+  type PathPart,
+  type TableChange,
+  type TableMap,
+  type Tables,
+  type TableValue,
+} from "../cluster/rpc/table-changes.ts";
 import { levelName, replicationOf, type StorageLevel, withReplication } from "../protocol/storage-level.ts";
 import { some } from "../support/text.ts";
 import { formatDuration, formatSize, GiB, KiB, MiB } from "../support/units.ts";
@@ -85,3 +94,34 @@ export const changeResult = ({ path, before, after }: TableChange) => ({
   before: toJson(before, nameOf(path.at(-1))),
   after: toJson(after, nameOf(path.at(-1))),
 });
+
+const MOST_ENTRIES = 20;
+
+/** A live object, with a line for each field and for each entry of its maps. */
+export function showInstance(title: string, value: TableValue): string[] {
+  if (!isMap(value) && !isInstance(value)) return [`${title}: ${briefValue(value)}`];
+  const rows = isMap(value) ? entryRows(value, "") : Object.entries(value).flatMap(fieldRows);
+  const width = Math.max(...rows.map(([name]) => name.length));
+  return [`${title}:`, ...rows.map(([name, text]) => `  ${name.padEnd(width)}  ${text}`.trimEnd())];
+}
+
+type Row = [name: string, text: string];
+
+function fieldRows([field, value]: [string, TableValue]): Row[] {
+  if (!isMap(value)) return [[field, isInstance(value) ? allFields(value) : briefValue(value, field)]];
+  return [[field, value.size === 0 ? "empty" : ""], ...entryRows(value, "  ")];
+}
+
+const allFields = (fields: Tables): string =>
+  Object.entries(fields)
+    .map(([field, value]) => `${field}=${briefValue(value, field)}`)
+    .join(", ");
+
+function entryRows(map: TableMap, indent: string): Row[] {
+  const rows = [...map].slice(0, MOST_ENTRIES).map(([key, value]): Row => {
+    const member = value === true ? "" : briefValue(value);
+    return [indent + key, isInstance(value) ? allFields(value) : member];
+  });
+  const rest = map.size - rows.length;
+  return rest > 0 ? [...rows, [`${indent}…`, `${rest} more; --json has all`]] : rows;
+}

@@ -13,8 +13,8 @@ export interface SessionTraits {
   readonly startsAfresh?: true;
   /** It writes a file or depends on the history, so an exported script cannot repeat it for the sake of an `expect`. */
   readonly unrepeatable?: true;
-  /** It works even when the state file does not. */
-  readonly needsNoCluster?: true;
+  /** It works even when the state file does not: always, or with these arguments. */
+  readonly needsNoCluster?: true | ((args: Readonly<Record<string, unknown>>) => boolean);
   /** It waits for what --no-wait has started, and so cannot be started that way itself. */
   readonly collects?: true;
   /** What stands for a word that may be a secret, given the arguments before it. Not even `run` sees the word itself. */
