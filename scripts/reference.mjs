@@ -98,8 +98,8 @@ function messagesPage() {
     ]),
     "## Components",
     table(
-      ["Name in Spark", "Role"],
-      components.map(({ component, doc }) => [code(component), doc]),
+      ["Name in Spark", "Role", "Older Spark"],
+      components.map(({ component, doc, older }) => [code(component), doc, older.join(" ")]),
     ),
   );
 }

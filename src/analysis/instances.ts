@@ -10,7 +10,7 @@ import {
 import { isUnsized } from "../cluster/provenance.ts";
 import { entriesOf, type TableMap, type Tables, type TableValue } from "../cluster/rpc/table-changes.ts";
 import type { BlockManager } from "../cluster/storage/block-manager.ts";
-import { directoryTables } from "../cluster/storage/directory-tables.ts";
+import { directoryTables, idFields } from "../cluster/storage/directory-tables.ts";
 import { executionPoolSize, type MemoryPool } from "../cluster/storage/memory-pool.ts";
 import type { BlockId } from "../protocol/block-id.ts";
 import { locationName } from "../protocol/block-manager-id.ts";
@@ -116,7 +116,7 @@ export const INSTANCES: Readonly<Record<string, Instances>> = {
   },
   TopologyMapper: { id: "HOST", all: ({ cluster }) => new Map(cluster.racks) },
   BlockManager: ofBlockManager(({ state }) => ({
-    blockManagerId: `${state.id.host}:${state.id.port}`,
+    blockManagerId: idFields(state.id),
     externalShuffleServiceEnabled: state.usesShuffleService,
     blockInfoManager: entriesOf(state.blocks.read.entries, ({ level, readers, tellMaster }) => ({
       storageLevel: level,

@@ -66,11 +66,10 @@ export const listNames = (components: readonly Component[]): string[] => [
     `${topic}:`,
     `  ${terms.map(({ component }) => component).join(", ")}`,
   ]),
-  "Messages, by their receiver:",
   ...components
     .filter(({ receives }) => receives.length > 0)
-    .map(({ component, receives }) => `  ${component}: ${receives.join(", ")}`),
-  "Old names work too. To see a live object, add its id: explain BlockManagerInfo e1",
+    .flatMap(({ component, receives }) => [`Messages to ${component}:`, `  ${receives.join(", ")}`]),
+  "Old names work too. An id shows a live object: explain BlockManagerInfo e1",
 ];
 
 /** Further lines stand under the first. */

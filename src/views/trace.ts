@@ -174,8 +174,14 @@ function tellingFields({ body, from }: Envelope): object {
   return Object.fromEntries(
     Object.entries(fields)
       .filter(([field, value]) => !isDull(field, value) && !(SENDER_FIELDS.has(field) && namesSender(value)))
-      .map(([field, value]) => [field, MEBIBYTE_FIELDS.has(field) ? Number(value) * MiB : value]),
+      .map(inBytes),
   );
+}
+
+function inBytes([field, value]: [string, unknown]): [string, unknown] {
+  if (field === "executors")
+    return [field, (value as object[]).map((executor) => Object.fromEntries(Object.entries(executor).map(inBytes)))];
+  return [field, MEBIBYTE_FIELDS.has(field) ? Number(value) * MiB : value];
 }
 
 type Row = readonly [path: string, what: string];

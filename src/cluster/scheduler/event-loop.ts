@@ -3,6 +3,8 @@ import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
 
 /** A handler that has to wait returns a procedure, which holds up the loop until it ends. */
+const IN_LOOP = { kind: "local", procedure: "in the DAGScheduler's event loop" } as const;
+
 type Handler = () => Procedure<void> | void;
 
 interface Owner {
@@ -38,7 +40,7 @@ export class EventLoop {
   }
 
   private drainSoon(): void {
-    this.env.network.enqueue(this.env.job(() => this.drain()));
+    this.env.network.enqueue(this.env.job(() => this.env.during(IN_LOOP, () => this.drain())));
   }
 
   private drain(): void {

@@ -7,7 +7,7 @@ import type { BlockDirectory } from "./block-directory.ts";
 
 const statusFields = (status: BlockStatus): Tables => ({ ...status });
 
-const idFields = ({ executorId, host, port, rack }: BlockManagerId): Tables => ({
+export const idFields = ({ executorId, host, port, rack }: BlockManagerId): Tables => ({
   executorId,
   host,
   port,

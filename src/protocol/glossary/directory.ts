@@ -114,18 +114,18 @@ export const DIRECTORY_TERMS: Terms = {
     doc: "A number that the MapOutputTracker raises when outputs are lost. Tasks carry it, and an executor that sees a higher one forgets the locations that it has cached.",
     see: "lose-map-outputs 6 --trace",
   },
-  RDDBlockVisibility: {
+  UpdateRDDBlockVisibility: {
     doc: "Under spark.rdd.cache.visibilityTracking.enabled, a cached block counts only once a task that computed it has succeeded.",
     see: null,
-    also: ["UpdateRDDBlockTaskInfo", "UpdateRDDBlockVisibility", "GetRDDBlockVisibility", "MarkRDDBlockAsVisible"],
+    also: ["UpdateRDDBlockTaskInfo", "GetRDDBlockVisibility", "MarkRDDBlockAsVisible"],
   },
-  PushBasedShuffle: {
-    doc: "Map tasks push their blocks to shuffle services, which merge them for each reducer. The driver picks those services.",
+  ShufflePushBlockId: {
+    doc: "In push-based shuffle, map tasks push their blocks to shuffle services, which merge them for each reducer. The driver picks those services.",
     see: null,
     also: [
       "GetShufflePushMergerLocations",
       "RemoveShufflePushMergerLocation",
-      "ShufflePushBlockId",
+
       "ShuffleMergedBlockId",
     ],
   },

@@ -41,10 +41,10 @@ export const STORAGE_TERMS: Terms = {
     doc: "taskresult_TASK: a result too large for a StatusUpdate. The executor stores it, and the driver fetches and removes it.",
     see: null,
   },
-  TempBlockId: {
+  TempLocalBlockId: {
     doc: "temp_local_UUID and temp_shuffle_UUID: files that a task spills to. The driver never hears of them.",
     see: null,
-    also: ["TempLocalBlockId", "TempShuffleBlockId"],
+    also: ["TempShuffleBlockId"],
   },
   StorageLevel: {
     doc: "Where a block may be kept: useDisk, useMemory, useOffHeap, deserialized, and how many copies. In a report it says where the copy is now, which may be less than was asked for.",
@@ -122,7 +122,7 @@ export const STORAGE_TERMS: Terms = {
   },
   UnifiedMemoryManager: {
     doc: "Shares memory between storage and execution. Execution can evict blocks down to spark.memory.storageFraction; storage can never evict execution.",
-    see: "acquire-execution-memory e1 7m",
+    see: "acquire-execution-memory 7m --on e1",
     also: ["MemoryManager", "StaticMemoryManager", "StorageMemoryPool", "ExecutionMemoryPool"],
     older:
       "Before 1.6, storage and execution had fixed shares. The StaticMemoryManager kept that as a choice until 3.0.",
