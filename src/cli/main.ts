@@ -135,7 +135,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     );
   for (const [key, param] of Object.entries(TRACE_FILTERS)) {
     const option = new Option(flagUsage(key, param).replace(/ (.*)/, " <$1>"), param.doc).hideHelp();
-    program.addOption(param.kind ? option.argParser(param.kind.parse) : option);
+    program.addOption(param.kind ? option.argParser((text) => param.kind?.parse(text)) : option);
   }
 
   const run = program

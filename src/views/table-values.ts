@@ -10,6 +10,7 @@ import {
   type TableValue,
 } from "../cluster/rpc/table-changes.ts";
 import { levelName, replicationOf, type StorageLevel, withReplication } from "../protocol/storage-level.ts";
+import { Future } from "../support/future.ts";
 import { some } from "../support/text.ts";
 import { formatDuration, formatSize, GiB, KiB, MiB } from "../support/units.ts";
 import { formatValue, toJson } from "./messages.ts";
@@ -46,8 +47,15 @@ export function briefValue(value: unknown, field = ""): string {
     const first = value.slice(0, MOST_ITEMS).map((item) => briefValue(item));
     return `[${some(first, MOST_ITEMS, value.length)}]`;
   }
+  if (isInstance(value) && value.future instanceof Future) return briefFuture(value.future);
   const plain = toJson(value, field);
-  return isInstance(plain) && !("future" in Object(value)) ? `(${briefFields(Object(value))})` : formatValue(plain);
+  return isInstance(plain) ? `(${briefFields(Object(value))})` : formatValue(plain);
+}
+
+/** The reply comes at once, and its value only after the messages that follow it. */
+function briefFuture({ done, failure, value }: Future<unknown>): string {
+  if (!done) return "a Future, not yet complete";
+  return failure ? `a Future, which fails: ${failure.message}` : `a Future of ${briefValue(value)}`;
 }
 
 /** Their values say what they are. */

@@ -61,7 +61,12 @@ test("many parents and long names fit 80 columns", () => {
     { length: 30 },
     (_, n) => `create-rdd ${n} --partitions 2 --size 1k --name ${"x".repeat(150)}`,
   );
-  const text = shownBy(...sources, `create-rdd 30 --from ${[...sources.keys()]} --size 1k`, "persist 0", "lineage 30");
+  const text = shownBy(
+    ...sources,
+    `create-rdd 30 --from ${[...sources.keys()].join()} --size 1k`,
+    "persist 0",
+    "lineage 30",
+  );
   expect(widest(text)).toBe(80);
   expect(text).toContain("← 0, 1, 2 and 27 more");
   expect(text).toContain("x…  0/2 cached, MEMORY_ONLY");

@@ -40,6 +40,12 @@ describe("under a message", () => {
     );
   });
 
+  test("a reply that is a Future says so", () => {
+    expect(traceOf(TWO, PUT, "get-block-status rdd_1_0")).toContain(
+      "← a Future of [(blockManagerId=e1, status=(MEMORY_ONLY, 2 MiB))]",
+    );
+  });
+
   test("a handler that waits is told again when it goes on", () => {
     const records = recordsOf(TWO, "send RemoveExecutor execId=e1", "heartbeat e1");
     const adding = records.find(({ changes }) => changes.some(({ path }) => path.join() === "blockManagerInfo,e1"));
