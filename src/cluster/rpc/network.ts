@@ -1,5 +1,6 @@
 import TinyQueue from "tinyqueue";
 import { DISCONNECTED } from "../../protocol/catalogue.ts";
+import type { EndpointRef, Protocol } from "../../protocol/message.ts";
 import type { Conf } from "../../protocol/settings.ts";
 import type { TimerName, Trigger } from "../../protocol/trigger.ts";
 import { fileError } from "../../support/errors.ts";
@@ -62,6 +63,8 @@ export class Network {
   lagUntil = 0;
   /** Set only while somebody is tracing. */
   probe: Probe | undefined = undefined;
+  /** Goes up whenever a process may have ceased to answer at once. */
+  upsets = 0;
   /** Decides how long each message lags, in place of `lag` faults. */
   jitter: ((envelope: Envelope) => number) | undefined = undefined;
   /** For a replay: how long a task of the stage that ends in an RDD takes to get going. */
@@ -127,6 +130,14 @@ export class Network {
     return (
       this.faults.length === 0 && this.partitions.length === 0 && this.conf.latencyMs === 0 && this.jitter === undefined
     );
+  }
+
+  /** A new process under the name of an old one does not listen at the old one's socket. */
+  processAt({ address, socket }: EndpointRef<Protocol>): RpcEnv | undefined {
+    const found = this.processes.get(address);
+    return socket === undefined || (socket.host === found?.host && socket.port === found.transferPort)
+      ? found
+      : undefined;
   }
 
   /** Everything that waits for a time, soonest first. */
