@@ -197,3 +197,5 @@ export const INSTANCES: Readonly<Record<string, Instances>> = {
     },
   },
 };
+
+export const instancesOf = (term: string): Instances | undefined => INSTANCES[term];

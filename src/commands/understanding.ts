@@ -5,7 +5,7 @@ import { findProblems } from "../analysis/check.ts";
 import { isFromRest } from "../analysis/evidence.ts";
 import type { Unit } from "../analysis/foresight.ts";
 import { type Caveat, lossCaveats, timeCaveats } from "../analysis/imported.ts";
-import { INSTANCES } from "../analysis/instances.ts";
+import { instancesOf } from "../analysis/instances.ts";
 import { lineageOf } from "../analysis/lineage.ts";
 import { type Survey, survey } from "../analysis/survey.ts";
 import { catalogue } from "../protocol/catalogue.ts";
@@ -137,7 +137,7 @@ export const explain = defineWithFindings({
 });
 
 function liveObject(name: string, terms: readonly GlossaryEntry[], id: string, context: Context) {
-  const instances = terms.map((term) => INSTANCES[term.name]).find((each) => each !== undefined);
+  const instances = terms.map((term) => instancesOf(term.name)).find((each) => each !== undefined);
   if (instances === undefined)
     throw usageError(`${name} has no live object to show. Leave out the id, and it says what shows it.`, id);
   const all = instances.all(context);

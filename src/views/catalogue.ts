@@ -1,7 +1,7 @@
 // The catalogue's messages and the glossary's terms, in words.
 
 import { baseType, isOptional, messagesReceivedBy } from "../analysis/catalogue.ts";
-import { INSTANCES } from "../analysis/instances.ts";
+import { instancesOf } from "../analysis/instances.ts";
 import type { CatalogueEntry } from "../protocol/catalogue.ts";
 import type { GlossaryEntry } from "../protocol/glossary/glossary.ts";
 import { CHANGED_MESSAGES, commandsShowing } from "../protocol/glossary/messages.ts";
@@ -51,7 +51,7 @@ export const describeTerm = (term: GlossaryEntry) => ({
   receives: messagesReceivedBy(term.name),
   see: term.see,
   older: [...(term.older ? [term.older] : []), ...describeChanged(term.changed)],
-  liveId: INSTANCES[term.name]?.id ?? null,
+  liveId: instancesOf(term.name)?.id ?? null,
 });
 
 const describeChanged = (changed: readonly OldBehaviour[] = []): string[] =>
