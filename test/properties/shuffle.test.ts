@@ -1,6 +1,7 @@
 // A reducer asks every holder only if someone could tell. A watcher of messages can, so it forces the long way.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Probe } from "../../src/cluster/rpc/probe.ts";
 import { parseLine } from "../../src/session/language/script.ts";
 import { Emulator } from "../../src/session/session.ts";
 import { BlockctlError } from "../../src/support/errors.ts";
@@ -56,9 +57,9 @@ const script = fc
     ...["timeline", "jobs", "stages", "map-outputs", "state", "events --all"],
   ]);
 
-function answers(lines, onMessage) {
+function answers(lines, probe) {
   const emulator = new Emulator();
-  emulator.cluster.network.onMessage = onMessage;
+  emulator.cluster.network.probe = probe;
   return lines.map((line) => {
     const call = parseLine(line);
     try {
@@ -72,7 +73,11 @@ function answers(lines, onMessage) {
 
 test("a shuffle goes the same way whether or not each holder is asked", () => {
   let fetches = 0;
-  const watch = ({ name }) => void (fetches += Number(name === "FetchShuffleBlocks"));
+  const isFetch = ({ activity }) => activity.envelope?.name === "FetchShuffleBlocks";
+  const watch = new Probe(
+    (steps) => void (fetches += steps.filter(isFetch).length),
+    () => false,
+  );
   const agrees = (lines) => void expect(answers(lines, undefined)).toEqual(answers(lines, watch));
   fc.assert(fc.property(script, agrees), { numRuns, seed });
   expect(fetches).toBeGreaterThan(100 * numRuns);

@@ -43,7 +43,7 @@ export class ShuffleSources {
   wouldAllAnswer(platform: Platform, app: string, shuffleId: number): boolean {
     const { network, disks } = platform;
     if (!network.isCalm || network.lagUntil > network.now || network.conf.bandwidth > 0) return false;
-    if (network.onMessage !== undefined || this.usesFallback) return false;
+    if (network.probe !== undefined || this.usesFallback) return false;
     const upsets = network.upsets + disks.upsets;
     if (this.checked?.network === network && this.checked.upsets === upsets) return true;
     if (!this.holders.every((holder) => platform.wouldServe(app, holder.location, firstFileOf(shuffleId, holder))))
