@@ -27,7 +27,10 @@ const script = fc
     `create-rdd 2 --from 1 ${second}`,
     `persist 2 --level ${other}`,
     `create-rdd 3 --shuffle 2 --partitions 5 ${third}`,
-    ...["run-job 1", "run-job 3", "unpersist 1", "run-job 2"],
+    "run-job 1",
+    "run-job 3",
+    "unpersist 1",
+    "run-job 2",
   ]);
 
 test("a run goes the same way with its ample memory as with any more, and is short with less", () => {

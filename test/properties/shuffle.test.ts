@@ -54,7 +54,12 @@ const script = fc
     "run-job 2",
     ...steps,
     "advance 10m",
-    ...["timeline", "jobs", "stages", "map-outputs", "state", "events --all"],
+    "timeline",
+    "jobs",
+    "stages",
+    "map-outputs",
+    "state",
+    "events --all",
   ]);
 
 function answers(lines, probe) {
@@ -78,7 +83,9 @@ test("a shuffle goes the same way whether or not each holder is asked", () => {
     (steps) => void (fetches += steps.filter(isFetch).length),
     () => false,
   );
-  const agrees = (lines) => void expect(answers(lines, undefined)).toEqual(answers(lines, watch));
+  const agrees = (lines) => {
+    expect(answers(lines, undefined)).toEqual(answers(lines, watch));
+  };
   fc.assert(fc.property(script, agrees), { numRuns, seed });
   expect(fetches).toBeGreaterThan(100 * numRuns);
 });

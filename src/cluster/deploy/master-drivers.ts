@@ -77,6 +77,7 @@ export class MasterDrivers {
     if (host) {
       host.coresUsed -= driver.cores;
       host.memoryUsed -= driver.memory;
+      master.index.gainedRoom(host);
     }
     master.schedule();
   }

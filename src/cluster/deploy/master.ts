@@ -27,6 +27,7 @@ import {
 } from "./master-state.ts";
 import { placeExecutors } from "./placement.ts";
 import { masterTables } from "./tables.ts";
+import { WorkerIndex } from "./worker-index.ts";
 
 export interface MasterState {
   readonly name: string;
@@ -56,12 +57,14 @@ export const toDriver = ({ description }: ApplicationInfo) => refTo(appClient, d
 /** Spark's standalone Master. Its handlers are in master-endpoint.ts. */
 export class Master implements Process {
   readonly env: RpcEnv;
+  readonly index: WorkerIndex;
   readonly drivers: MasterDrivers;
 
   constructor(
     readonly platform: Platform,
     readonly state: MasterState,
   ) {
+    this.index = new WorkerIndex(state.workers);
     const env = new RpcEnv(platform.network, state.name, state.host, state.env);
     this.env = env;
     this.drivers = new MasterDrivers(this, state.drivers);
@@ -180,8 +183,7 @@ export class Master implements Process {
       if (known.state === "UNKNOWN") known.state = "ALIVE";
       return env.send(reply, "RegisteredWorker", { master: env.address, duplicate: true });
     }
-    for (const other of state.workers.values()) {
-      if (other.host !== host || other.port !== port) continue;
+    for (const other of this.index.at(offer)) {
       env.took(other.state === "DEAD" || other.state === "UNKNOWN" ? "replacesWorker" : "addressTaken");
       if (other.state === "DEAD") state.workers.delete(other.workerId);
       else if (other.state === "UNKNOWN") this.removeWorker(other, "Worker replaced by a new worker with same address");
@@ -251,6 +253,7 @@ export class Master implements Process {
     const appId = app.description.name;
     app.state = state;
     app.endTime = this.env.network.now;
+    this.index.applicationEnded(app);
     this.record({ type: "app-removed", appId, failures: state === "FAILED" ? app.retryCount : null });
     for (const executor of app.executors.values()) this.killExecutor(app, executor);
     if (state === "FAILED") this.env.send(toDriver(app), "ApplicationRemoved", { message: state });
@@ -311,7 +314,7 @@ export class Master implements Process {
     this.drivers.schedule();
     for (const app of this.activeApps()) {
       const appId = app.description.name;
-      for (const { worker, cores } of placeExecutors(app, state.workers.values(), platform.conf, env)) {
+      for (const { worker, cores } of placeExecutors(app, this.index, platform.conf, env)) {
         const executor = { appId, execId: app.nextExecutorId, cores, memory: app.description.memoryPerExecutor };
         this.place(app, worker, executor, false);
         app.state = "RUNNING";
@@ -384,6 +387,7 @@ export class Master implements Process {
       executors: new Map(),
     };
     this.state.workers.set(offer.workerId, worker);
+    this.index.added(worker);
     return worker;
   }
 
@@ -410,6 +414,7 @@ export class Master implements Process {
     if (!worker?.executors.delete(executorKey(executor))) return;
     worker.coresUsed -= executor.cores;
     worker.memoryUsed -= executor.memory;
+    this.index.gainedRoom(worker);
   }
 
   /** The executors leave their applications at once, but the worker's own figures stay as they were. */

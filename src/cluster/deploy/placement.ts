@@ -33,21 +33,20 @@ function inPolicyOrder(workers: WorkerInfo[], policy: Conf["workerSelectionPolic
 /** Master.scheduleExecutorsOnWorkers: the new executors for one application, in the order in which they are numbered. */
 export function placeExecutors(
   app: ApplicationInfo,
-  workers: Iterable<WorkerInfo>,
+  workers: { withRoomFor(app: ApplicationInfo): WorkerInfo[] },
   conf: Conf,
   /** The master, to tell its trace why. */
   env?: RpcEnv,
 ): { worker: WorkerInfo; cores: number }[] {
   const { coresPerExecutor, memoryPerExecutor } = app.description;
-  const least = leastExecutor(app.description);
-  const step = least.cores;
+  const step = leastExecutor(app.description).cores;
   let coresLeft = coreCapOf(app.description, conf) - app.coresGranted;
   let room = app.executorLimit - app.executors.size;
   if (coresLeft < step || room <= 0) {
     env?.took(room <= 0 ? "executorLimitReached" : "coreCapReached");
     return [];
   }
-  const usable = [...workers].filter((worker) => worker.state === "ALIVE" && hasRoom(worker, least));
+  const usable = workers.withRoomFor(app);
   if (usable.length === 0) env?.took("noRoomForExecutor");
   else if (usable.length > 1) env?.took(conf.spreadOutApps ? "spreadsOut" : "consolidates");
   const plans = inPolicyOrder(usable, conf.workerSelectionPolicy).map((worker) => ({ worker, cores: 0, executors: 0 }));
