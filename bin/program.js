@@ -10,7 +10,7 @@ const BUNDLE = path.join(__dirname, "../dist/program.js");
 const BYTECODE = path.join(__dirname, `../dist/program-${process.version}-${process.platform}-${process.arch}.bin`);
 
 const compile = () =>
-  new Script(readFileSync(BUNDLE, "utf8"), {
+  new Script(readFileSync(BUNDLE, "latin1"), {
     filename: BUNDLE,
     cachedData: existsSync(BYTECODE) ? readFileSync(BYTECODE) : undefined,
   });

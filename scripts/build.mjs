@@ -1,10 +1,11 @@
 // Bundles the program and the library into dist/. Loading one file starts much faster than loading a hundred.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { rmSync, writeFileSync } from "node:fs";
-import { setFlagsFromString } from "node:v8";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { build } from "esbuild";
-import { BUNDLE, BYTECODE, compile } from "../bin/program.js";
+import { BUNDLE } from "../bin/program.js";
 
 const common = {
   bundle: true,
@@ -58,13 +59,18 @@ const { outputFiles } = await build({
   },
   footer: { js: "return program;\n})" },
 });
-writeFileSync(BUNDLE, outputFiles[0].text.replaceAll('await import("', 'await importModule("'));
+// One character beyond ASCII would have V8 keep the whole source at two bytes each.
+const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const source = outputFiles[0].text.replace(/[\u0080-\uffff]/g, escaped);
+writeFileSync(BUNDLE, source.replaceAll('await import("', 'await importModule("'));
 
-// V8 would otherwise compile each function only when it is first called.
-setFlagsFromString("--no-lazy");
-const script = compile();
-setFlagsFromString("--lazy");
-writeFileSync(BYTECODE, script.createCachedData());
+const scratch = mkdtempSync(join(tmpdir(), "blockctl-build-"));
+try {
+  const bytecode = join(import.meta.dirname, "bytecode.mjs");
+  execFileSync(process.execPath, [bytecode], { cwd: scratch, env: {}, stdio: ["ignore", "ignore", "pipe"] });
+} finally {
+  rmSync(scratch, { recursive: true });
+}
 
 if (!process.argv.includes("--no-types")) {
   execFileSync(

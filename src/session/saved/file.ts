@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { DamagedFile, fileFailure, followLinks } from "../../io/files.ts";
+import { waitForLock } from "../../io/lock.ts";
 import { BlockctlError, fileError } from "../../support/errors.ts";
 import { describeDivergence } from "../rerun.ts";
 import { Emulator } from "../session.ts";
@@ -97,13 +97,10 @@ export class StateFile {
 
   /** A lock of the operating system, which is free again the moment its holder dies. */
   private lock(): number {
-    const { waitForLockSync } = createRequire(import.meta.url)("fs-native-extensions") as {
-      waitForLockSync: (fd: number) => void;
-    };
     const target = followLinks(this.path);
     fs.mkdirSync(dirname(target), { recursive: true });
     const fd = fs.openSync(`${target}.lock`, "a+");
-    waitForLockSync(fd);
+    waitForLock(fd);
     return fd;
   }
 
