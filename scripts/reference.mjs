@@ -55,7 +55,7 @@ const commandSection = ({ command, summary, details, usage, parameters, examples
 function commandsPage({ COMMON_FLAGS, describeFlags }) {
   const { commands } = resultOf("help");
   const topics = distinct(commands, "topic").map((title) => [title, commands.filter(({ topic }) => topic === title)]);
-  const own = /^Commands:\n([^]*?)\n\n/m.exec(blockctl("help"))[1].match(/(?<=^ {2})[a-z]+/gm);
+  const own = /^Only from a shell:\n([^]*?)\n\n/m.exec(blockctl("help"))[1].match(/(?<=^ {2})[a-z]+/gm);
   const link = (name) => `[${code(name)}](#${name === "!" ? "-command" : name})`;
   return page(
     "Commands",

@@ -80,11 +80,11 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** A list's items go by their first field. */
-const namesOf = (list: readonly unknown[], spell: Spell): string[] =>
+export const namesOf = (list: readonly unknown[], spell: Spell): string[] =>
   list.map((item) => spell(isRecord(item) ? Object.values(item)[0] : item));
 
 /** Follows a path. Ids can contain dots, so each step takes the longest run of segments that names something. */
-function select(value: unknown, segments: readonly string[], walked: string, spell: Spell): Selected {
+export function select(value: unknown, segments: readonly string[], walked: string, spell: Spell): Selected {
   const [wanted] = segments;
   if (wanted === undefined) return { kind: "found", actual: value };
   const next = (found: unknown, taken = 1): Selected =>

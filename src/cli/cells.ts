@@ -1,12 +1,4 @@
 // How a terminal writes the cells of a table.
-import {
-  isDeserialized,
-  replicationOf,
-  type StorageLevel,
-  useDisk,
-  useMemory,
-  useOffHeap,
-} from "../protocol/storage-level.ts";
 import { type Cell, type Change, cellText, type Table } from "../views/output.ts";
 
 const METER_CELLS = 10;
@@ -16,19 +8,18 @@ const BAR_CELLS = 16;
 const MARKS: Record<Change, string> = { added: "+", removed: "-", changed: "~" };
 
 /** The first `shown` cells of one column. Figures beside a meter line up over the whole column. */
-export function terminalCells({ rows }: Table, column: number, shown: number, short: boolean): string[] {
+export function terminalCells({ rows }: Table, column: number, shown: number): string[] {
   let figureWidth = 0;
   for (const row of rows) {
     const cell = row[column];
     if (typeof cell === "object" && cell !== null && "used" in cell)
       figureWidth = Math.max(figureWidth, cellText(cell).length);
   }
-  return rows.slice(0, shown).map((row) => terminalCell(row[column] ?? null, short, figureWidth));
+  return rows.slice(0, shown).map((row) => terminalCell(row[column] ?? null, figureWidth));
 }
 
-function terminalCell(cell: Cell, short: boolean, figureWidth: number): string {
+function terminalCell(cell: Cell, figureWidth: number): string {
   if (typeof cell !== "object" || cell === null) return cellText(cell);
-  if (short && "level" in cell) return briefLevel(cell.level);
   if ("used" in cell) return `${meter(cell.used ?? 0, cell.of)} ${cellText(cell).padStart(figureWidth)}`;
   if ("change" in cell) return `${cell.change === null ? " " : MARKS[cell.change]} ${cell.name}`;
   if ("count" in cell) {
@@ -41,13 +32,6 @@ function terminalCell(cell: Cell, short: boolean, figureWidth: number): string {
 /** What a step did to the subject of a row. */
 export function changeOf([first]: readonly Cell[]): Change | null {
   return typeof first === "object" && first !== null && "change" in first ? first.change : null;
-}
-
-function briefLevel(level: StorageLevel): string {
-  const words = [];
-  if (useDisk(level)) words.push("Disk");
-  if (useMemory(level)) words.push(useOffHeap(level) ? "Memory (off heap)" : "Memory");
-  return [...words, isDeserialized(level) ? "Deser." : "Ser.", `${replicationOf(level)}x`].join(" ");
 }
 
 /** Each cell fills in eighths. */

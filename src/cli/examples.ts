@@ -1,10 +1,11 @@
 import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { aligned } from "../commands/define/usage.ts";
 import { readText } from "../io/files.ts";
 import { usageError } from "../support/errors.ts";
 import { didYouMean, quoted } from "../support/text.ts";
+import { aligned } from "../views/help.ts";
 import type { Invocation } from "./invocation.ts";
+import { paged } from "./pager.ts";
 import { formatOf } from "./presenter.ts";
 import { runScript } from "./run.ts";
 import { wrap } from "./tables.ts";
@@ -18,7 +19,20 @@ export const exampleNames = (): string[] =>
     .map((file) => file.slice(0, -4))
     .sort();
 
-export async function runExamples(wanted: string | undefined, print: boolean, invocation: Invocation): Promise<number> {
+/** `prefix` is what a command is typed after. */
+export const runExamples = (
+  wanted: string | undefined,
+  print: boolean,
+  invocation: Invocation,
+  prefix = "blockctl ",
+): Promise<number> => paged(invocation, () => showExamples(wanted, print, invocation, prefix));
+
+async function showExamples(
+  wanted: string | undefined,
+  print: boolean,
+  invocation: Invocation,
+  prefix: string,
+): Promise<number> {
   const { out, err, options } = invocation;
   const pathOf = (name: string): string => `${folder()}${name}.blk`;
   if (wanted === undefined) {
@@ -26,13 +40,13 @@ export async function runExamples(wanted: string | undefined, print: boolean, in
     if (formatOf(options) === "json") out.line(JSON.stringify({ line: 1, command: "examples", result: { examples } }));
     else for (const line of aligned(examples)) out.line(wrap(line, out.columns));
     out.flush();
-    err.line("Run one with: blockctl examples NAME");
+    err.line(`Run one with: ${prefix}examples NAME`);
     return 0;
   }
   const name = wanted.replace(/\.blk$/, "");
   if (!exampleNames().includes(name))
     throw usageError(
-      `There is no example ${quoted(name)}.${didYouMean(name, exampleNames()) || " `blockctl examples` lists them."}`,
+      `There is no example ${quoted(name)}.${didYouMean(name, exampleNames()) || ` \`${prefix}examples\` lists them.`}`,
     );
   if (!print) return runScript(pathOf(name), {}, invocation);
   out.line(readText(pathOf(name)).trimEnd());

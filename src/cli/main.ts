@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { FORMATS } from "../commands/define/command.ts";
-import { COMMON_FLAGS, overview } from "../commands/define/usage.ts";
+import { COMMON_FLAGS, describeFlags } from "../commands/define/usage.ts";
 import { COMMANDS, findCommand, TOPICS } from "../commands/registry.ts";
 import { help, mustFail } from "../commands/scripts.ts";
 import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
@@ -11,9 +11,11 @@ import { LastResultFile } from "../session/saved/last-result.ts";
 import { usageError } from "../support/errors.ts";
 import { didYouMean, quoted } from "../support/text.ts";
 import { oneOf, parseDuration, parseInteger } from "../support/units.ts";
+import { aligned, listOwn, listTopics, programOverview } from "../views/help.ts";
 import type { ExploreOptions } from "./explore.ts";
 import { reportFailure } from "./failure.ts";
 import { type GlobalOptions, type Invocation, parseShard, parseSpeed, statePathOf } from "./invocation.ts";
+import { paged } from "./pager.ts";
 import { formatOf } from "./presenter.ts";
 import { type RunOptions, runScript } from "./run.ts";
 import type { ServeFlags } from "./serve.ts";
@@ -107,11 +109,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
   const doc = (flag: string): string => COMMON_FLAGS[flag]?.doc ?? "";
   program
     .exitOverride()
-    .description(
-      "Apache Spark's block managers and standalone cluster, emulated to the byte.\nAlone, it opens a prompt; with piped input, it runs that as a script.",
-    )
-    .usage("[options] [COMMAND…]")
-    .version(manifest.version)
+    .version(manifest.version, "-V, --version", "Print the version")
     .helpCommand(false)
     .option("--state <FILE>", `The saved cluster (default: $BLOCKCTL_STATE, else ${DEFAULT_STATE})`)
     .option("--json", doc("json"))
@@ -121,18 +119,11 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
         oneOf(...FORMATS)(text.replace(/^=/, "")),
       ),
     )
-    .option("-q, --quiet", doc("quiet"))
+    .option("-q, --quiet", doc("quiet").replace("; also -q", ""))
     .option("--trace", doc("trace"))
     .option("--limit <N>", doc("limit"), (text) => parseInteger(text, 1))
     .option("--no-color", "Print no colour")
-    .option("--no-input", "Never ask for a missing argument")
-    .addHelpText(
-      "before",
-      "Try:\n  blockctl examples tour\n  blockctl register-executor e{1..3} --memory 8m\n  blockctl put-block rdd_1_{0..3} --size 3m --level MEMORY_ONLY_2\n",
-    )
-    .addHelpText("after", () =>
-      [...overview(TOPICS), "", "For one command, with examples: blockctl help COMMAND"].join("\n"),
-    );
+    .option("--no-input", "Never ask for a missing argument");
 
   const run = program
     .command("run")
@@ -205,7 +196,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     .argument("<SHELL>", "bash, zsh or fish");
   completion.action(
     act(async ({ out }) =>
-      out.line((await import("./completion.ts")).SHELL_SCRIPTS[oneOf(...SHELLS)(completion.args[0] ?? "")]),
+      out.line((await import("./shell-scripts.ts")).SHELL_SCRIPTS[oneOf(...SHELLS)(completion.args[0] ?? "")]),
     ),
   );
 
@@ -232,10 +223,13 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
         return isatty(0) ? new (await import("./repl.ts")).Repl(invocation, own).run() : runScript("-", {}, invocation);
       const asksHelp =
         first === "--help" || first === "-h" || (first === help.name && formatOf(invocation.options) !== "json");
-      const subject = second === undefined ? program : program.commands.find((command) => command.name() === second);
+      const subject = program.commands.find((command) => command.name() === second);
       if (asksHelp && subject) return subject.outputHelp();
-      const line = [...program.args, ...foreign];
-      if (findCommand(first) || first.startsWith(mustFail.name) || first === program.name())
+      const page = asksHelp ? programHelp(program, second) : undefined;
+      const { out } = invocation;
+      if (page) return paged(invocation, () => page.forEach((text) => out.line(wrap(text, out.columns))));
+      const line = [asksHelp ? help.name : first, ...program.args.slice(1), ...foreign];
+      if (asksHelp || findCommand(first) || first.startsWith(mustFail.name) || first === program.name())
         return runShellCommand(line, invocation);
       if (first === "--app" && second !== undefined && program.args.length > 2)
         return runShellCommand(line.toSpliced(3, 0, first, second).slice(2), invocation);
@@ -250,6 +244,23 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
   );
 }
 
+/** The pages that say more in a shell than at the prompt. */
+function programHelp(program: Command, subject: string | undefined): string[] | undefined {
+  const commands = program.createHelp().visibleCommands(program);
+  const own = commands.map((command) => ({ name: command.name(), doc: command.description() }));
+  if (subject === undefined) return programOverview(TOPICS, own);
+  if (subject === "all") return [...listOwn(own), ...listTopics(TOPICS)];
+  if (subject !== "flags") return undefined;
+  const programs = program.options.map(({ flags, description }) => ({
+    name: flags.replace(/[<>]/g, ""),
+    doc: description,
+  }));
+  const others = describeFlags(COMMON_FLAGS).filter(
+    ({ name }) => !program.options.some(({ long }) => long === name.split(" ")[0]),
+  );
+  return ["Every command takes:", ...aligned([...programs, ...others])];
+}
+
 /** What Tab offers as the argument of one of the program's own commands. */
 type Offer = (partial: string) => Promise<readonly string[]>;
 
@@ -260,8 +271,10 @@ async function completeWords(
   offers: ReadonlyMap<Command, Offer>,
   { options, out }: Invocation,
 ): Promise<void> {
-  const { complete, paths } = await import("./completion.ts");
-  const [partial = "", previous] = typed.toReversed();
+  const { complete, matching, paths } = await import("./completion.ts");
+  const [last = "", before] = typed.toReversed();
+  const [attached = ""] = /^--(?:state|output)=/.exec(last) ?? [];
+  const [partial, previous] = [last.slice(attached.length), attached.slice(0, -1) || before];
   const { words, state = options.state } = withoutOptions(program, typed.slice(0, -1));
   const command = words.length === 0 ? program : program.commands.find((each) => each.name() === words[0]);
   const candidates = async (): Promise<readonly string[]> => {
@@ -269,11 +282,14 @@ async function completeWords(
     if (previous === "-o" || previous === "--output") return FORMATS;
     if (command && partial.startsWith("-"))
       return [...new Set([...command.options, ...program.options])].flatMap(({ long }) => long ?? []);
-    const own = Array.from(offers.keys(), (each) => each.name());
     const offer = command && offers.get(command);
-    return offer
-      ? offer(partial)
-      : complete(words, partial, () => new StateFile(statePathOf(state)).open().cluster, own);
+    if (offer) return offer(partial);
+    const file = new StateFile(statePathOf(state));
+    return complete(words, partial, {
+      cluster: () => file.open().cluster,
+      lastResult: () => new LastResultFile(file.path).read(file.stamp)?.result,
+      extra: Array.from(offers.keys(), (each) => each.name()),
+    });
   };
-  for (const candidate of await candidates()) if (candidate.startsWith(partial)) out.line(candidate);
+  for (const candidate of matching(await candidates(), partial)) out.line(attached + candidate);
 }

@@ -3,20 +3,27 @@ import { eventNameOf } from "../cluster/happenings.ts";
 import { Changes, type Touched } from "../cluster/placement.ts";
 import type { Call, Command, CommonOptions, Format } from "../commands/define/command.ts";
 import { Context } from "../commands/define/context.ts";
+import { actsOnCluster } from "../session/language/traits.ts";
 import type { Emulator, Observer } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { fenced, markdownOf } from "../views/markdown.ts";
 import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../views/messages.ts";
+import { withoutRepeats } from "../views/notes.ts";
 import { isHint, type Output } from "../views/output.ts";
-import { stepTables } from "../views/step.ts";
+import { abridged, type StepTables, stepTables } from "../views/step.ts";
 import { narrate } from "../views/story.ts";
-import type { Sink } from "./stream.ts";
+import { type Layout, layoutFor } from "./screenful.ts";
+import { Sitting } from "./sitting.ts";
+import { heightOf, type Sink, Transcript } from "./stream.ts";
 import { drawTable, wrap } from "./tables.ts";
 
 /** Below this width a step's tables leave out what can be had from `executors`. */
 const ROOMY_COLUMNS = 110;
+
+/** For a step that has no screen to fit. */
+const USUAL = { events: 24, rows: 12 };
 
 /** A long message continues under its route, past the time and the kind. */
 const TRACE_INDENT = 13;
@@ -36,7 +43,23 @@ function runningApp(cluster: Cluster, { options }: Call): Application | undefine
   return app?.driver.env.alive ? app : undefined;
 }
 
-const actsOnCluster = ({ effect }: Command): boolean => effect === "change" || effect === "query";
+/** What a line's tables are about. It has none if it left its application alone. */
+function scopeOf(
+  context: Context,
+  now: Cluster,
+  changes: Changes | undefined,
+): { app: Application; touched: readonly Touched[]; nodes: ReadonlySet<string> } | undefined {
+  const { command, args } = context.call;
+  const app = runningApp(now, context.call);
+  if (app === undefined) return undefined;
+  if (now !== context.cluster) return command.rewinds && { app, touched: [], nodes: new Set(app.executors.keys()) };
+  if (changes === undefined || (command.effect !== "change" && context.eventCount === 0)) return undefined;
+  const events = context.events().filter(({ what }) => eventNameOf(what) !== "fault");
+  const touched = changes.touched();
+  const affected = command.movesMemory || touched.length > 0 || events.some((event) => event.app === app.name);
+  const named = [args.on ?? []].flat().map(String);
+  return affected ? { app, touched, nodes: new Set([...events.map(({ node }) => node), ...named]) } : undefined;
+}
 
 /** `!` runs its command as part of its own line, so nobody else tells what that did. */
 const tellsStory = (command: Command): boolean => actsOnCluster(command) || command.nesting === "part";
@@ -44,9 +67,18 @@ const tellsStory = (command: Command): boolean => actsOnCluster(command) || comm
 /** Reads as part of the line before it, whose result it tests. */
 const testsLastResult = ({ asserts, result }: Command): boolean => asserts === true && result === "transparent";
 
+/** What there is to show of a line, before it is cut to size. */
+interface Step {
+  readonly story: (events: number) => readonly Output[];
+  readonly answer: readonly Output[];
+  readonly tables: (rows: number) => StepTables | undefined;
+}
+
 /** Shows each line as it runs: as JSON, or as a story with tables. */
 export class Presenter implements Observer {
   private depth = 0;
+  /** The height of the output when the current line began, less the rows that the line was typed on. */
+  private top = 0;
 
   constructor(
     private readonly out: Sink,
@@ -54,13 +86,17 @@ export class Presenter implements Observer {
     private readonly defaults: CommonOptions,
     /** Whether to print each command before its output, as in a script. */
     private readonly echo: boolean,
+    private readonly sitting = new Sitting(),
   ) {}
 
   around(call: Call, run: () => object, emulator: Emulator): object {
     if (this.out.closed) return run();
-    const { json, output, quiet, trace, limit } = call.options;
-    const options =
-      (json ?? output ?? quiet ?? trace ?? limit) === undefined ? this.defaults : { ...this.defaults, ...call.options };
+    const { sitting } = this;
+    const options = { ...this.defaults, ...sitting.options, ...call.options };
+    if (call.command.forSitting)
+      sitting.options = { ...sitting.options, ...call.command.forSitting(call.args as never, call.options) };
+    if (call.command.startsAfresh) sitting.said.clear();
+    this.top = this.height - (this.echo || this.depth > 0 ? 0 : sitting.commandRows);
     const asJson = formatOf(options) === "json";
     if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.announce(call, formatOf(options));
     const outer = emulator.cluster.network.onMessage;
@@ -105,75 +141,84 @@ export class Presenter implements Observer {
     const { command } = call;
     const changes = !options.quiet && tellsStory(command) ? new Changes(cluster) : undefined;
     const start = cluster.network.now;
-    const tell = (): void => {
-      if (changes === undefined || cluster !== emulator.cluster) return;
+    const story = (most: number): string[] => {
+      if (changes === undefined || cluster !== emulator.cluster) return [];
       const events = context.events();
-      this.show(
-        narrate(events, this.room(24), cluster.network.now > start, { cut: events.length < context.eventCount }),
-        options,
-      );
+      return narrate(events, most, cluster.network.now > start, { cut: events.length < context.eventCount });
     };
     let result: object;
     try {
       result = run();
     } catch (error) {
-      tell();
+      this.show(story(Math.min(USUAL.events, Math.ceil(this.out.rows / 3))), options);
       throw error;
     } finally {
       changes?.stop();
     }
-    tell();
-    if (!options.quiet) this.show(command.story?.(result) ?? [], options);
-    if (call.options.noWait && actsOnCluster(command)) this.show(["Started. To collect its result: wait"], options);
-    else this.show(command.show?.(result, call.args as never, context) ?? [], options);
-    if (options.quiet) return result;
-    if (cluster !== emulator.cluster) {
-      if (command.rewinds) this.showWhole(emulator.cluster, call, options);
-    } else if (changes && (command.effect === "change" || context.eventCount > 0))
-      this.showChanges(context, changes, options);
+    const answer = this.answerOf(context, result, options);
+    if (options.quiet) this.show(answer, options);
+    else {
+      const compact = this.out.columns < ROOMY_COLUMNS && formatOf(options) !== "wide";
+      const scope = scopeOf(context, emulator.cluster, changes);
+      const tables = (rows: number) => scope && stepTables(scope.app, scope.touched, scope.nodes, rows, compact);
+      this.showStep({ story, answer, tables }, options);
+    }
     return result;
   }
 
-  private showWhole(cluster: Cluster, call: Call, options: CommonOptions): void {
-    const app = runningApp(cluster, call);
-    if (app) this.showTables(app, [], app.executors.keys(), options);
+  private answerOf(context: Context, result: object, options: CommonOptions): readonly Output[] {
+    const { command, args, options: own } = context.call;
+    const told = options.quiet ? [] : (command.story?.(result) ?? []);
+    if (own.noWait && actsOnCluster(command)) return [...told, "Started. To collect its result: wait"];
+    const outputs = [...told, ...(command.show?.(result, args as never, context) ?? [])];
+    return withoutRepeats(outputs, result, this.hasScreen(options) ? this.sitting.said : new Set());
   }
 
-  private showChanges(context: Context, changes: Changes, options: CommonOptions): void {
-    const { command, args } = context.call;
-    const app = runningApp(context.cluster, context.call);
-    if (app === undefined) return;
-    const events = context.events().filter(({ what }) => eventNameOf(what) !== "fault");
-    const touched = changes.touched();
-    const affected = command.movesMemory || touched.length > 0 || events.some((event) => event.app === app.name);
-    if (!affected) return;
-    const named = [args.on ?? []].flat().map(String);
-    this.showTables(app, touched, [...events.map(({ node }) => node), ...named], options);
+  /** Whether somebody is watching, who has asked for neither a size nor a format to keep. */
+  private hasScreen(options: CommonOptions): boolean {
+    return this.out.rows < Infinity && options.limit === undefined && ["table", "plain"].includes(formatOf(options));
   }
 
-  private showTables(
-    app: Application,
-    touched: readonly Touched[],
-    nodes: Iterable<string>,
-    options: CommonOptions,
-  ): void {
-    const compact = this.out.columns < ROOMY_COLUMNS && formatOf(options) !== "wide";
-    const tables = stepTables(app, touched, new Set(nodes), options.limit ?? this.room(12), compact);
-    this.show(tables, { ...options, limit: undefined });
+  private get height(): number {
+    return this.out.height + this.err.height;
   }
 
-  /** Rows for one part of a step, so that the whole step fits the screen. */
-  private room(most: number): number {
-    return Math.max(6, Math.min(most, Math.floor((this.out.rows - 16) / 4)));
+  private showStep(step: Step, options: CommonOptions): void {
+    if (this.hasScreen(options) && this.showOnOneScreen(step, options)) return;
+    const tables = step.tables(options.limit ?? USUAL.rows);
+    this.show([...step.story(USUAL.events), ...step.answer], options);
+    if (tables) this.show([tables.blocks, tables.stores, tables.executors], { ...options, limit: undefined });
   }
 
-  private show(outputs: readonly Output[], options: CommonOptions): void {
+  /** Returns false, and shows nothing, if the step is too long however it is cut. */
+  private showOnOneScreen({ story, answer, tables }: Step, options: CommonOptions): boolean {
+    const { rows, columns } = this.out;
+    const all = tables(rows);
+    if (all === undefined && story(rows).length === 0) return false;
+    const outputsOf = (layout: Layout): Output[] => [
+      ...story(layout.events),
+      ...answer,
+      ...(all ? abridged(all, layout.rows, layout.stores) : []),
+    ];
+    const measure = (layout: Layout): number => {
+      const draft = new Transcript(columns);
+      new Presenter(draft, draft, {}, false).show(outputsOf(layout), options, layout.dense);
+      return heightOf(draft.text, columns) - 1;
+    };
+    // The last row is the next prompt's.
+    const layout = layoutFor(rows - 1 - (this.height - this.top), measure, options.trace === true);
+    if (layout) this.show(outputsOf(layout), options, layout.dense);
+    return layout !== undefined;
+  }
+
+  private show(outputs: readonly Output[], options: CommonOptions, dense = false): void {
+    const { out } = this;
     const format = options.quiet && options.output === undefined ? "plain" : formatOf(options);
     if (format === "markdown") return this.showBlocks(markdownOf(outputs, options.limit));
     for (const output of outputs) {
-      if (typeof output === "string") this.out.line(wrap(printable(output), this.out.columns));
-      else if (isHint(output)) this.out.line(wrap(printable(output.hint), this.out.columns));
-      else if (output.rows.length > 0) drawTable(output, this.out, format, options.limit);
+      if (typeof output === "string") out.line(wrap(printable(output), out.columns));
+      else if (isHint(output)) out.line(out.paint.dim(wrap(printable(output.hint), out.columns)));
+      else if (output.rows.length > 0) drawTable(output, out, format, options.limit, dense);
       else if (output.empty) this.note(output.empty);
     }
   }

@@ -1,7 +1,6 @@
 import { basename } from "node:path";
-import { createInterface, type Interface } from "node:readline";
 import type { Call } from "../commands/define/command.ts";
-import { MissingArgument } from "../session/language/parser.ts";
+import { help } from "../commands/scripts.ts";
 import { parseWords } from "../session/language/script.ts";
 import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
 import { continuedPart, isQuit, splitWords } from "../session/language/words.ts";
@@ -10,30 +9,44 @@ import { LastResultInMemory } from "../session/saved/last-result.ts";
 import { usageError } from "../support/errors.ts";
 import { count, printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
-import { complete, hint } from "./completion.ts";
+import { onlyIf, shortened } from "../views/output.ts";
+import { describeFaults } from "../views/traffic.ts";
+import { complete, matching } from "./completion.ts";
+import { exampleNames, runExamples } from "./examples.ts";
 import { interrupted, reportFailure } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
+import { LineEditor, wordsIn } from "./line-editor.ts";
+import { page } from "./pager.ts";
 import { formatOf } from "./presenter.ts";
 import { load } from "./progress.ts";
-import { HISTORY_LINES, loadHistory, remember } from "./repl-history.ts";
-import { executeSaved, mayPrompt } from "./shell.ts";
+import { remember } from "./repl-history.ts";
+import { executeSaved, mayAskFor } from "./shell.ts";
+import { Sitting } from "./sitting.ts";
+import { heightOf } from "./stream.ts";
 import { wrap } from "./tables.ts";
 
-const wordsIn = (text: string): string[] => text.split(/\s+/).filter(Boolean);
+/** The words that only the prompt has. */
+const OWN_WORDS = ["clear", "examples", "quit"];
+
+const CLEAR_SCREEN = "\x1b[H\x1b[2J";
+
+/** It leaves half of 80 columns to type in. */
+const FAULT_WIDTH = 24;
+
+/** Reads `?`, `? drop` and `drop ?` as requests for help. The prompt's own words share a page. */
+function withHelpSpeltOut(words: string[]): string[] {
+  const asks = words[0] === help.name || words.includes("?");
+  if (!asks || words.length > 2) return words;
+  const subject = words.filter((word, at) => word !== "?" && (at > 0 || word !== help.name));
+  return [help.name, ...subject.map((word) => (OWN_WORDS.includes(word) ? "prompt" : word))];
+}
 
 /** The prompt. It locks the state only while a command runs, so a shell beside it can work on the same cluster. */
 export class Repl {
   private readonly state: StateFile;
   private readonly results = new LastResultInMemory();
-  private history = loadHistory();
-  private readline: Interface | undefined;
-  /** Lines that were pasted or typed ahead. */
-  private readonly lines: string[] = [];
-  private ended = false;
-  private wake: (() => void) | undefined;
-  /** Counts presses of Ctrl-C at the prompt, each of which abandons a continued line. */
-  private cancellations = 0;
-  private hinted = false;
+  private readonly sitting = new Sitting();
+  private readonly editor: LineEditor;
 
   constructor(
     private readonly invocation: Invocation,
@@ -41,6 +54,7 @@ export class Repl {
     private readonly shellOnly: ReadonlyMap<string, string>,
   ) {
     this.state = stateFileOf(invocation);
+    this.editor = new LineEditor(invocation.out, (words, partial) => this.offer(words, partial));
   }
 
   async run(): Promise<void> {
@@ -48,10 +62,10 @@ export class Repl {
     const executors = this.state.open().cluster.latestApp?.executors.size ?? 0;
     const banner = [
       printable(`Spark's block managers, emulated. The cluster is saved in ${this.state.path}.`),
-      "Tab completes, help lists the commands, Ctrl-D leaves.",
+      "? gives help, Tab completes, Ctrl-R searches, Ctrl-D leaves.",
       executors > 0
         ? `The cluster has ${count(executors, "executor")}.`
-        : "Start with: register-executor e{1..3} --memory 8m",
+        : "Watch `examples tour`, or start with: register-executor e{1..3} --memory 8m",
     ];
     for (const line of banner) err.line(wrap(line, err.columns));
     err.flush();
@@ -59,149 +73,116 @@ export class Repl {
       try {
         const words = splitWords(line);
         if (isQuit(words)) break;
-        if (words.length > 0) await this.execute(words);
+        if (words.length > 0) await this.dispatch(words);
       } catch (error) {
         if (!onlyLooksAtLast(commandOf(line))) this.results.forget();
         reportFailure(error, out, err, formatOf(options) === "json" ? (wordsIn(line)[0] ?? "") : undefined);
       }
     }
-    this.closeReadline();
+    this.editor.close();
   }
 
-  private async execute(words: string[]): Promise<void> {
-    const { invocation, state } = this;
-    const name = words[words[0] === "blockctl" ? 1 : 0] ?? "";
+  private async dispatch(typed: string[]): Promise<void> {
+    const words = withHelpSpeltOut(typed);
+    const [first = "", second = "", ...rest] = words[0] === "blockctl" ? words.slice(1) : words;
+    if (first === "clear") return void process.stderr.write(CLEAR_SCREEN);
+    if (first === "examples") return this.examples([second, ...rest].filter(Boolean));
+    const name = first === help.name ? second : first;
     const advice = this.shellOnly.get(name);
     if (advice !== undefined) throw usageError(`${name} works only from a shell, as \`blockctl ${name}\`.${advice}`);
-    let call: Call;
+    const call = await this.parse(words);
+    await this.editor.suspended(() => this.execute(call));
+  }
+
+  /** An example runs on a cluster of its own, even when the prompt's was named with --state. */
+  private examples(words: readonly string[]): Promise<void> {
+    const [name, extra] = words.filter((word) => word !== "--print");
+    if (extra !== undefined) throw usageError("Write: examples [NAME] [--print]");
+    const options = { ...this.invocation.options, ...this.sitting.options, state: undefined };
+    return this.editor.suspended(() =>
+      runExamples(name, words.includes("--print"), { ...this.invocation, options }, ""),
+    );
+  }
+
+  private async parse(words: string[]): Promise<Call> {
+    const { invocation, editor } = this;
     try {
-      call = parseWords(words);
+      return parseWords(words);
     } catch (error) {
-      if (!(error instanceof MissingArgument) || !mayPrompt(invocation) || this.lines.length > 0) throw error;
+      if (editor.isAhead || !(await mayAskFor(error, words, invocation))) throw error;
       // Left open, readline would also take the answers as commands.
-      this.closeReadline();
-      call = await (await import("./prompts.ts")).askForMissing(words, state.open().cluster, invocation.err);
+      editor.close();
+      return (await import("./prompts.ts")).askForMissing(words, this.state.open().cluster, invocation.err);
     }
-    // Out of raw mode, Ctrl-C is a signal, which can stop a running command.
-    process.stdin.setRawMode(false);
+  }
+
+  private async execute(call: Call): Promise<void> {
+    const { invocation } = this;
+    const { out, err } = invocation;
     let cancel = (): void => {};
     const cancelled = new Promise<never>((_, reject) => (cancel = () => reject(interrupted())));
     cancelled.catch(() => {});
     process.on("SIGINT", cancel);
     try {
-      await Promise.race([load(call, invocation.err), cancelled]);
-      await executeSaved(call, state, this.results, invocation);
+      await Promise.race([load(call, err), cancelled]);
+      const mark = out.height;
+      executeSaved(call, this.state, this.results, invocation, this.sitting);
+      if (this.editor.isAhead) out.flush();
+      else await page(out, mark);
     } finally {
       process.off("SIGINT", cancel);
-      if (this.readline) process.stdin.setRawMode(true);
     }
   }
 
-  /** A failed command can move the clock too, and so can a shell. The next command reports an unreadable state. */
-  private clockMs(): number {
+  /** It is read afresh, because a shell can change the cluster too. The next command reports an unreadable state. */
+  private prompt(): string {
+    const { state, invocation } = this;
+    const { paint } = invocation.out;
+    const { trace, quiet } = { ...invocation.options, ...this.sitting.options };
+    let [now, faults]: [number, string[]] = [0, []];
     try {
-      return this.state.open().cluster.network.now;
-    } catch {
-      return 0;
-    }
+      const { network } = state.open().cluster;
+      [now, faults] = [network.now, describeFaults(network)];
+    } catch {}
+    const where = [
+      ...onlyIf(state.path !== DEFAULT_STATE, printable(basename(state.path))),
+      formatDuration(now),
+      ...onlyIf(trace === true, "trace"),
+      ...onlyIf(quiet === true, "quiet"),
+    ].join(" ");
+    const [fault, ...others] = faults;
+    const inForce =
+      fault && `${shortened(printable(fault), FAULT_WIDTH)}${others.length > 0 ? ` +${others.length}` : ""}`;
+    const status = inForce ? paint.dim(`[${where}, `) + paint.red(inForce) + paint.dim("]") : paint.dim(`[${where}]`);
+    return `${status} ${paint.cyan("blockctl>")} `;
   }
 
   private async readCommand(): Promise<string | undefined> {
-    const { paint } = this.invocation.out;
-    const clockMs = this.clockMs();
-    const where = [
-      this.state.path === DEFAULT_STATE ? "" : printable(basename(this.state.path)),
-      clockMs > 0 ? formatDuration(clockMs) : "",
-    ]
-      .filter(Boolean)
-      .join(" ");
-    let line = await this.readLine(`${where && paint.dim(`[${where}] `)}${paint.cyan("blockctl>")} `);
+    const { editor, sitting } = this;
+    const read = async (prompt: string): Promise<string | undefined> => {
+      const text = await editor.read(prompt);
+      // The cursor takes a column too.
+      sitting.commandRows += heightOf(`${prompt}${text} `, this.invocation.out.columns);
+      return text;
+    };
+    sitting.commandRows = 0;
+    let line = await read(this.prompt());
     for (let part; line !== undefined && (part = continuedPart(line)) !== undefined; ) {
-      const before = this.cancellations;
-      const next = await this.readLine("      ... ");
-      line = next === undefined || before !== this.cancellations ? next : part + next;
+      const before = editor.cancellations;
+      const next = await read("      ... ");
+      line = next === undefined || before !== editor.cancellations ? next : part + next;
     }
     if (line?.trim()) remember(line);
     return line;
   }
 
-  private async readLine(prompt: string): Promise<string | undefined> {
-    if (this.lines.length === 0 && !this.ended) {
-      this.readline ??= this.openReadline();
-      this.readline.setPrompt(prompt);
-      this.readline.prompt(true);
-      await new Promise<void>((resolve) => (this.wake = resolve));
-    }
-    return this.lines.shift();
+  private offer(words: readonly string[], partial: string): string[] {
+    const { state, results } = this;
+    if (words[0] === "examples") return matching(words.length === 1 ? exampleNames() : ["--print"], partial);
+    return complete(words[0] === "?" ? [help.name, ...words.slice(1)] : words, partial, {
+      cluster: () => state.open().cluster,
+      lastResult: () => results.read(state.stamp)?.result,
+      extra: OWN_WORDS,
+    });
   }
-
-  private openReadline(): Interface {
-    const readline = createInterface({
-      input: process.stdin,
-      output: this.invocation.out.isTerminal ? process.stdout : process.stderr,
-      history: this.history,
-      historySize: HISTORY_LINES,
-      removeHistoryDuplicates: true,
-      completer: (line: string) => this.complete(line),
-    });
-    readline.on("history", (history) => (this.history = history));
-    readline.on("line", (line) => {
-      this.lines.push(line);
-      this.wake?.();
-    });
-    readline.on("SIGINT", () => {
-      this.cancellations++;
-      readline.write(null, { ctrl: true, name: "e" });
-      readline.write(null, { ctrl: true, name: "u" });
-      readline.write("\n");
-    });
-    readline.on("close", () => {
-      if (this.readline !== readline) return;
-      this.ended = true;
-      process.stderr.write("\n");
-      this.wake?.();
-    });
-    // A hint that cannot be dimmed would look like typed text.
-    if (this.invocation.out.paint.level > 0)
-      process.stdin.prependListener("keypress", this.clearHint).on("keypress", this.showHint);
-    return readline;
-  }
-
-  private closeReadline(): void {
-    const { readline } = this;
-    this.readline = undefined;
-    process.stdin.off("keypress", this.clearHint).off("keypress", this.showHint);
-    readline?.close();
-  }
-
-  private complete(line: string): [string[], string] {
-    const partial = /\S*$/.exec(line)?.[0] ?? "";
-    try {
-      const found = complete(
-        wordsIn(line.slice(0, line.length - partial.length)),
-        partial,
-        () => this.state.open().cluster,
-        ["quit"],
-      );
-      return [found.length === 1 && !found[0]?.endsWith("/") ? [`${found[0]} `] : found, partial];
-    } catch {
-      return [[], partial];
-    }
-  }
-
-  private readonly clearHint = (): void => {
-    if (this.hinted) process.stdout.write("\x1b[K");
-    this.hinted = false;
-  };
-
-  /** After the key's effects, which for Tab come later, and not at all in the middle of a paste. */
-  private readonly showHint = (): void => {
-    setImmediate(() => {
-      const { readline, invocation } = this;
-      if (this.hinted || !readline?.line.endsWith(" ") || readline.cursor < readline.line.length) return;
-      const text = hint(wordsIn(readline.line));
-      this.hinted = text !== "" && readline.getCursorPos().cols + text.length < invocation.out.columns;
-      if (this.hinted) process.stdout.write(`${invocation.out.paint.dim(text)}\x1b[${text.length}D`);
-    });
-  };
 }

@@ -1,6 +1,7 @@
 import { writeSync } from "node:fs";
 import { isatty, type WriteStream } from "node:tty";
 import { Chalk, type ChalkInstance } from "chalk";
+import stringWidth from "string-width";
 import { fileFailure } from "../io/files.ts";
 
 const FLUSH_AT = 64 * 1024;
@@ -12,17 +13,27 @@ export interface Sink {
   readonly rows: number;
   /** Whether the reader has gone, as `head` does. */
   readonly closed: boolean;
+  /** How many rows of a screen all its lines have taken. Without a screen they are not counted. */
+  readonly height: number;
   line(text: string): void;
   flush(): void;
 }
 
+/** The rows that some text takes on a screen, which breaks a line that is too long. */
+export const heightOf = (text: string, columns: number): number =>
+  text
+    .split("\n")
+    .reduce((rows, line) => rows + (line.length * 2 <= columns ? 1 : Math.ceil(stringWidth(line) / columns) || 1), 0);
+
 /** Collects output as a pipe would get it. */
 export class Transcript implements Sink {
   readonly paint = new Chalk({ level: 0 });
-  readonly columns = Infinity;
   readonly rows = Infinity;
   readonly closed = false;
+  readonly height = 0;
   text = "";
+
+  constructor(readonly columns = Infinity) {}
 
   line(text: string): void {
     this.text += `${text}\n`;
@@ -36,6 +47,7 @@ export class Stream implements Sink {
   readonly isTerminal: boolean;
   readonly paint: ChalkInstance;
   closed = false;
+  height = 0;
   /** While set, nothing is written: state is saved before its result is shown. */
   held = false;
   private pending = "";
@@ -62,11 +74,8 @@ export class Stream implements Sink {
 
   line(text: string): void {
     this.pending += `${text}\n`;
+    if (this.isTerminal) this.height += heightOf(text, this.columns);
     if (this.pending.length >= FLUSH_AT) this.flush();
-  }
-
-  linesPending(): number {
-    return this.pending.split("\n", 10_000).length;
   }
 
   /** Takes back what has not been written. */

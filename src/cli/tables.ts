@@ -35,13 +35,13 @@ function aligned({ width, right, simple }: Column, text: string): string {
   return right ? text.padStart(length) : text.padEnd(length);
 }
 
-/** With borders if it fits, and otherwise as one block for each record. An id is never cut. */
-export function drawTable(table: Table, sink: Sink, format: Format, limit = Infinity): void {
+/** With borders if it fits, and otherwise as one block for each record. An id is never cut. `dense` saves the rule under the header. */
+export function drawTable(table: Table, sink: Sink, format: Format, limit = Infinity, dense = false): void {
   const rows = table.rows.slice(0, Math.min(limit, table.limit ?? Infinity));
   const layOut = (narrow: boolean): Column[] =>
-    table.columns.flatMap(({ header, right = false, wide, short = false, tight }, index): Column[] => {
-      if ((wide && format !== "wide") || (narrow && tight === "drop")) return [];
-      const given = terminalCells(table, index, rows.length, short || (narrow && tight === "shorten"));
+    table.columns.flatMap(({ header, right = false, wide, spare }, index): Column[] => {
+      if ((wide && format !== "wide") || (narrow && spare)) return [];
+      const given = terminalCells(table, index, rows.length);
       const simple = given.every((cell, row) => cell === given[row - 1] || SIMPLE.test(cell));
       const cells = simple ? given : given.map((cell) => printable(cell).replace(/[\n\t]/g, " "));
       return [{ header, right, cells, simple, width: Math.max(widest(cells, simple), header.length) }];
@@ -55,7 +55,7 @@ export function drawTable(table: Table, sink: Sink, format: Format, limit = Infi
     format !== "plain" &&
     rows.length <= MOST_BORDERED_ROWS &&
     width + 3 * columns.length + 1 <= Math.min(sink.columns, MOST_BORDERED_WIDTH);
-  if (bordered) withBorders(columns, rows.map(changeOf), sink);
+  if (bordered) withBorders(columns, rows.map(changeOf), sink, dense);
   else if (format === "plain" || fits(columns)) padded(columns, rows.length, sink);
   else if (fits(columns.map(stacked))) padded(columns.map(stacked), rows.length, sink);
   else asRecords(full, rows.length, sink);
@@ -90,7 +90,12 @@ function frameOf(columns: readonly Column[]): string[] {
   });
 }
 
-function withBorders(columns: readonly Column[], changes: readonly (Change | null)[], sink: Sink): void {
+function withBorders(
+  columns: readonly Column[],
+  changes: readonly (Change | null)[],
+  sink: Sink,
+  dense: boolean,
+): void {
   const { paint } = sink;
   const [top = "", , rule = "", bottom = ""] = frameOf(columns);
   const side = paint.dim("│");
@@ -103,7 +108,7 @@ function withBorders(columns: readonly Column[], changes: readonly (Change | nul
     columns.map(({ header }) => header),
     paint.bold,
   );
-  sink.line(paint.dim(rule));
+  if (!dense) sink.line(paint.dim(rule));
   for (const [row, change] of changes.entries()) {
     const cells = columns.map((column) => column.cells[row] as string);
     line(cells, change === null ? String : paint[COLORS[change]]);

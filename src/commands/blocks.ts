@@ -17,7 +17,7 @@ export const putBlock = defineCommand({
   summary: "Store blocks, report them to the driver and replicate them.",
   details:
     "A shuffle block, such as shuffle_0_3_0, is written to disk as part of a map output, whatever the level. A stream block, such as input-0-7, belongs to no RDD, so it may evict others of its stream.",
-  args: { blocks: oneOrMore(kind.block, "Block ids") },
+  args: { blocks: oneOrMore(kind.newBlock, "Block ids") },
   flags: {
     size: required(kind.size, "The size of each block"),
     on: anyNumber(

@@ -13,7 +13,7 @@ import { bytes, left, right, table } from "../views/output.ts";
 import { withLevelText } from "../views/storage.ts";
 import { describeReply } from "../views/traffic.ts";
 import { anyNumber, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
-import { bodyOf, entryFor, givenFields, wrongReceiver } from "./define/fields.ts";
+import { bodyOf, entryFor, givenFields, messageField, wrongReceiver } from "./define/fields.ts";
 
 import * as kind from "./define/kinds.ts";
 
@@ -192,7 +192,7 @@ export const send = defineCommand({
     "Write a list with commas, and a block manager as an executor id or as ID@HOST:PORT.",
   args: {
     message: required(kind.message, "The message; `explain` lists them"),
-    fields: anyNumber(kind.text("FIELD=VALUE"), "Its fields"),
+    fields: anyNumber(messageField, "Its fields"),
   },
   flags: {
     from: optional(kind.process, "The sender; the default is the driver"),

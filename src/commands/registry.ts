@@ -1,3 +1,6 @@
+import { usageError } from "../support/errors.ts";
+import { didYouMean, quoted } from "../support/text.ts";
+import { HELP_PAGES } from "../views/help.ts";
 import { advise } from "./advise.ts";
 import * as blocks from "./blocks.ts";
 import type { Command } from "./define/command.ts";
@@ -7,6 +10,7 @@ import * as jobs from "./jobs.ts";
 import * as queries from "./queries.ts";
 import * as real from "./real-applications.ts";
 import * as session from "./scripts.ts";
+import * as sitting from "./sitting.ts";
 import * as standalone from "./standalone.ts";
 import * as submitting from "./submitting.ts";
 import * as understanding from "./understanding.ts";
@@ -15,6 +19,7 @@ import { why } from "./why.ts";
 
 export const TOPICS = [
   {
+    name: "executors",
     title: "Executors",
     commands: [
       executors.registerExecutor,
@@ -29,6 +34,7 @@ export const TOPICS = [
     ],
   },
   {
+    name: "blocks",
     title: "Blocks",
     commands: [
       blocks.putBlock,
@@ -42,6 +48,7 @@ export const TOPICS = [
     ],
   },
   {
+    name: "applications",
     title: "Applications",
     commands: [
       submitting.sparkSubmit,
@@ -52,6 +59,7 @@ export const TOPICS = [
     ],
   },
   {
+    name: "standalone",
     title: "Standalone cluster",
     commands: [
       standalone.startMaster,
@@ -63,10 +71,12 @@ export const TOPICS = [
     ],
   },
   {
+    name: "jobs",
     title: "Jobs",
     commands: [jobs.createRdd, jobs.persist, jobs.unpersist, jobs.broadcast, jobs.runJob, jobs.loseMapOutputs],
   },
   {
+    name: "questions",
     title: "Questions to the driver",
     commands: [
       queries.getLocations,
@@ -80,6 +90,7 @@ export const TOPICS = [
     ],
   },
   {
+    name: "views",
     title: "Views",
     commands: [
       views.blocks,
@@ -99,6 +110,7 @@ export const TOPICS = [
     ],
   },
   {
+    name: "faults",
     title: "Time and faults",
     commands: [
       faults.advance,
@@ -115,12 +127,14 @@ export const TOPICS = [
       faults.wait,
     ],
   },
-  { title: "Real applications", commands: [real.importApp, advise, real.replay, real.fit, real.report] },
+  { name: "logs", title: "Real applications", commands: [real.importApp, advise, real.replay, real.fit, real.report] },
   {
+    name: "understanding",
     title: "Understanding",
     commands: [why, understanding.whatIf, understanding.check, understanding.diagram, understanding.explain],
   },
   {
+    name: "scripts",
     title: "Scripts and state",
     commands: [
       session.set,
@@ -131,6 +145,8 @@ export const TOPICS = [
       session.exportScript,
       session.undo,
       session.reset,
+      sitting.trace,
+      sitting.quiet,
       session.help,
     ],
   },
@@ -148,4 +164,16 @@ export function findCommand(word: string): Command | undefined {
   if (exact) return exact;
   const program = COMMANDS.get(word.slice(word.lastIndexOf("/") + 1).replace(/(?<=^spark)\d|\.(?:cmd|sh)$/g, ""));
   return program?.dialect?.hasArguments ? program : undefined;
+}
+
+/** All that may follow `help`. */
+export const helpSubjects = (): string[] => [
+  ...new Set([...COMMANDS.keys(), ...TOPICS.map(({ name }) => name), ...HELP_PAGES]),
+];
+
+export function parseHelpSubject(word: string): string {
+  const subject = findCommand(word)?.name ?? word.toLowerCase();
+  if (helpSubjects().includes(subject)) return subject;
+  const advice = didYouMean(word, helpSubjects()) || " `help all` lists the commands.";
+  throw usageError(`${quoted(word)} is not a command or a topic.${advice}`, word);
 }

@@ -11,13 +11,14 @@ import { BlockctlError, usageError } from "../support/errors.ts";
 import { CONCEALED } from "../support/secrets.ts";
 import { count } from "../support/text.ts";
 import { background, missError, unmet } from "../views/expectation.ts";
-import { commandHelp, generalHelp } from "../views/help.ts";
+import { aligned, commandHelp, listTopics, promptHelp, promptOverview } from "../views/help.ts";
 import { formatValue } from "../views/messages.ts";
 import { settingsTable, settingWarning } from "../views/settings.ts";
-import { defineCommand, optional, required, toggle } from "./define/command.ts";
+import { defineCommand, optional, required, type Topic, toggle } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
+import { resultPath, resultValue } from "./define/result-path.ts";
 import { settingKey, settingValue } from "./define/setting-key.ts";
-import { aligned, COMMON_FLAGS, describeCommand, describeFlags, overview } from "./define/usage.ts";
+import { COMMON_FLAGS, describeCommand, describeFlags } from "./define/usage.ts";
 
 /** The driver and its executors must agree on these. */
 const FIXED_WITH_DRIVER = new Set([SETTINGS.shuffleService.key, SETTINGS.shuffleServiceServesRdds.key]);
@@ -81,9 +82,9 @@ export const expect = defineCommand({
     "In a path, a list's items go by their first field or by [INDEX], and `count` is its length. A list equals its items, in any order, with commas between. " +
     "In bash, write lt, le, gt and ge for < <= > >=.",
   args: {
-    path: required(kind.text("PATH"), "A field, such as stored, at.count or executors.e1.remainingMemory"),
+    path: required(resultPath, "A field, such as stored, at.count or executors.e1.remainingMemory"),
     operator: required({ ...kind.choice(...OPERATORS), placeholder: "OP" }, "== != < <= > >= contains lacks"),
-    value: required(kind.text("VALUE"), "A number, a size, a duration, text, true, false or null"),
+    value: required(resultValue, "A number, a size, a duration, text, true, false or null"),
   },
   examples: ["expect stored == true", "expect refused le 0"],
   effect: "session",
@@ -198,19 +199,25 @@ export const exportScript = defineCommand({
 
 export const help = defineCommand({
   name: "help",
-  summary: "List the commands, or describe one.",
-  args: { command: optional(kind.commandName, "A command") },
-  examples: ["help put-block"],
+  summary: "Describe a command, or list those of a topic; `help all` lists every one.",
+  args: { command: optional(kind.helpSubject, "A command or a topic") },
+  examples: ["help put-block", "help faults"],
   effect: "view",
   needsNoCluster: true,
   run({ command: name }, { session: { topics } }) {
-    const all = topics.flatMap(({ title, commands }) =>
-      commands.map((command) => ({ ...describeCommand(command), topic: title })),
-    );
-    return { commands: all.filter(({ command }) => name === undefined || command === name) };
+    const described = (some: readonly Topic[]) =>
+      some.flatMap(({ title, commands }) => commands.map((command) => ({ ...describeCommand(command), topic: title })));
+    const all = described(topics);
+    const named = all.filter(({ command }) => command === name);
+    const ofTopic = described(topics.filter((topic) => topic.name === name));
+    return { commands: [named, ofTopic].find(({ length }) => length > 0) ?? all };
   },
-  show({ commands: [first] }, { command }, { session: { topics } }) {
-    if (command !== undefined && first) return commandHelp(first, aligned(first.parameters));
-    return generalHelp(overview(topics), aligned(describeFlags(COMMON_FLAGS)));
+  show({ commands: [first] }, { command: name }, { session: { topics } }) {
+    if (name === undefined) return promptOverview(topics);
+    if (name === "flags") return ["Every command takes:", ...aligned(describeFlags(COMMON_FLAGS))];
+    if (name === "prompt") return promptHelp();
+    // Some topics have the name of a view.
+    const list = listTopics(topics.filter((topic) => name === "all" || topic.name === name));
+    return first?.command === name ? [...commandHelp(first), ...list] : list.slice(1);
   },
 });

@@ -20,8 +20,10 @@ import {
 } from "./setting.ts";
 import { hasOldBehaviour, parseVersion } from "./versions.ts";
 
-const policy = (text: string) =>
-  oneOf("RandomBlockReplicationPolicy", "BasicBlockReplicationPolicy")(text.replace("org.apache.spark.storage.", ""));
+const policyName = oneOf("RandomBlockReplicationPolicy", "BasicBlockReplicationPolicy");
+const policy = Object.assign((text: string) => policyName(text.replace("org.apache.spark.storage.", "")), {
+  choices: policyName.choices,
+});
 
 /** Every setting that blockctl acts on. The left-hand names are for the code; users write the keys. */
 export const SETTINGS = {

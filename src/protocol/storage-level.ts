@@ -88,9 +88,14 @@ function spellOut(of: StorageLevel): string {
   return `${useDisk(of) ? "Disk " : ""}${memory}${isDeserialized(of) ? "Deserialized" : "Serialized"} ${replicationOf(of)}x Replicated`;
 }
 
+const NAMES = new Map(Array.from(BY_NAME, ([name, each]) => [each, name]));
+
 /** The name that users type, or the description of a level that has none. */
-export const levelName = (of: StorageLevel): string =>
-  [...BY_NAME].find(([, each]) => each === of)?.[0] ?? describeLevel(of);
+export const levelName = (of: StorageLevel): string => NAMES.get(of) ?? describeLevel(of);
+
+/** The same, from the description that a result has. */
+export const nameOfDescribed = (description: string): string =>
+  [...NAMES].find(([each]) => describeLevel(each) === description)?.[1] ?? description;
 
 export interface BlockStatus {
   readonly storageLevel: StorageLevel;

@@ -91,13 +91,15 @@ export function parseBoolean(text: string): boolean {
   throw usageError(`${quoted(text)} is neither true nor false.`, text);
 }
 
-export const oneOf =
-  <const T extends string>(...choices: T[]) =>
-  (text: string): T => {
+/** A parser that keeps its choices, for completion. */
+export function oneOf<const T extends string>(...choices: T[]): ((text: string) => T) & { choices: readonly T[] } {
+  const parse = (text: string): T => {
     const found = choices.find((choice) => choice.toLowerCase() === text.toLowerCase());
     if (found !== undefined) return found;
     throw usageError(`${quoted(text)} is not one of ${choices.join(", ")}.${didYouMean(text, choices)}`, text);
   };
+  return Object.assign(parse, { choices });
+}
 
 const numberAdvice = (text: string): string =>
   /\d,\d/.test(text) ? " A comma could mark decimals or thousands: use a point, or leave it out." : "";

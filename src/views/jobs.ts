@@ -76,7 +76,10 @@ export function jobsTable(jobs: readonly JobRow[], app: Application): Table {
     jobs,
     [
       right("Job", (it) => it.job),
-      ...onlyIf<ColumnOf<JobRow>>(hasPlaces, { ...left("Where", (it) => describePlace(it.place)), tight: "shorten" }),
+      ...onlyIf<ColumnOf<JobRow>>(
+        hasPlaces,
+        left("Where", (it) => describePlace(it.place)),
+      ),
       wideIf(
         hasPlaces,
         left("RDD", (it) => rddLabel(app.driver.graph, it.rdd)),

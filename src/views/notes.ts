@@ -2,7 +2,7 @@
 import type { CachingAdvice, Caveat } from "../analysis/imported.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
-import { type Hint, onlyIf } from "./output.ts";
+import { type Hint, type Output, onlyIf } from "./output.ts";
 
 export const RECORD_SIZES = "To record them, set spark.eventLog.logBlockUpdates.enabled to true.";
 
@@ -116,3 +116,21 @@ export function withNotes<Found extends { caveats: readonly Caveat[] }>({ caveat
 
 export const hintAtAdvice = ({ cachedNeverRead, computedRepeatedly }: CachingAdvice): Hint[] =>
   onlyIf(cachedNeverRead.length + computedRepeatedly.length > 0, { hint: "Its caching may be worth a look: advise" });
+
+/** Leaves out the caveats of a result that are in `said`, and the remedy that many of them share. It adds the rest to `said`. */
+export function withoutRepeats(outputs: readonly Output[], result: object, said: Set<string>): readonly Output[] {
+  const { notes } = result as { notes?: readonly string[] };
+  if (!notes?.length) return outputs;
+  const isCaveat = (output: Output): output is string => typeof output === "string" && notes.includes(output);
+  const fresh = outputs.filter((output) => !(isCaveat(output) && said.has(output)));
+  const repeats = outputs.length - fresh.length;
+  const shown = fresh.map((output) => {
+    if (!isCaveat(output)) return output;
+    const text = said.has(RECORD_SIZES) ? output.replace(` ${RECORD_SIZES}`, "") : output;
+    said.add(output);
+    if (output.includes(RECORD_SIZES)) said.add(RECORD_SIZES);
+    return text;
+  });
+  const hint = `${count(repeats, "earlier caveat holds", "earlier caveats hold")} here too. To see all again, add -o wide.`;
+  return [...shown, ...onlyIf(repeats > 0, { hint })];
+}

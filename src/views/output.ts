@@ -1,5 +1,5 @@
 // What views make: lines, hints and tables, with no colour, borders or markup yet.
-import { describeLevel, type StorageLevel } from "../protocol/storage-level.ts";
+import { levelName, type StorageLevel } from "../protocol/storage-level.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 
 export type Output = string | Hint | Table;
@@ -25,10 +25,8 @@ export interface Column {
   readonly right?: true;
   /** Shown only under `-o wide`. */
   readonly wide?: true;
-  /** Its cells are always in their short form. */
-  readonly short?: boolean;
-  /** What a narrow screen may do to it. */
-  readonly tight?: "drop" | "shorten";
+  /** A narrow screen may drop it. */
+  readonly spare?: true;
 }
 
 export type Change = "added" | "removed" | "changed";
@@ -72,7 +70,7 @@ export const wide = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column,
 
 export const wideIf = <Row>(dull: boolean, column: ColumnOf<Row>): ColumnOf<Row> => (dull ? wide(column) : column);
 
-export const spare = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, tight: "drop" });
+export const spare = <Row>(column: ColumnOf<Row>): ColumnOf<Row> => ({ ...column, spare: true });
 
 /** For the lines and columns that only some results have. */
 export const onlyIf = <Item>(wanted: boolean, item: Item): Item[] => (wanted ? [item] : []);
@@ -95,7 +93,7 @@ export function cellText(cell: Cell): string {
     const agreed = cell.really === undefined || cell.really === cell.bytes;
     return agreed ? sizeText(cell.bytes) : `${sizeText(cell.bytes)} (really ${sizeText(cell.really)})`;
   }
-  if ("level" in cell) return describeLevel(cell.level);
+  if ("level" in cell) return levelName(cell.level);
   if ("ms" in cell) return cell.ms === null ? "unknown" : formatDuration(cell.ms);
   if ("used" in cell) return `${sizeText(cell.used)} / ${formatSize(cell.of)}`;
   return "count" in cell ? (cell.label ?? String(cell.count)) : cell.name;

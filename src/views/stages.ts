@@ -4,7 +4,7 @@ import type { StageRow } from "../analysis/stages.ts";
 import type { JobAccount } from "../analysis/why-job.ts";
 import type { RddAccount } from "../analysis/why-rdd.ts";
 import type { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
-import { describeLevel } from "../protocol/storage-level.ts";
+import { describeLevel, levelName } from "../protocol/storage-level.ts";
 import { compareNatural, count, some } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { CAUSE_TEXT, describeTaskSpill } from "./jobs.ts";
@@ -24,10 +24,7 @@ export function stagesTable(rows: readonly StageRow[], graph: RddGraph): Table {
     [
       right("Stage", stageName),
       right("Job", (it) => it.job),
-      {
-        ...left<StageRow>("Where", (it) => describePlace(it.place) ?? `RDD ${rddLabel(graph, it.rdd)}`),
-        tight: "shorten",
-      },
+      left("Where", (it) => describePlace(it.place) ?? `RDD ${rddLabel(graph, it.rdd)}`),
       ...onlyIf(
         rows.some(({ status }) => status !== "COMPLETE"),
         left<StageRow>("Status", (it) => it.status),
@@ -106,7 +103,7 @@ export function rddAccountResult(account: RddAccount, graph: RddGraph) {
     recomputed,
     summary: [
       describeDefinition(account, graph),
-      describeCache(account, level === null ? null : describeLevel(level)),
+      describeCache(account, level === null ? null : levelName(level)),
       ...describeUsers(account),
       ...(recomputed ?? []).map(
         ({ cause, partitions }) => `${count(partitions, "partition")} had to be computed again: ${CAUSE_TEXT[cause]}.`,

@@ -10,8 +10,21 @@ import { isIndexFile } from "../cluster/storage/shuffle-files.ts";
 import { type BlockId, isShuffle, ownerOf, partitionOf } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { compareNatural, count, some } from "../support/text.ts";
-import { type Cell, type Change, left, type Output, right, type Table, table } from "./output.ts";
-import { executorsTable } from "./storage.ts";
+import { type Cell, type Change, left, type Output, onlyIf, right, type Table, table } from "./output.ts";
+import { executorsTable, withAskedLevel } from "./storage.ts";
+
+export interface StepTable extends Table {
+  /** For each row, whether the step had to do with it. */
+  readonly touched: readonly boolean[];
+}
+
+export interface StepTables {
+  readonly blocks: StepTable;
+  readonly stores: StepTable;
+  readonly executors: StepTable;
+  /** Whether the driver lists blocks that `blocks` neither has nor counts as omitted. */
+  readonly hasOtherBlocks: boolean;
+}
 
 /** Everything if it fits in `most` rows a table, and otherwise only what the step touched. */
 export function stepTables(
@@ -20,7 +33,7 @@ export function stepTables(
   nodes: ReadonlySet<string>,
   most: number,
   compact: boolean,
-): Output[] {
+): StepTables {
   const { infos } = app.driver.directory;
   const changed = new Map(touched.filter((each) => each.app === app).map((each) => [each.block, each]));
   const candidates = blocksToShow(app, changed, most);
@@ -32,11 +45,45 @@ export function stepTables(
   const stores = sortedBy(holders, ({ env }) => env.node)
     .slice(0, most + 1)
     .map(({ blockManager }) => blockManager);
-  return [
-    { ...blockSummaries(app, blocks, changed, compact), omitted: candidates.length - blocks.length },
-    storeContents(stores, compact ? 3 : 5),
-    { ...executorsTable(rows, compact), omitted: fits ? 0 : infos.size - 1 - ids.length },
+  const copies = candidates.reduce((sum, block) => sum + (isShuffle(block) ? 0 : listedAt(app, block).length), 0);
+  return {
+    blocks: {
+      ...blockSummaries(app, blocks, changed, compact),
+      omitted: candidates.length - blocks.length,
+      touched: blocks.map((block) => changed.has(block)),
+    },
+    stores: storeContents(stores, nodes, compact ? 3 : 5),
+    executors: {
+      ...executorsTable(rows, compact),
+      omitted: fits ? 0 : infos.size - 1 - ids.filter((id) => id !== DRIVER).length,
+      touched: ids.map((id) => nodes.has(id)),
+    },
+    hasOtherBlocks: hasMoreCopiesThan(app, copies),
+  };
+}
+
+/** At most `most` rows of each table, and one line for all that is left out. Rows that the step touched are kept first. */
+export function abridged(tables: StepTables, most: number, withStores: boolean): Output[] {
+  const { blocks, stores, executors, hasOtherBlocks } = tables;
+  const hidden = ({ rows, omitted = 0 }: Table): number => omitted + Math.max(0, rows.length - most);
+  const blocksText =
+    hidden(blocks) > 0 ? `${hasOtherBlocks ? "over " : ""}${count(hidden(blocks), "block")}` : "other blocks";
+  const leftOut = [
+    ...onlyIf(hidden(blocks) > 0 || hasOtherBlocks, { what: blocksText, view: "blocks" }),
+    ...onlyIf(hidden(executors) > 0, { what: count(hidden(executors), "executor"), view: "executors" }),
+    ...onlyIf(withStores ? hidden(stores) > 0 : stores.rows.length > 0, { what: "stores", view: "state" }),
   ];
+  const list = (key: "what" | "view"): string => leftOut.map((each) => each[key]).join(", ");
+  return [
+    ...[blocks, ...onlyIf(withStores, stores), executors].map((each) => keepRows(each, most)),
+    ...onlyIf(leftOut.length > 0, { hint: `Not shown: ${list("what")}. See: ${list("view")}` }),
+  ];
+}
+
+function keepRows({ columns, rows, touched }: StepTable, most: number): Table {
+  const byInterest = [...rows.keys()].sort((a, b) => Number(touched[b]) - Number(touched[a]));
+  const kept = new Set(byInterest.slice(0, most));
+  return { columns, rows: rows.filter((_, at) => kept.has(at)) };
 }
 
 function blocksToShow(app: Application, changed: ReadonlyMap<BlockId, Touched>, most: number): BlockId[] {
@@ -79,7 +126,7 @@ function blockSummaries(
   });
   return table(rows, [
     left("Block", (it) => it.name),
-    { ...left("Storage Level", (it) => it.cells?.level), short: compact },
+    left("Storage Level", (it) => it.cells?.level),
     right(compact ? "Memory" : "Size in Memory", (it) => it.cells?.memory),
     right(compact ? "Disk" : "Size on Disk", (it) => it.cells?.disk),
     left("Locations", (it) => some(it.at, 4)),
@@ -99,7 +146,7 @@ function storageCells(app: Application, block: BlockId): Record<"level" | "memor
     const output = app.driver.mapOutputs.outputs(ownerOf(block)).get(partitionOf(block));
     return { level: "Map output", memory: { bytes: 0 }, disk: { bytes: output?.size ?? 0 } };
   }
-  const copies = copiesOf(app, block);
+  const copies = copiesOf(app, block).map((copy) => withAskedLevel(app, copy));
   const size = (where: "memory" | "disk"): Cell => ({
     bytes: total(copies.map((copy) => copy[where])),
     really: total(copies.map((copy) => (copy.store ?? copy)[where])),
@@ -108,7 +155,7 @@ function storageCells(app: Application, block: BlockId): Record<"level" | "memor
 }
 
 /** What each executor really holds, with the next block to be evicted first. */
-function storeContents(managers: readonly BlockManager[], most: number): Table {
+function storeContents(managers: readonly BlockManager[], nodes: ReadonlySet<string>, most: number): StepTable {
   const rows = managers.map(({ env, state, disk }) => {
     const { onHeap, offHeap } = state.blocks.read;
     const inMemory = [...take(onHeap, most), ...take(offHeap, most)].map(({ id }) => id);
@@ -126,10 +173,8 @@ function storeContents(managers: readonly BlockManager[], most: number): Table {
     left<(typeof rows)[0]>("Location", (it) => it.id),
     left<(typeof rows)[0]>("In Memory (evicted first to last)", (it) => it.inMemory),
   ];
-  return table(
-    holding,
-    holding.some(({ onDisk }) => onDisk) ? [...columns, left("On Disk", (it) => it.onDisk)] : columns,
-  );
+  if (holding.some(({ onDisk }) => onDisk)) columns.push(left("On Disk", (it) => it.onDisk));
+  return { ...table(holding, columns), touched: holding.map(({ id }) => nodes.has(id)) };
 }
 
 function take<T>(items: Iterable<T>, most: number): T[] {

@@ -3,7 +3,16 @@
 import type { Figure } from "../analysis/evidence.ts";
 import type { BlockRow, ExecutorLoad, ExecutorRow, MapOutputRow, RddRow } from "../analysis/storage.ts";
 import type { Application } from "../cluster/cluster.ts";
-import { describeLevel, type StorageLevel } from "../protocol/storage-level.ts";
+import type { BlockId } from "../protocol/block-id.ts";
+import { DRIVER } from "../protocol/block-manager-id.ts";
+import {
+  currentLevel,
+  describeLevel,
+  type StorageLevel,
+  useDisk,
+  useMemory,
+  withReplication,
+} from "../protocol/storage-level.ts";
 import { some } from "../support/text.ts";
 import { rddName, whereIs } from "./names.ts";
 import {
@@ -28,10 +37,19 @@ export type LevelAsText<Row> = { [Key in keyof Row]: Key extends "level" ? strin
 export const withLevelText = <Row extends { level: StorageLevel }>(row: Row) =>
   ({ ...row, level: describeLevel(row.level) }) as LevelAsText<Row>;
 
-const levelColumn = <Row extends { level: StorageLevel }>(): ColumnOf<Row> => ({
-  ...left<Row>("Storage Level", ({ level }) => ({ level })),
-  tight: "shorten",
-});
+const levelColumn = <Row extends { level: StorageLevel }>(): ColumnOf<Row> =>
+  left("Storage Level", ({ level }) => ({ level }));
+
+/**
+ * The driver hears only where a copy is now, so a replica of MEMORY_AND_DISK_2 reaches it as MEMORY_ONLY. This gives the
+ * level that was asked for, unless the driver believes something that does not follow from it.
+ */
+export function withAskedLevel({ driver, executors }: Application, row: BlockRow): BlockRow {
+  const holder = row.executor === DRIVER ? driver : executors.get(row.executor);
+  const info = holder?.blockManager.state.blocks.read.entries.get(row.block as BlockId);
+  const agrees = info && currentLevel(info.level, useMemory(row.level), useDisk(row.level)) === row.level;
+  return agrees && !row.store ? { ...row, level: withReplication(info.level, info.copies) } : row;
+}
 
 export function blocksTable(rows: readonly BlockRow[], empty: string): Table {
   const imported = rows.some(({ evidence }) => evidence);
@@ -52,9 +70,10 @@ export function blocksTable(rows: readonly BlockRow[], empty: string): Table {
   );
 }
 
-export function showBlocks(rows: readonly BlockRow[], filtered: boolean, { executors }: Application): Output[] {
+export function showBlocks(copies: readonly BlockRow[], filtered: boolean, app: Application): Output[] {
+  const rows = copies.map((copy) => withAskedLevel(app, copy));
   if (filtered) return [blocksTable(rows, "No block matches.")];
-  if (executors.size === 0)
+  if (app.executors.size === 0)
     return [blocksTable(rows, "No blocks, and no executors yet. Start with: register-executor e1")];
   return [blocksTable(rows, "No blocks. Store one with: put-block rdd_1_0 --size 64m")];
 }

@@ -1,9 +1,11 @@
 // Drives the built program in a pseudo-terminal.
 import { stripVTControlCharacters } from "node:util";
 import { spawn } from "@lydell/node-pty";
+import xterm from "@xterm/headless";
 import { expect, onTestFinished, vi } from "vitest";
 import { PROGRAM } from "./cli.ts";
 
+export const [CTRL_G, CTRL_R, DOWN] = ["\x07", "\x12", "\x1b[B"];
 export const [CTRL_C, CTRL_D, TAB, ENTER, UP] = ["\x03", "\x04", "\t", "\r", "\x1b[A"];
 
 export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } = {}) {
@@ -17,7 +19,11 @@ export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } =
   let raw = "";
   let read = 0;
   let running = true;
-  pty.onData((data) => (raw += data));
+  const emulator = new xterm.Terminal({ cols, rows, allowProposedApi: true });
+  pty.onData((data) => {
+    raw += data;
+    emulator.write(data);
+  });
   const exited = new Promise((resolve) =>
     pty.onExit(({ exitCode, signal }) => {
       running = false;
@@ -39,6 +45,26 @@ export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } =
     return text().slice(from, read);
   }
 
+  /** What a user sees now, without what has scrolled off. */
+  function visible() {
+    const { active } = emulator.buffer;
+    const row = (_, at) => active.getLine(active.baseY + at).translateToString(true);
+    return Array.from({ length: rows }, row).join("\n").trimEnd();
+  }
+
+  /** Waits until the screen matches, and returns it. */
+  async function shows(wanted) {
+    await vi.waitFor(() => expect(visible()).toMatch(wanted), { timeout: 60_000, interval: 10 });
+    return visible();
+  }
+
+  /** Runs a line, and returns the screen at the next prompt. */
+  async function screenAfter(line) {
+    await enter(line);
+    await new Promise((resolve) => emulator.write("", resolve));
+    return visible();
+  }
+
   const prompt = () => see("blockctl> ");
 
   /** Presses Enter, and returns what is printed up to the next prompt. */
@@ -48,7 +74,7 @@ export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } =
     return prompt();
   }
 
-  return { see, prompt, enter, exited, text, raw: () => raw, type: (keys) => pty.write(keys) };
+  return { see, shows, screenAfter, prompt, enter, exited, text, raw: () => raw, type: (keys) => pty.write(keys) };
 }
 
 /** A terminal that waits at the first prompt. */

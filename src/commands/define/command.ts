@@ -8,13 +8,22 @@ import type { Output } from "../../views/output.ts";
 import type { Context } from "./context.ts";
 import type { SessionTraits } from "./session.ts";
 
+/** What completion knows beyond the word that is being typed. */
+export interface LineSoFar {
+  /** The command's arguments before it, without the flags. */
+  readonly args: readonly string[];
+  lastResult(): object | undefined;
+}
+
 /** A kind of value that users type. */
 export interface Kind<T> {
   /** How usage lines write it. */
   readonly placeholder: string;
   parse(text: string): T;
   /** What Tab offers. `typed` is only a hint, which lets a long list pass over what cannot match. */
-  complete?(cluster: Cluster, typed?: string): Iterable<string>;
+  complete?(cluster: Cluster, typed?: string, line?: LineSoFar): Iterable<string>;
+  /** What Tab offers is only a pattern for a value that is new, so it is no list to pick from. */
+  readonly isNew?: true;
   /** For a flag that takes a list: whether this further word still belongs to it. */
   continues?(word: string): boolean;
   /** For an argument: whether it takes this word, which looks like a flag. */
@@ -94,6 +103,8 @@ interface Declaration<Name extends string, Args, Loaded> extends SessionTraits {
   readonly passesTime?: true;
   /** It changes an executor's memory with no event, and the step's tables should still show that. */
   readonly movesMemory?: true;
+  /** The common flags that it sets for the lines after it, given its own. */
+  forSitting?(args: Args, options: CommonOptions): CommonOptions;
   /** The commands that it runs in turn. */
   nested?(args: Args): readonly Call[];
   /** Refuses combinations of arguments while a script is being checked, before any of it runs. */
@@ -200,6 +211,8 @@ export interface Call {
 export const flagName = (key: string): string => `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 
 export interface Topic {
+  /** What follows `help`. */
+  readonly name: string;
   readonly title: string;
   readonly commands: readonly Command[];
 }

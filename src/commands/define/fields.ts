@@ -1,15 +1,16 @@
 // The arguments of `send`: a message's fields, as typed or as its sender would fill them in.
 
-import { baseType, isOptional } from "../../analysis/catalogue.ts";
+import { baseType, entriesNamed, isOptional } from "../../analysis/catalogue.ts";
 import { RpcEnv } from "../../cluster/rpc/rpc-env.ts";
 import { parseBlockId } from "../../protocol/block-id.ts";
 import { type BlockManagerId, blockManagerId, DRIVER } from "../../protocol/block-manager-id.ts";
-import type { CatalogueEntry } from "../../protocol/catalogue.ts";
+import { type CatalogueEntry, messageNames } from "../../protocol/catalogue.ts";
 import { addressIn, type FieldType, type FieldTypes } from "../../protocol/message.ts";
 import { LEVELS, parseLevel } from "../../protocol/storage-level.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { didYouMean, quoted } from "../../support/text.ts";
 import { parseBoolean, parseInteger, parseSize } from "../../support/units.ts";
+import type { Kind } from "./command.ts";
 import { Context } from "./context.ts";
 
 import * as kind from "./kinds.ts";
@@ -92,12 +93,15 @@ function implied(field: string, type: FieldType, sender: RpcEnv, context: Contex
   return own[field] ?? EMPTY[type];
 }
 
+const typesOf = (entries: readonly CatalogueEntry[]) =>
+  new Map(entries.toReversed().flatMap(({ fields }) => Object.entries(fields)));
+
 export function givenFields(
   entries: readonly CatalogueEntry[],
   words: readonly string[],
   context?: Context,
 ): Record<string, unknown> {
-  const types = new Map(entries.toReversed().flatMap(({ fields }) => Object.entries(fields)));
+  const types = typesOf(entries);
   const given = words.map((word): [string, unknown] => {
     const { field, text } = splitField(word);
     const type = types.get(field);
@@ -152,3 +156,42 @@ function splitField(word: string): { field: string; text: string | undefined } {
   const at = word.indexOf("=");
   return at < 0 ? { field: word, text: undefined } : { field: word.slice(0, at), text: word.slice(at + 1) };
 }
+
+const OFFERED: { readonly [Type in FieldType]?: Kind<unknown> } = {
+  block: kind.block,
+  blocks: kind.block,
+  level: kind.anyLevel,
+  manager: kind.holder,
+  managers: kind.holder,
+  address: kind.process,
+  flag: kind.choice("true", "false"),
+};
+
+/** Where the type says only text or a number. */
+const OFFERED_BY_NAME: Readonly<Record<string, Kind<unknown>>> = {
+  executorId: kind.executor,
+  execId: kind.executor,
+  executorIds: kind.executor,
+  rddId: kind.rdd,
+  appId: kind.app,
+  workerId: kind.workerName,
+  host: kind.host,
+};
+
+/** Tab offers the fields of the message that are still to be given, and then the values of one. */
+export const messageField: Kind<string> = {
+  ...kind.text("FIELD=VALUE"),
+  complete(cluster, typed = "", line) {
+    const [name = "", ...given] = line?.args ?? [];
+    const message = messageNames().find((each) => each.toLowerCase() === name.toLowerCase()) ?? name;
+    const types = typesOf(entriesNamed(message));
+    const { field, text } = splitField(typed);
+    const type = types.get(field);
+    if (text !== undefined && type !== undefined) {
+      const values = (OFFERED[baseType(type)] ?? OFFERED_BY_NAME[field])?.complete?.(cluster, text) ?? [];
+      return Array.from(values, (value) => `${field}=${value}`);
+    }
+    for (const word of given) types.delete(splitField(word).field);
+    return [...types].filter(([, each]) => PARSERS[baseType(each)] !== unwritable).map(([key]) => `${key}=`);
+  },
+};

@@ -83,14 +83,22 @@ export const node: Kind<{ node: string; endpoint: string | null }> = {
 
 function* knownBlocks(cluster: Cluster, typed = ""): Iterable<string> {
   const locations = cluster.latestApp?.driver.directory.locations;
+  // Other text may be from the middle of any id.
+  const begun = /^(?:rdd_|broadcast_|input-).*/.exec(typed)?.[0] ?? "";
   for (const group of locations?.groupIds() ?? []) {
     const other = group === STREAM_GROUP ? "input-" : "broadcast_";
     const start = group >= 0 ? `rdd_${group}_` : other;
-    if (start.startsWith(typed) || typed.startsWith(start)) yield* locations?.group(group).keys() ?? [];
+    if (start.startsWith(begun) || begun.startsWith(start)) yield* locations?.group(group).keys() ?? [];
   }
 }
 
+/** Offers `job:`, and once that is typed, each job. */
+export const numbered = (what: string, typed: string | undefined, ids: () => Iterable<number | string>): string[] =>
+  typed?.startsWith(`${what}:`) ? Array.from(ids(), (each) => `${what}:${each}`) : [`${what}:`];
+
 export const block = { placeholder: "BLOCK", parse: parseBlockId, complete: knownBlocks } satisfies Kind<unknown>;
+
+export const newBlock = { ...block, isNew: true } satisfies Kind<unknown>;
 
 export const subject: Kind<string | { numbered: "rdd" | "job"; id: number }> = {
   placeholder: "SUBJECT",
@@ -103,7 +111,8 @@ export const subject: Kind<string | { numbered: "rdd" | "job"; id: number }> = {
     yield* executorIds(cluster);
     yield* cluster.apps.keys();
     yield* cluster.workers.keys();
-    yield* ["rdd:", "job:"];
+    yield* numbered("rdd", typed, () => rdd.complete?.(cluster) ?? []);
+    yield* numbered("job", typed, () => cluster.latestApp?.driver.status.jobs.byId.keys() ?? []);
     yield* knownBlocks(cluster, typed);
   },
 };
@@ -215,7 +224,7 @@ export const script = byParser<readonly Call[]>("FILE");
 /** The rest of the line, as a command. */
 export const command = byParser<Call>("COMMAND…");
 
-export const commandName = byParser<string>("COMMAND");
+export const helpSubject = byParser<string>("COMMAND|TOPIC");
 
 /** Several values with commas between. */
 export const listOf = <T>(item: Kind<T>): Kind<T[]> => ({

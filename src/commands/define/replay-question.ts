@@ -19,7 +19,7 @@ import { checkHeap, checkOneMemory, MAX_EXECUTORS } from "./checks.ts";
 import { anyNumber, type Call, type Kind, optional, toggle, type Values } from "./command.ts";
 import { type Context, notFound } from "./context.ts";
 import * as kind from "./kinds.ts";
-import { settingKey } from "./setting-key.ts";
+import { settingKey, settingPairs } from "./setting-key.ts";
 import { checkReplayStarts } from "./start-checks.ts";
 
 const MOST_CASES = 200;
@@ -42,6 +42,7 @@ const FAULTS = [
 
 const replayedSetting: Kind<[key: string, value: string]> = {
   placeholder: "KEY=VALUE",
+  complete: (_, typed) => settingPairs(typed).filter((pair) => !NOT_REPLAYED.test(pair.replace(/=.*/, ""))),
   parse(text) {
     const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
     if (key === undefined) throw usageError("Write a setting as --conf KEY=VALUE, with no space in between.");
@@ -87,7 +88,24 @@ export const price: Kind<Price> = {
   },
 };
 
-export const moment: Kind<Moment> = { placeholder: "MOMENT", parse: parseMoment };
+/** In a log that has yet to be read. */
+export const moment: Kind<Moment> = {
+  placeholder: "MOMENT",
+  parse: parseMoment,
+  complete: () => ["end", "peak", "job:", "stage:"],
+};
+
+const momentOfRun: Kind<Moment> = {
+  ...moment,
+  complete({ latestApp }, typed) {
+    const status = latestApp?.driver.status;
+    return [
+      "peak",
+      ...kind.numbered("job", typed, () => status?.jobs.byId.keys() ?? []),
+      ...kind.numbered("stage", typed, () => new Set(status?.stages.attempts.map(({ stageId }) => stageId))),
+    ];
+  },
+};
 
 export const REPLAY_ARGS = { command: optional(kind.command, "With --at, a fault") };
 
@@ -104,7 +122,7 @@ export const REPLAY_FLAGS = {
   cache: anyNumber(kind.rdd, "Keep this RDD cached from its first use to the end"),
   unpersist: anyNumber(unpersistAfterJob, "Unpersist an RDD when a job has ended"),
   conf: anyNumber(replayedSetting, "Another value for a setting"),
-  at: optional(moment, "When the fault strikes: a time, job:N or stage:N (as it ends), or peak"),
+  at: optional(momentOfRun, "When the fault strikes: a time, job:N or stage:N (as it ends), or peak"),
   spot: optional(ratePerHour, "Hosts are reclaimed at this rate, and replaced"),
   notice: optional(kind.duration, "With --spot, the warning that a host gets"),
   price: optional(price, "Adds the executors' cost"),

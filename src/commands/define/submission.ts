@@ -20,7 +20,7 @@ import type { Remark } from "../../views/submission.ts";
 import { checkHasMaster, MAX_EXECUTORS, MAX_WORKER_CORES } from "./checks.ts";
 import { anyNumber, flagName, type Kind, optional, type Values } from "./command.ts";
 import * as kind from "./kinds.ts";
-import { intendedKey } from "./setting-key.ts";
+import { intendedKey, settingPairs } from "./setting-key.ts";
 import { checkApplicationStarts, refuseToStart } from "./start-checks.ts";
 import { splitPair } from "./submit-line.ts";
 
@@ -39,6 +39,7 @@ const modes = kind.choice("client", "cluster");
 
 const pair: Kind<[key: string, value: string]> = {
   placeholder: "KEY=VALUE",
+  complete: (_, typed) => settingPairs(typed),
   parse(text) {
     if (!text.includes("=")) throw usageError("Write a setting as --conf KEY=VALUE, with no space in between.", text);
     return splitPair(text);

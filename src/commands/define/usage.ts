@@ -1,14 +1,4 @@
-import {
-  type Command,
-  defaulted,
-  FORMATS,
-  flagName,
-  optional,
-  type Param,
-  type Params,
-  type Topic,
-  toggle,
-} from "./command.ts";
+import { type Command, defaulted, FORMATS, flagName, optional, type Param, type Params, toggle } from "./command.ts";
 import * as kind from "./kinds.ts";
 
 /** The flags of CommonOptions. */
@@ -51,15 +41,3 @@ export function describeCommand(command: Command) {
   ];
   return { command: name, summary, details: details ?? null, usage: usageOf(command), parameters, examples };
 }
-
-export function aligned(pairs: readonly { name: string; doc: string }[]): string[] {
-  const width = Math.max(...pairs.map(({ name }) => name.length));
-  return pairs.map(({ name, doc }) => `  ${name.padEnd(width)}  ${doc}`);
-}
-
-export const overview = (topics: readonly Topic[]): string[] =>
-  topics.flatMap(({ title, commands }) => [
-    "",
-    `${title}:`,
-    ...aligned(commands.map(({ name, summary }) => ({ name, doc: summary }))),
-  ]);

@@ -10,7 +10,7 @@ import {
 } from "../../commands/define/command.ts";
 import * as kind from "../../commands/define/kinds.ts";
 import { COMMON_FLAGS, flagUsage, SHORT_FLAGS, usageOf } from "../../commands/define/usage.ts";
-import { COMMANDS, findCommand } from "../../commands/registry.ts";
+import { COMMANDS, findCommand, parseHelpSubject } from "../../commands/registry.ts";
 import { help, mustFail } from "../../commands/scripts.ts";
 import { followLinks } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
@@ -275,7 +275,7 @@ class CallReader {
   /** `prefix` is what stands before the value in the current word. */
   private readValue(of: Kind<unknown>, word: string, prefix = ""): unknown {
     const { origin } = this;
-    if (of === kind.commandName) return grammarOf(word).command.name;
+    if (of === kind.helpSubject) return parseHelpSubject(word);
     if (of !== kind.file && of !== kind.script) return of.parse(word);
     const path = pathIn(origin, word);
     if (this.grammar.command.load && !isAddress(word))

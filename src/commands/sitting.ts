@@ -1,0 +1,35 @@
+// Commands that choose how the lines after them are shown. They leave the cluster and its history alone.
+
+import { defaulted, defineCommand } from "./define/command.ts";
+import * as kind from "./define/kinds.ts";
+
+const SWITCH = {
+  details: "It lasts until the prompt is left or the script ends, and is never saved. In a shell, use the flag.",
+  args: { state: defaulted(kind.choice("on", "off"), "on", "Whether to") },
+  effect: "view",
+  result: "transparent",
+  needsNoCluster: true,
+  inWhatIf: "refused",
+} as const;
+
+export const trace = defineCommand({
+  ...SWITCH,
+  name: "trace",
+  summary: "Show the messages of every line from now on, as --trace does.",
+  examples: ["trace on", "trace off"],
+  forSitting: ({ state }) => ({ trace: state === "on" }),
+  run: ({ state }) => ({ trace: state === "on" }),
+  show: (result) => [result.trace ? "Each line now shows its messages, until: trace off" : "The trace is off."],
+});
+
+export const quiet = defineCommand({
+  ...SWITCH,
+  name: "quiet",
+  summary: "Leave out stories and their tables from now on, as --quiet does.",
+  examples: ["quiet on", "quiet off"],
+  forSitting: ({ state }) => ({ quiet: state === "on" }),
+  run: ({ state }) => ({ quiet: state === "on" }),
+  show: (result) => [
+    result.quiet ? "Each line now shows only its answer, until: quiet off" : "Stories and tables are back.",
+  ],
+});
