@@ -23,7 +23,15 @@ import { describeFailedJobs, jobResult, jobsTable, showTimeline } from "../views
 import { unhandledEntry } from "../views/messages.ts";
 import { stageResult, stagesTable } from "../views/stages.ts";
 import { appsTable, showWorkers } from "../views/standalone.ts";
-import { mapOutputsTable, rddResult, rddsTable, showBlocks, showExecutors, withLevelText } from "../views/storage.ts";
+import {
+  mapOutputsTable,
+  rddResult,
+  rddsTable,
+  showBlocks,
+  showExecutors,
+  withAskedRddLevel,
+  withLevelText,
+} from "../views/storage.ts";
 import { eventRow } from "../views/story.ts";
 import { driverTablesResult, showDriverTables, showState, stateResult } from "../views/tables.ts";
 import { describeFaults, endpointsTable, showTraffic } from "../views/traffic.ts";
@@ -70,7 +78,12 @@ export const rdds = defineWithFindings({
   effect: "view",
   find: (_, { app }) => rddRows(app),
   publish: (rows) => ({ rdds: rows.map(rddResult) }),
-  show: (rows) => [rddsTable(rows, "No RDD is cached.")],
+  show: (rows, _, { app }) => [
+    rddsTable(
+      rows.map((row) => withAskedRddLevel(app, row)),
+      "No RDD is cached.",
+    ),
+  ],
 });
 
 export const mapOutputs = defineCommand({

@@ -4,7 +4,8 @@ import { distance } from "fastest-levenshtein";
 export function closest(
   word: string,
   candidates: Iterable<string>,
-  maxEdits = Math.max(2, Math.floor(word.length / 3)),
+  // With as many edits as it has letters, any word would do.
+  maxEdits = Math.min(word.length - 1, Math.max(2, Math.floor(word.length / 3))),
 ): string | undefined {
   if (word.length > 200) return undefined;
   let best: string | undefined;

@@ -43,7 +43,7 @@ const FOREMOST = {
   "kill-executor": "Lose executors, and see what follows",
   blocks: "List each copy of each block",
   executors: "List the executors, with their remaining memory",
-  trace: "Show the messages of each step, and what they change",
+  trace: "Show each step's messages; for one line, add --trace",
   explain: "Describe one of Spark's messages or classes",
   undo: "Take back the last change",
 };

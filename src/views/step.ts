@@ -2,7 +2,7 @@
 
 import { total } from "../analysis/evidence.ts";
 import { locationNames, sortedBy } from "../analysis/order.ts";
-import { copiesOf, executorRow, levelOfCopies, listedBlocks } from "../analysis/storage.ts";
+import { copiesOf, executorRow, listedBlocks } from "../analysis/storage.ts";
 import type { Application } from "../cluster/cluster.ts";
 import { listedAt, type Touched } from "../cluster/placement.ts";
 import { BlockManager } from "../cluster/storage/block-manager.ts";
@@ -11,11 +11,11 @@ import { type BlockId, isShuffle, ownerOf, partitionOf } from "../protocol/block
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import { compareNatural, count, some } from "../support/text.ts";
 import { type Cell, type Change, left, type Output, onlyIf, right, type Table, table } from "./output.ts";
-import { executorsTable, withAskedLevel } from "./storage.ts";
+import { askedLevelOf, executorsTable } from "./storage.ts";
 
 export interface StepTable extends Table {
-  /** For each row, whether the step had to do with it. */
-  readonly touched: readonly boolean[];
+  /** For each row, how much the step had to do with it: 0 for nothing. */
+  readonly interest: readonly number[];
 }
 
 export interface StepTables {
@@ -50,13 +50,13 @@ export function stepTables(
     blocks: {
       ...blockSummaries(app, blocks, changed, compact),
       omitted: candidates.length - blocks.length,
-      touched: blocks.map((block) => changed.has(block)),
+      interest: blocks.map((block) => interestOf(changed.get(block))),
     },
-    stores: storeContents(stores, nodes, compact ? 3 : 5),
+    stores: storeContents(stores, nodes, compact),
     executors: {
       ...executorsTable(rows, compact),
       omitted: fits ? 0 : infos.size - 1 - ids.filter((id) => id !== DRIVER).length,
-      touched: ids.map((id) => nodes.has(id)),
+      interest: ids.map((id) => Number(nodes.has(id))),
     },
     hasOtherBlocks: hasMoreCopiesThan(app, copies),
   };
@@ -80,8 +80,14 @@ export function abridged(tables: StepTables, most: number, withStores: boolean):
   ];
 }
 
-function keepRows({ columns, rows, touched }: StepTable, most: number): Table {
-  const byInterest = [...rows.keys()].sort((a, b) => Number(touched[b]) - Number(touched[a]));
+/** A new block is what the user asked for; the story has what became of the others. */
+function interestOf(touched: Touched | undefined): number {
+  if (touched === undefined) return 0;
+  return touched.listedBefore === 0 ? 2 : 1;
+}
+
+function keepRows({ columns, rows, interest }: StepTable, most: number): Table {
+  const byInterest = [...rows.keys()].sort((a, b) => Number(interest[b]) - Number(interest[a]));
   const kept = new Set(byInterest.slice(0, most));
   return { columns, rows: rows.filter((_, at) => kept.has(at)) };
 }
@@ -146,16 +152,20 @@ function storageCells(app: Application, block: BlockId): Record<"level" | "memor
     const output = app.driver.mapOutputs.outputs(ownerOf(block)).get(partitionOf(block));
     return { level: "Map output", memory: { bytes: 0 }, disk: { bytes: output?.size ?? 0 } };
   }
-  const copies = copiesOf(app, block).map((copy) => withAskedLevel(app, copy));
+  const copies = copiesOf(app, block);
   const size = (where: "memory" | "disk"): Cell => ({
     bytes: total(copies.map((copy) => copy[where])),
     really: total(copies.map((copy) => (copy.store ?? copy)[where])),
   });
-  return { level: { level: levelOfCopies(copies) }, memory: size("memory"), disk: size("disk") };
+  return { level: { level: askedLevelOf(app, block) }, memory: size("memory"), disk: size("disk") };
 }
 
 /** What each executor really holds, with the next block to be evicted first. */
-function storeContents(managers: readonly BlockManager[], nodes: ReadonlySet<string>, most: number): StepTable {
+function storeContents(managers: readonly BlockManager[], nodes: ReadonlySet<string>, compact: boolean): StepTable {
+  const most = compact ? 3 : 5;
+  // With a third column, a narrow screen has room for fewer ids in each.
+  const crowded = compact && managers.some(({ disk }) => disk.dir.files.read.size > 0);
+  const [mostInMemory, mostOnDisk] = crowded ? [2, 1] : [most, 2];
   const rows = managers.map(({ env, state, disk }) => {
     const { onHeap, offHeap } = state.blocks.read;
     const inMemory = [...take(onHeap, most), ...take(offHeap, most)].map(({ id }) => id);
@@ -164,8 +174,8 @@ function storeContents(managers: readonly BlockManager[], nodes: ReadonlySet<str
     const unseenFiles = files.size > 2 * most ? `, … (${count(files.size, "file")})` : "";
     return {
       id: env.node,
-      inMemory: some(inMemory, most, onHeap.size + offHeap.size),
-      onDisk: unseenFiles ? onDisk.slice(0, 2).join(", ") + unseenFiles : some(onDisk, 2),
+      inMemory: some(inMemory, mostInMemory, onHeap.size + offHeap.size),
+      onDisk: unseenFiles ? onDisk.slice(0, mostOnDisk).join(", ") + unseenFiles : some(onDisk, mostOnDisk),
     };
   });
   const holding = rows.filter(({ inMemory, onDisk }) => inMemory || onDisk);
@@ -174,7 +184,7 @@ function storeContents(managers: readonly BlockManager[], nodes: ReadonlySet<str
     left<(typeof rows)[0]>("In Memory (evicted first to last)", (it) => it.inMemory),
   ];
   if (holding.some(({ onDisk }) => onDisk)) columns.push(left("On Disk", (it) => it.onDisk));
-  return { ...table(holding, columns), touched: holding.map(({ id }) => nodes.has(id)) };
+  return { ...table(holding, columns), interest: holding.map(({ id }) => Number(nodes.has(id))) };
 }
 
 function take<T>(items: Iterable<T>, most: number): T[] {

@@ -1,7 +1,15 @@
 // The tables of blocks, executors, RDDs and map outputs.
 
 import type { Figure } from "../analysis/evidence.ts";
-import type { BlockRow, ExecutorLoad, ExecutorRow, MapOutputRow, RddRow } from "../analysis/storage.ts";
+import {
+  type BlockRow,
+  copiesOf,
+  type ExecutorLoad,
+  type ExecutorRow,
+  levelOfCopies,
+  type MapOutputRow,
+  type RddRow,
+} from "../analysis/storage.ts";
 import type { Application } from "../cluster/cluster.ts";
 import type { BlockId } from "../protocol/block-id.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
@@ -44,12 +52,22 @@ const levelColumn = <Row extends { level: StorageLevel }>(): ColumnOf<Row> =>
  * The driver hears only where a copy is now, so a replica of MEMORY_AND_DISK_2 reaches it as MEMORY_ONLY. This gives the
  * level that was asked for, unless the driver believes something that does not follow from it.
  */
-export function withAskedLevel({ driver, executors }: Application, row: BlockRow): BlockRow {
+function withAskedLevel({ driver, executors }: Application, row: BlockRow): BlockRow {
   const holder = row.executor === DRIVER ? driver : executors.get(row.executor);
   const info = holder?.blockManager.state.blocks.read.entries.get(row.block as BlockId);
   const agrees = info && currentLevel(info.level, useMemory(row.level), useDisk(row.level)) === row.level;
   return agrees && !row.store ? { ...row, level: withReplication(info.level, info.copies) } : row;
 }
+
+/** An RDD whose blocks were put by hand has only their level. */
+export function withAskedRddLevel(app: Application, row: RddRow): RddRow {
+  const { graph, directory } = app.driver;
+  const [block] = graph.rdds.get(row.rdd)?.level ? [] : directory.locations.group(row.rdd).keys();
+  return block ? { ...row, level: askedLevelOf(app, block) } : row;
+}
+
+export const askedLevelOf = (app: Application, block: BlockId): StorageLevel =>
+  levelOfCopies(copiesOf(app, block).map((copy) => withAskedLevel(app, copy)));
 
 export function blocksTable(rows: readonly BlockRow[], empty: string): Table {
   const imported = rows.some(({ evidence }) => evidence);

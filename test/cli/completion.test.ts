@@ -34,6 +34,19 @@ test.each([
   ["test deep --ju", "--junit"],
   ["examples tou", "tour"],
   ["completion z", "zsh"],
+  ["matching", "get-matching-block-ids"],
+  ["put-block rdd_1_0 --level heap", "OFF_HEAP"],
+  ["put-block rdd_1_0 --cord", "--records"],
+  ["help faul", "faults"],
+  ["run EEP", "deep/"],
+  ["send GetLocations ", "blockId="],
+  ["send UpdateBlockInfo memSize=1 size", "diskSize="],
+  ["send UpdateBlockInfo storageLevel = heap", "OFF_HEAP"],
+  ["set spark.storage.replication.proactive ", "true false"],
+  ["set spark.deploy.recoveryMode zoo", "ZOOKEEPER"],
+  ["set spark.memory.fraction ", "0.6"],
+  ["replay --conf spark.memory.offHeap.enabled = t", "true"],
+  ["import log --at ", "end peak job: stage:"],
 ])("bash completes `%s` to %s", (line, expected) => {
   expect(offers(workspace({ "a.blk": "", "deep/b.blk": "" }), line)).toBe(expected);
 });
@@ -46,6 +59,17 @@ test("bash completes the ids of the cluster that the line names", () => {
   expect(offers(space, "get-block r")).toBe("rdd_7_3");
   expect(offers(space, "get-block rdd_7_3 --on e")).toBe("e1 e2");
   expect(offers(space, "--state s kill-executor ")).toBe("elsewhere");
+});
+
+test("bash completes the last result's paths, and the moments of the run", () => {
+  const space = workspace();
+  const setup = ["register-executor e1", "create-rdd 1 --partitions 2 --size 1m", "run-job 1", "run-job 1"];
+  space.ok("--state .blockctl/state", { input: lines(...setup) });
+  space.ok("executors");
+  expect(offers(space, "expect executors.")).toBe("executors.count executors.driver. executors.e1.");
+  expect(offers(space, "expect executors.count == ")).toBe("2");
+  expect(offers(space, "replay --at job :")).toBe("0 1");
+  space.ok("expect executors.count == 2");
 });
 
 test("a damaged state puts no error into the line being typed", () => {
@@ -89,6 +113,10 @@ describe.each(Object.entries(SHELLS))("Tab in %s", (shell, { flags, setUp }) => 
       ["--state s kill-executor \t", "elsewhere"],
       ["--state=s kill-executor \t", "elsewhere"],
       ["--state ~/s kill-executor \t", "at-home"],
+      ["explain updateblocki\t", "UpdateBlockInfo"],
+      ["set proact\t", "spark.storage.replication.proactive"],
+      ["send GetLocations blo\t\t", "blockId=rdd_7_3"],
+      ["import log --at j\t3", "job:3"],
       ["run de\t\t", "deep/b.blk"],
       ["run my\t", "my file.blk"],
       ["run my\\ f\t", "my file.blk"],

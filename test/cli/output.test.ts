@@ -121,7 +121,7 @@ describe("colour", () => {
 describe("a narrow terminal", () => {
   test("of 80 columns still has a row for each block", () => {
     const out = withBlock().ok("blocks", { env: { COLUMNS: "80" } });
-    expect(out).toMatch(/^rdd_1_0 +e1 +Memory Deserialized 2x Replicated +3\.0 MiB/m);
+    expect(out).toMatch(/^│ rdd_1_0 │ e1 +│ MEMORY_ONLY_2 │ +3\.0 MiB/m);
     expect(widest(out)).toBeLessThanOrEqual(80);
   });
 
@@ -216,7 +216,7 @@ test("at 80 columns, the views keep to a line for each row", () => {
   folder.ok("put-block rdd_1_0 rdd_1_1 --size 3m --level MEMORY_AND_DISK_2");
   for (const [view, row] of [
     ["executors", /e1 .*8\.0 MiB/],
-    ["rdds", /1 .*Memory.* MiB/],
+    ["rdds", /1 .*MEMORY_AND_DISK_2.* MiB/],
   ]) {
     const text = folder.ok(view, { env: { COLUMNS: "80" } });
     expect(text).toMatch(row);

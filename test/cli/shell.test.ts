@@ -134,7 +134,7 @@ describe("help", () => {
   test("opens with examples, and lists both kinds of command", () => {
     const space = workspace();
     const help = space.ok("--help");
-    expect(help).toMatch(/^Try:\n[^]*\n\nUsage: [^]*explore[^]*put-block/);
+    expect(help).toMatch(/^Try:\n[^]*\n {2}put-block [^]*\n {2}explore [^]*\n\nUsage: /);
     expect(space.ok("help")).toBe(help);
   });
 

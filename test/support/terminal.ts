@@ -54,7 +54,7 @@ export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } =
 
   /** Waits until the screen matches, and returns it. */
   async function shows(wanted) {
-    await vi.waitFor(() => expect(visible()).toMatch(wanted), { timeout: 60_000, interval: 10 });
+    await vi.waitFor(() => expect(visible()).toMatch(wanted), { timeout: 30_000, interval: 10 });
     return visible();
   }
 
