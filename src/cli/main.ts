@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { FORMATS } from "../commands/define/command.ts";
-import { COMMON_FLAGS, describeFlags } from "../commands/define/usage.ts";
+import { COMMON_FLAGS, describeFlags, flagUsage, TRACE_FILTERS } from "../commands/define/usage.ts";
 import { COMMANDS, findCommand, TOPICS } from "../commands/registry.ts";
 import { help, mustFail } from "../commands/scripts.ts";
 import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
@@ -114,7 +114,7 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     .option("--state <FILE>", `The saved cluster (default: $BLOCKCTL_STATE, else ${DEFAULT_STATE})`)
     .option("--json", doc("json"))
     .addOption(
-      new Option("-o, --output <FORMAT>", "table, wide, plain or json").argParser((text) =>
+      new Option("-o, --output <FORMAT>", FORMATS.join(", ")).argParser((text) =>
         // Commander leaves the = of -o=json in the value.
         oneOf(...FORMATS)(text.replace(/^=/, "")),
       ),
@@ -124,6 +124,10 @@ function declare(program: Command, act: Act, foreign: readonly string[]): void {
     .option("--limit <N>", doc("limit"), (text) => parseInteger(text, 1))
     .option("--no-color", "Print no colour")
     .option("--no-input", "Never ask for a missing argument");
+  for (const [key, param] of Object.entries(TRACE_FILTERS)) {
+    const option = new Option(flagUsage(key, param).replace(/ (.*)/, " <$1>"), param.doc);
+    program.addOption(param.kind ? option.argParser(param.kind.parse) : option);
+  }
 
   const run = program
     .command("run")

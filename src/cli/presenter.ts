@@ -5,11 +5,10 @@ import type { Call, Command, CommonOptions, Format } from "../commands/define/co
 import { Context } from "../commands/define/context.ts";
 import { actsOnCluster } from "../session/language/traits.ts";
 import type { Emulator, Observer } from "../session/session.ts";
+import { type TraceOutput, traced, wantsTrace } from "../session/trace.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
-import { formatDuration } from "../support/units.ts";
 import { fenced, markdownOf } from "../views/markdown.ts";
-import { describeMessage, describeRoute, type TraceEntry, traceEntry } from "../views/messages.ts";
 import { withoutRepeats } from "../views/notes.ts";
 import { isHint, type Output } from "../views/output.ts";
 import { abridged, type StepTables, stepTables } from "../views/step.ts";
@@ -24,9 +23,6 @@ const ROOMY_COLUMNS = 110;
 
 /** For a step that has no screen to fit. */
 const USUAL = { events: 24, rows: 12 };
-
-/** A long message continues under its route, past the time and the kind. */
-const TRACE_INDENT = 13;
 
 export const formatOf = ({ json, output }: CommonOptions): Format => (json ? "json" : (output ?? "table"));
 
@@ -99,16 +95,14 @@ export class Presenter implements Observer {
     this.top = this.height - (this.echo || this.depth > 0 ? 0 : sitting.commandRows);
     const asJson = formatOf(options) === "json";
     if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.announce(call, formatOf(options));
-    const outer = emulator.cluster.network.onMessage;
-    if (options.trace)
-      emulator.cluster.network.onMessage = (envelope, fate) =>
-        this.trace(call, traceEntry(envelope, fate), formatOf(options));
+    const work = wantsTrace(options)
+      ? () => traced(emulator, options, this.traceOutput(call, formatOf(options)), run)
+      : run;
     this.depth++;
     try {
-      return asJson ? this.asJson(call, run) : this.asText(call, run, emulator, options);
+      return asJson ? this.asJson(call, work) : this.asText(call, work, emulator, options);
     } finally {
       this.depth--;
-      emulator.cluster.network.onMessage = outer;
     }
   }
 
@@ -206,7 +200,7 @@ export class Presenter implements Observer {
       return heightOf(draft.text, columns) - 1;
     };
     // The last row is the next prompt's.
-    const layout = layoutFor(rows - 1 - (this.height - this.top), measure, options.trace === true);
+    const layout = layoutFor(rows - 1 - (this.height - this.top), measure, wantsTrace(options));
     if (layout) this.show(outputsOf(layout), options, layout.dense);
     return layout !== undefined;
   }
@@ -236,15 +230,21 @@ export class Presenter implements Observer {
     out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
   }
 
-  private trace(call: Call, entry: TraceEntry, format: Format): void {
-    if (format === "json") return this.out.line(JSON.stringify({ line: call.line, trace: entry }));
-    const { paint } = this.out;
-    const fate = entry.fate === "delivered" ? "" : `[${entry.fate}]`;
-    const head = `${formatDuration(entry.time).padStart(6)} ${entry.kind.padEnd(5)} ${describeRoute(entry)}`;
-    const text = `${head}  ${printable(describeMessage(entry))}${fate && ` ${fate}`}`;
-    if (format === "markdown") return this.showBlocks([fenced([text])]);
-    const line = wrap(text, this.out.columns, TRACE_INDENT);
-    const beforeFate = line.slice(0, line.length - fate.length);
-    this.out.line(beforeFate.replace(head, () => paint.dim(head)) + paint.red(fate));
+  private traceOutput(call: Call, format: Format): TraceOutput {
+    const { out } = this;
+    // A flag for a whole script may name a process that a later line starts, and `trace on` has had its own check.
+    const lasts = this.echo || this.sitting.options.traceProcess !== undefined;
+    const checksNames = !lasts || call.options.traceProcess !== undefined;
+    return {
+      record: format === "json" ? (trace) => out.line(JSON.stringify({ line: call.line, trace })) : undefined,
+      note: checksNames ? (text) => this.note(text) : undefined,
+      lines: (lines) => {
+        if (format === "markdown") return this.showBlocks([fenced(lines.map(({ text }) => text))]);
+        for (const { text, hang, tone } of lines) {
+          const line = wrap(text, out.columns, hang);
+          out.line(tone ? out.paint[tone](line) : line);
+        }
+      },
+    };
   }
 }

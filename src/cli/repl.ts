@@ -6,6 +6,7 @@ import { commandOf, onlyLooksAtLast } from "../session/language/traits.ts";
 import { continuedPart, isQuit, splitWords } from "../session/language/words.ts";
 import { DEFAULT_STATE, type StateFile } from "../session/saved/file.ts";
 import { LastResultInMemory } from "../session/saved/last-result.ts";
+import { wantsTrace } from "../session/trace.ts";
 import { usageError } from "../support/errors.ts";
 import { count, printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
@@ -138,7 +139,7 @@ export class Repl {
   private prompt(): string {
     const { state, invocation } = this;
     const { paint } = invocation.out;
-    const { trace, quiet } = { ...invocation.options, ...this.sitting.options };
+    const options = { ...invocation.options, ...this.sitting.options };
     let [now, faults]: [number, string[]] = [0, []];
     try {
       const { network } = state.open().cluster;
@@ -147,8 +148,8 @@ export class Repl {
     const where = [
       ...onlyIf(state.path !== DEFAULT_STATE, printable(basename(state.path))),
       formatDuration(now),
-      ...onlyIf(trace === true, "trace"),
-      ...onlyIf(quiet === true, "quiet"),
+      ...onlyIf(wantsTrace(options), "trace"),
+      ...onlyIf(options.quiet === true, "quiet"),
     ].join(" ");
     const [fault, ...others] = faults;
     const inForce =

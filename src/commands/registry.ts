@@ -131,7 +131,14 @@ export const TOPICS = [
   {
     name: "understanding",
     title: "Understanding",
-    commands: [why, understanding.whatIf, understanding.check, understanding.diagram, understanding.explain],
+    commands: [
+      why,
+      understanding.whatIf,
+      understanding.check,
+      understanding.diagram,
+      understanding.explain,
+      understanding.lineage,
+    ],
   },
   {
     name: "scripts",

@@ -1,6 +1,6 @@
 // Commands that choose how the lines after them are shown. They leave the cluster and its history alone.
 
-import { defaulted, defineCommand } from "./define/command.ts";
+import { type CommonOptions, defaulted, defineCommand } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
 
 const SWITCH = {
@@ -8,16 +8,19 @@ const SWITCH = {
   args: { state: defaulted(kind.choice("on", "off"), "on", "Whether to") },
   effect: "view",
   result: "transparent",
-  needsNoCluster: true,
   inWhatIf: "refused",
 } as const;
 
 export const trace = defineCommand({
   ...SWITCH,
   name: "trace",
-  summary: "Show the messages of every line from now on, as --trace does.",
-  examples: ["trace on", "trace off"],
-  forSitting: ({ state }) => ({ trace: state === "on" }),
+  summary: "Show the messages of every line from now on, as --trace and its filters do.",
+  examples: ["trace on", "trace on --trace-message UpdateBlockInfo", "trace off"],
+  // Each filter is named, set or not, so that none stays from before.
+  forSitting({ state }, options) {
+    const { traceMessage, traceProcess, traceHeartbeats }: CommonOptions = state === "on" ? options : {};
+    return { trace: state === "on", traceMessage, traceProcess, traceHeartbeats };
+  },
   run: ({ state }) => ({ trace: state === "on" }),
   show: (result) => [result.trace ? "Each line now shows its messages, until: trace off" : "The trace is off."],
 });

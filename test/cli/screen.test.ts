@@ -43,7 +43,7 @@ describe("one screen", () => {
       expect(seen).toContain(`blockctl> ${line.slice(0, 40)}`);
       const step = seen.slice(seen.lastIndexOf(line.slice(0, 40)));
       const hidden = (noun) => Number(new RegExp(`Not shown: .*?(\\d+) ${noun}s`).exec(step)?.[1]);
-      expect(step.match(/^│ e\d+ .*MiB \/ /gm).length + hidden("executor")).toBe(total.executor);
+      expect(step.match(/^│ e\d+ .*B \/ /gm).length + hidden("executor")).toBe(total.executor);
       if (total.block) expect(step.match(/^│ \+ rdd/gm).length + hidden("block")).toBe(total.block);
       expect(step).toMatch(/more events; see: events --all[^]*See: .*executors/);
     }
@@ -99,6 +99,23 @@ describe("trace and quiet", () => {
     const records = workspace().json("run -", { input });
     expect(new Set(records.filter(({ trace }) => trace).map(({ line }) => line))).toEqual(new Set([6]));
     expect(records.at(-1).result.script).not.toContain("trace");
+  });
+
+  test("keep the trace's filters until the next `trace`", () => {
+    const [put, other] = ["put-block rdd_1_0 --size 1m --level DISK_ONLY_2", "put-block rdd_1_1 --size 1m"];
+    const input = lines(THREE[0], "trace on --trace-message GetPeers", put, "trace on", other);
+    const records = workspace().json("run -", { input });
+    const messagesOf = (at) =>
+      new Set(records.filter(({ line, trace }) => line === at && trace).map(({ trace }) => trace.message));
+    expect(messagesOf(3)).toEqual(new Set(["GetPeers"]));
+    expect(messagesOf(5)).toContain("UpdateBlockInfo");
+  });
+
+  test("say once that a filter names no process", async () => {
+    const screen = await promptOn(THREE);
+    expect(await screen.enter("trace on --trace-process e2")).not.toContain("no process");
+    expect(await screen.enter("trace on --trace-process e9")).toContain('no process "e9"');
+    expect(await screen.enter("blocks")).not.toContain("no process");
   });
 
   test("override the program's flags", () => {
