@@ -117,7 +117,7 @@ export const explain = defineWithFindings({
     "It says which command shows the thing, and where older Spark differed. With an id, it shows the live object under Spark's field names.",
   args: {
     name: optional(kind.named("NAME", "a name that `explain` knows", explainableNames), "A name, in any letter case"),
-    id: optional(kind.text("ID"), "An executor, block, worker or other id"),
+    id: optional(kind.liveId, "An executor, block, worker or other id"),
   },
   examples: ["explain UpdateBlockInfo", "explain BlockManagerMasterEndpoint", "explain BlockManagerInfo e1"],
   effect: "view",

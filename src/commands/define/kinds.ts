@@ -219,6 +219,15 @@ export const messageOrHook = named("MESSAGE", "a message", () => [
 
 export const text = (placeholder: string): Kind<string> => ({ placeholder, parse: (word) => word });
 
+/** Whatever `explain` can show. */
+export const liveId: Kind<string> = {
+  ...text("ID"),
+  *complete(cluster, typed) {
+    yield* nodeNames(cluster);
+    yield* knownBlocks(cluster, typed);
+  },
+};
+
 /** Stands for a kind that only the parser can read, because it needs the script's folder or the other commands. */
 const byParser = <T>(placeholder: string): Kind<T> => ({ placeholder, parse: (word) => word as T });
 
