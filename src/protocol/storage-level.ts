@@ -93,9 +93,11 @@ const NAMES = new Map(Array.from(BY_NAME, ([name, each]) => [each, name]));
 /** The name that users type, or the description of a level that has none. */
 export const levelName = (of: StorageLevel): string => NAMES.get(of) ?? describeLevel(of);
 
-/** The same, from the description that a result has. */
-export const nameOfDescribed = (description: string): string =>
-  [...NAMES].find(([each]) => describeLevel(each) === description)?.[1] ?? description;
+const DESCRIPTION = /(?:Disk )?(?:Memory (?:\(off heap\) )?)?(?:Des|S)erialized \d+x Replicated/g;
+
+/** A result's text for the screen: results keep Spark's descriptions, which programs rely on. */
+export const withLevelNames = (text: string): string =>
+  text.replace(DESCRIPTION, (found) => [...NAMES].find(([each]) => describeLevel(each) === found)?.[1] ?? found);
 
 export interface BlockStatus {
   readonly storageLevel: StorageLevel;

@@ -5,7 +5,7 @@ import type { ClusterEvent } from "../cluster/happenings.ts";
 import type { PutOutcome } from "../cluster/storage/block-manager.ts";
 import type { LocalRead, RemoteRead } from "../cluster/storage/block-reader.ts";
 import { locationName } from "../protocol/block-manager-id.ts";
-import { nameOfDescribed } from "../protocol/storage-level.ts";
+import { withLevelNames } from "../protocol/storage-level.ts";
 import { count } from "../support/text.ts";
 import { bytes, type ColumnOf, left } from "./output.ts";
 import type { LevelAsText } from "./storage.ts";
@@ -61,7 +61,7 @@ export const showRemoved = (result: { removed: number }): string[] => [
 ];
 
 export const STATUS_COLUMNS: ColumnOf<LevelAsText<KnownStatus>>[] = [
-  left("Storage Level", (it) => nameOfDescribed(it.level)),
+  left("Storage Level", (it) => withLevelNames(it.level)),
   bytes("Size in Memory", (it) => it.memory),
   bytes("Size on Disk", (it) => it.disk),
 ];

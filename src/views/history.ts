@@ -1,6 +1,7 @@
 // The past of the cluster, of a block and of an executor.
 
 import type { BlockHistory, Copy, ExecutorHistory, RunningExecutor, Tenure } from "../analysis/why.ts";
+import { withLevelNames } from "../protocol/storage-level.ts";
 import { groupBy } from "../support/maps.ts";
 import { count, some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
@@ -27,7 +28,7 @@ export const showEvents = ({
       millis("Time", (it) => it.time),
       left("Event", (it) => it.event),
       left("Node", (it) => it.node),
-      left("What", (it) => it.text),
+      left("What", (it) => withLevelNames(it.text)),
       wide(left("Cause", (it) => it.cause)),
     ],
     "Nothing has happened yet.",
@@ -39,10 +40,10 @@ export function showWhy(told: {
   history?: readonly EventRow[];
   historyCut: boolean;
 }): string[] {
-  if (told.history === undefined) return [...told.summary];
+  if (told.history === undefined) return told.summary.map(withLevelNames);
   const shown = told.history.slice(-SHOWN_EVENTS);
   const earlier = told.history.length - shown.length;
-  const lines = [...told.summary, ""];
+  const lines = [...told.summary.map(withLevelNames), ""];
   if (earlier > 0) lines.push(`(${count(earlier, "earlier event")} left out; --json has them.)`);
   else if (told.historyCut) lines.push("(Only recent events are kept, so the story may begin earlier.)");
   if (shown.length === 0) lines.push("No kept event mentions it.");

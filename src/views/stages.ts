@@ -4,7 +4,7 @@ import type { StageRow } from "../analysis/stages.ts";
 import type { JobAccount } from "../analysis/why-job.ts";
 import type { RddAccount } from "../analysis/why-rdd.ts";
 import type { RddGraph } from "../cluster/scheduler/rdd-graph.ts";
-import { describeLevel, levelName } from "../protocol/storage-level.ts";
+import { describeLevel } from "../protocol/storage-level.ts";
 import { compareNatural, count, some } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { CAUSE_TEXT, describeTaskSpill } from "./jobs.ts";
@@ -103,7 +103,7 @@ export function rddAccountResult(account: RddAccount, graph: RddGraph) {
     recomputed,
     summary: [
       describeDefinition(account, graph),
-      describeCache(account, level === null ? null : levelName(level)),
+      describeCache(account, level === null ? null : describeLevel(level)),
       ...describeUsers(account),
       ...(recomputed ?? []).map(
         ({ cause, partitions }) => `${count(partitions, "partition")} had to be computed again: ${CAUSE_TEXT[cause]}.`,

@@ -18,7 +18,7 @@ import type { SpillReason } from "../cluster/task/task-memory.ts";
 import { ownerOf, partitionOf } from "../protocol/block-id.ts";
 import { DRIVER, FALLBACK_ID } from "../protocol/block-manager-id.ts";
 import type { BlockOrigin } from "../protocol/messages/transfer.ts";
-import { isValid, levelName, useDisk, useMemory } from "../protocol/storage-level.ts";
+import { describeLevel, isValid, useDisk, useMemory } from "../protocol/storage-level.ts";
 import type { TimerName, Trigger } from "../protocol/trigger.ts";
 import { OLD_BEHAVIOURS } from "../protocol/versions.ts";
 import { count } from "../support/text.ts";
@@ -152,7 +152,7 @@ const WORDING: { readonly [Type in EventType]: Wording<Extract<Happening, { type
     if (!isValid(level)) return `the driver heard that ${block} is gone`;
     const memory = useMemory(level) ? `, ${size(memSize)} in memory` : "";
     const disk = useDisk(level) ? `, ${size(diskSize)} on disk` : "";
-    return `the driver heard of ${block}: ${levelName(level)}${memory}${disk}`;
+    return `the driver heard of ${block}: ${describeLevel(level)}${memory}${disk}`;
   },
   ExecutorAdded: (it) => `joined from ${it.host} with ${count(it.totalCores, "core")}`,
   ExecutorRemoved: (it) => `the driver removed it: ${it.reason}`,

@@ -157,6 +157,9 @@ test("levels read as they were typed, and results keep Spark's words", () => {
   // The driver hears only where each copy is.
   expect(space.ok("get-block-status rdd_1_0")).toMatch(/e1 .*MEMORY_ONLY_2 .*\n.*e2 .*MEMORY_ONLY /);
   expect(space.result("blocks").blocks[0].level).toBe("Memory Deserialized 2x Replicated");
+  expect(space.ok("events --all")).toContain("heard of rdd_1_0: MEMORY_ONLY_2,");
+  expect(space.ok("events --all --json")).toContain("heard of rdd_1_0: Memory Deserialized 2x Replicated,");
+  expect(space.ok("why rdd:1") + space.ok("why rdd_1_0")).not.toContain("Replicated");
   space.ok("update-block-info rdd_1_0 --on e2 --level DISK_ONLY --disk 1m");
   expect(space.ok("blocks --on e2")).toContain("DISK_ONLY");
 });
