@@ -51,7 +51,7 @@ export function showWhy(told: {
     const before = shown[index - 1];
     if (cause !== before?.cause) lines.push(`At ${formatDuration(time)}, because of ${cause}`);
     else if (time !== before.time) lines.push(`At ${formatDuration(time)}`);
-    lines.push(`  ${node}  ${text}`);
+    lines.push(`  ${node}  ${withLevelNames(text)}`);
   }
   return lines;
 }
