@@ -1,5 +1,6 @@
 import { writeSync } from "node:fs";
 import { isatty, type WriteStream } from "node:tty";
+import { stripVTControlCharacters } from "node:util";
 import { Chalk, type ChalkInstance } from "chalk";
 import stringWidth from "string-width";
 import { fileFailure } from "../io/files.ts";
@@ -19,11 +20,18 @@ export interface Sink {
   flush(): void;
 }
 
+/** Characters that take one column at most: those of ordinary text, arrows, borders and bars. */
+const NARROW = /^[^\u1100-\u1fff\u2300-\u24ff\u25a0-\uffff]*$/;
+
+/** Measuring is slow, and most lines are plainly short enough. */
+const rowsOf = (line: string, columns: number): number =>
+  line.length <= columns && NARROW.test(line) ? 1 : Math.ceil(stringWidth(line) / columns) || 1;
+
 /** The rows that some text takes on a screen, which breaks a line that is too long. */
 export const heightOf = (text: string, columns: number): number =>
-  text
+  stripVTControlCharacters(text)
     .split("\n")
-    .reduce((rows, line) => rows + (line.length * 2 <= columns ? 1 : Math.ceil(stringWidth(line) / columns) || 1), 0);
+    .reduce((rows, line) => rows + rowsOf(line, columns), 0);
 
 /** Collects output as a pipe would get it. */
 export class Transcript implements Sink {
