@@ -24,10 +24,7 @@ export function stagesTable(rows: readonly StageRow[], graph: RddGraph): Table {
     [
       right("Stage", stageName),
       right("Job", (it) => it.job),
-      {
-        ...left<StageRow>("Where", (it) => describePlace(it.place) ?? `RDD ${rddLabel(graph, it.rdd)}`),
-        tight: "shorten",
-      },
+      left("Where", (it) => describePlace(it.place) ?? `RDD ${rddLabel(graph, it.rdd)}`),
       ...onlyIf(
         rows.some(({ status }) => status !== "COMPLETE"),
         left<StageRow>("Status", (it) => it.status),

@@ -1,14 +1,4 @@
-import {
-  type Command,
-  defaulted,
-  FORMATS,
-  flagName,
-  optional,
-  type Param,
-  type Params,
-  type Topic,
-  toggle,
-} from "./command.ts";
+import { type Command, defaulted, FORMATS, flagName, optional, type Param, type Params, toggle } from "./command.ts";
 import * as kind from "./kinds.ts";
 
 /** Each of them implies --trace. */
@@ -21,7 +11,7 @@ export const TRACE_FILTERS: Params = {
 /** The flags of CommonOptions. */
 export const COMMON_FLAGS: Params = {
   json: toggle("Print the result as one line of JSON"),
-  output: defaulted(kind.choice(...FORMATS), "table", "The format; also -o"),
+  output: defaulted({ ...kind.choice(...FORMATS), placeholder: "FORMAT" }, "table", `${FORMATS.join(", ")}; also -o`),
   quiet: toggle("Leave out what a step did and its tables; also -q"),
   trace: toggle("Show its messages, and what they change"),
   ...TRACE_FILTERS,
@@ -59,15 +49,3 @@ export function describeCommand(command: Command) {
   ];
   return { command: name, summary, details: details ?? null, usage: usageOf(command), parameters, examples };
 }
-
-export function aligned(pairs: readonly { name: string; doc: string }[]): string[] {
-  const width = Math.max(...pairs.map(({ name }) => name.length));
-  return pairs.map(({ name, doc }) => `  ${name.padEnd(width)}  ${doc}`);
-}
-
-export const overview = (topics: readonly Topic[]): string[] =>
-  topics.flatMap(({ title, commands }) => [
-    "",
-    `${title}:`,
-    ...aligned(commands.map(({ name, summary }) => ({ name, doc: summary }))),
-  ]);
