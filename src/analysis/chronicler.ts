@@ -5,7 +5,6 @@ import type { ExecutorPlan } from "../cluster/workload.ts";
 import { type BlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
 import type { BlockUpdate } from "../protocol/listener.ts";
 import { isValid, LEVELS, useDisk, useMemory } from "../protocol/storage-level.ts";
-import { setRow } from "../status/columns.ts";
 import { pushTo } from "../support/maps.ts";
 
 /** The rows of a block manager's latest stays. */
@@ -68,7 +67,9 @@ export class Chronicler {
   evicted(executorId: string): void {
     const { evictions } = this.chronicle;
     const holder = this.holders.get(executorId);
-    if (holder) setRow(evictions, evictions.at.length, { at: this.now, life: holder.life });
+    if (holder === undefined) return;
+    evictions.at.push(this.now);
+    evictions.life.push(holder.life);
   }
 
   unpersisted(rdd: number): void {
@@ -100,7 +101,12 @@ export class Chronicler {
     }
     if (bytes === undefined || (bytes < this.leastBytes && !isRdd(block))) return;
     const row = stays.life.length;
-    setRow(stays, row, { life: holder.life, block, onDisk, bytes, from: this.now, to: null });
+    stays.life.push(holder.life);
+    stays.block.push(block);
+    stays.onDisk.push(onDisk);
+    stays.bytes.push(bytes);
+    stays.from.push(this.now);
+    stays.to.push(null);
     rows.set(block, row);
     if (isRdd(block)) pushTo(this.rowsByRdd, ownerOf(block), row);
   }

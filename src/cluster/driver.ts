@@ -5,6 +5,7 @@ import type { SettingValues } from "../protocol/settings.ts";
 import { AppStatus, emptyStatus, type StatusState } from "../status/app-status.ts";
 import { emptyUi, UiListener, type UiState } from "../status/ui/listener.ts";
 import { sum } from "../support/numbers.ts";
+import { restoreSnapshot, takeSnapshot } from "../support/snapshot.ts";
 import { AppClient, type AppClientState } from "./deploy/app-client.ts";
 import { Executor, type ExecutorState } from "./executor.ts";
 import { shapeOf } from "./executor-shape.ts";
@@ -189,12 +190,13 @@ export class Driver implements Process {
 
   /** Takes a logged application's history for its own. */
   continueFrom(status: StatusState): void {
-    this.state.status = status;
-    this.status = new AppStatus(status);
-    const { jobs, stages, tasks } = this.status;
-    const after = (ids: Iterable<number>): number => [...ids].reduce((next, id) => Math.max(next, id + 1), 0);
+    // Copies of one image must not share what they change. This copy is decoded only when it is used.
+    this.state.status = restoreSnapshot(takeSnapshot(status)) as StatusState;
+    this.status = new AppStatus(this.state.status);
+    const { jobs, stages, tasks } = new AppStatus(status);
+    const after = (ids: readonly number[]): number => ids.reduce((next, id) => Math.max(next, id + 1), 0);
     const { nextIds } = this.state;
-    nextIds.job = after(jobs.byId.keys());
+    nextIds.job = after([...jobs.byId.keys()]);
     nextIds.stage = after(stages.plans.flatMap((plan) => plan.stages.map(({ stageId }) => stageId)));
     nextIds.task = after(tasks.columns.taskId);
   }

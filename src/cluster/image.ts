@@ -20,9 +20,9 @@ import { ofPartition } from "../protocol/lineage.ts";
 import { addressIn } from "../protocol/message.ts";
 import type { BlockOrigin } from "../protocol/messages/transfer.ts";
 import { type BlockStatus, replicationOf, useDisk, useOffHeap, withReplication } from "../protocol/storage-level.ts";
-import type { StatusState } from "../status/app-status.ts";
+import { TaskTable } from "../status/task-table.ts";
 import { getOrInsert } from "../support/maps.ts";
-import { plainSection, restoreSnapshot, takeSnapshot } from "../support/snapshot.ts";
+import { plainSection } from "../support/snapshot.ts";
 import { type Application, Cluster } from "./cluster.ts";
 import type { ClusterImage, HistoryImage, NodeOf } from "./cluster-image.ts";
 import { newDriverState } from "./driver.ts";
@@ -120,8 +120,7 @@ function heapOf(
 
 function addHistory(app: Application, { status, shuffles, computed, workload }: HistoryImage, hostOf: HostOf): void {
   const { driver } = app;
-  // Copies of one image must not share what they change.
-  driver.continueFrom(restoreSnapshot(takeSnapshot(status)) as StatusState);
+  driver.continueFrom(status);
   for (const shuffle of shuffles) driver.graph.defineShuffle(shuffle);
   for (const [rdd, partitions] of computed)
     for (const partition of partitions) driver.graph.computed({ rdd, partition, use: "computed" }, true);
@@ -131,10 +130,9 @@ function addHistory(app: Application, { status, shuffles, computed, workload }: 
     const why = `was removed: ${removeReason ?? "the log gives no reason"}`;
     app.departed.set(id, { time: removed.timeMs, host: hostOf(executor), exitCode: -1, why });
   }
-  const { executorId, endMs } = driver.status.tasks.columns;
-  for (const row of driver.status.tasks.endedRows()) {
-    const data = driver.backend.executors.get(executorId[row] as string);
-    if (data) data.idleSince = endMs[row] as number;
+  for (const [id, endMs] of new TaskTable(status.tasks).latestEnds()) {
+    const data = driver.backend.executors.get(id);
+    if (data) data.idleSince = endMs;
   }
   app.workload = plainSection(
     workload.map((step) =>

@@ -184,6 +184,7 @@ export class JobTable {
         reopened.set(jobId, Object.assign(job.summary, { status: "RUNNING", error: null, ...counts }));
       }
     }
+    if (reopened.size === 0) return;
     const { jobId, reason, memoryBytesSpilled } = tasks.columns;
     for (const [row, id] of jobId.entries()) {
       const summary = reopened.get(id);

@@ -1,10 +1,10 @@
 import { roundMs } from "../support/units.ts";
 import type { TaskOutcomeData } from "./task-table.ts";
 
-const BYTES = ["bytesRead", "bytesWritten", "shuffleBytesRead", "shuffleBytesWritten", "memoryBytesSpilled"] as const;
+type Bytes = "bytesRead" | "bytesWritten" | "shuffleBytesRead" | "shuffleBytesWritten" | "memoryBytesSpilled";
 
 /** Over the tasks of a stage attempt that have ended. Bytes are null while no task has reported them. */
-export interface StageTotals extends Record<(typeof BYTES)[number], number | null> {
+export interface StageTotals extends Record<Bytes, number | null> {
   tasks: number;
   failedTasks: number;
   /** From launch to finish, like Task Time in the web UI. */
@@ -24,14 +24,18 @@ export const noTotals = (): StageTotals => ({
   memoryBytesSpilled: null,
 });
 
+const plus = (total: number | null, bytes: number | null): number | null =>
+  bytes === null ? total : (total ?? 0) + bytes;
+
 export function addTask(totals: StageTotals, startMs: number, task: TaskOutcomeData): void {
   const timeMs = roundMs((task.endMs ?? startMs) - startMs);
   totals.tasks++;
   if (task.reason !== "Success") totals.failedTasks++;
   totals.taskTimeMs = roundMs(totals.taskTimeMs + timeMs);
   totals.longestTaskMs = Math.max(totals.longestTaskMs, timeMs);
-  for (const figure of BYTES) {
-    const bytes = task[figure];
-    if (bytes !== null) totals[figure] = (totals[figure] ?? 0) + bytes;
-  }
+  totals.bytesRead = plus(totals.bytesRead, task.bytesRead);
+  totals.bytesWritten = plus(totals.bytesWritten, task.bytesWritten);
+  totals.shuffleBytesRead = plus(totals.shuffleBytesRead, task.shuffleBytesRead);
+  totals.shuffleBytesWritten = plus(totals.shuffleBytesWritten, task.shuffleBytesWritten);
+  totals.memoryBytesSpilled = plus(totals.memoryBytesSpilled, task.memoryBytesSpilled);
 }

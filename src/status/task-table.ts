@@ -1,7 +1,7 @@
 import type { ListenerEvent, TaskInfo } from "../protocol/listener.ts";
 import { Section } from "../support/snapshot.ts";
 import { roundMs } from "../support/units.ts";
-import { type Columns, columnSection, dropRows, rowAt, setFields, setRow } from "./columns.ts";
+import { type Columns, columnSection, dropRows } from "./columns.ts";
 import { surplus } from "./instant.ts";
 
 /** The fields from `endSeq` on are null while it runs, and its metrics also if it has reported none. */
@@ -99,7 +99,23 @@ export const outcomeOf = (
   memoryBytesSpilled: metrics?.memoryBytesSpilled ?? null,
 });
 
-/** Tasks in order of their start. */
+function setOutcome(columns: Columns<TaskData>, row: number, outcome: TaskOutcomeData): void {
+  columns.endSeq[row] = outcome.endSeq;
+  columns.endMs[row] = outcome.endMs;
+  columns.reason[row] = outcome.reason;
+  columns.error[row] = outcome.error;
+  columns.runTimeMs[row] = outcome.runTimeMs;
+  columns.bytesRead[row] = outcome.bytesRead;
+  columns.recordsRead[row] = outcome.recordsRead;
+  columns.bytesWritten[row] = outcome.bytesWritten;
+  columns.shuffleBytesRead[row] = outcome.shuffleBytesRead;
+  columns.shuffleRemoteBytesRead[row] = outcome.shuffleRemoteBytesRead;
+  columns.shuffleBytesWritten[row] = outcome.shuffleBytesWritten;
+  columns.peakExecutionMemory[row] = outcome.peakExecutionMemory;
+  columns.memoryBytesSpilled[row] = outcome.memoryBytesSpilled;
+}
+
+/** Tasks in order of their start. Rows are read and written field by field, since a loop over names is ten times slower. */
 export class TaskTable {
   /** By task id. A row counts from the first there ever was, so it outlasts a trim. */
   private readonly running = new Map<number, { row: number; jobId: number | null }>();
@@ -116,7 +132,33 @@ export class TaskTable {
   }
 
   at(row: number): TaskData {
-    return rowAt<TaskData>(this.columns, row);
+    const { columns } = this;
+    return {
+      taskId: columns.taskId[row] as number,
+      jobId: columns.jobId[row] ?? null,
+      stageId: columns.stageId[row] ?? null,
+      stageAttempt: columns.stageAttempt[row] as number,
+      index: columns.index[row] as number,
+      attempt: columns.attempt[row] as number,
+      partition: columns.partition[row] ?? null,
+      executorId: columns.executorId[row] as string,
+      locality: columns.locality[row] as string,
+      startSeq: columns.startSeq[row] as number,
+      startMs: columns.startMs[row] as number,
+      endSeq: columns.endSeq[row] ?? null,
+      endMs: columns.endMs[row] ?? null,
+      reason: columns.reason[row] ?? null,
+      error: columns.error[row] ?? null,
+      runTimeMs: columns.runTimeMs[row] ?? null,
+      bytesRead: columns.bytesRead[row] ?? null,
+      recordsRead: columns.recordsRead[row] ?? null,
+      bytesWritten: columns.bytesWritten[row] ?? null,
+      shuffleBytesRead: columns.shuffleBytesRead[row] ?? null,
+      shuffleRemoteBytesRead: columns.shuffleRemoteBytesRead[row] ?? null,
+      shuffleBytesWritten: columns.shuffleBytesWritten[row] ?? null,
+      peakExecutionMemory: columns.peakExecutionMemory[row] ?? null,
+      memoryBytesSpilled: columns.memoryBytesSpilled[row] ?? null,
+    };
   }
 
   all(): TaskData[] {
@@ -126,9 +168,17 @@ export class TaskTable {
   /** The rows of those that have ended, in the order in which they did. */
   endedRows(): number[] {
     const { endSeq } = this.columns;
-    return [...endSeq.keys()]
-      .filter((row) => endSeq[row] !== null)
-      .sort((a, b) => Number(endSeq[a]) - Number(endSeq[b]));
+    const rows: number[] = [];
+    for (let row = 0; row < endSeq.length; row++) if (endSeq[row] !== null) rows.push(row);
+    return rows.sort((a, b) => (endSeq[a] as number) - (endSeq[b] as number));
+  }
+
+  /** By executor, when the last of its tasks ended. */
+  latestEnds(): Map<string, number> {
+    const { executorId, endMs } = this.columns;
+    const ends = new Map<string, number>();
+    for (const row of this.endedRows()) ends.set(executorId[row] as string, endMs[row] as number);
+    return ends;
   }
 
   isRunning(taskId: number): boolean {
@@ -136,22 +186,21 @@ export class TaskTable {
   }
 
   started(task: TaskInfo, jobId: number | null, startSeq: number): void {
-    const { taskId, stageId, stageAttempt, index, attempt, partition, executorId, locality, launchTime } = task;
-    this.running.set(taskId, { row: this.trimmed + this.size, jobId });
-    setRow<TaskData>(this.section.write, this.size, {
-      taskId,
-      jobId,
-      stageId,
-      stageAttempt,
-      index,
-      attempt,
-      partition,
-      executorId,
-      locality,
-      startSeq,
-      startMs: roundMs(launchTime),
-      ...UNFINISHED,
-    });
+    const columns = this.section.write;
+    const row = columns.taskId.length;
+    this.running.set(task.taskId, { row: this.trimmed + row, jobId });
+    columns.taskId.push(task.taskId);
+    columns.jobId.push(jobId);
+    columns.stageId.push(task.stageId);
+    columns.stageAttempt.push(task.stageAttempt);
+    columns.index.push(task.index);
+    columns.attempt.push(task.attempt);
+    columns.partition.push(task.partition);
+    columns.executorId.push(task.executorId);
+    columns.locality.push(task.locality);
+    columns.startSeq.push(startSeq);
+    columns.startMs.push(roundMs(task.launchTime));
+    setOutcome(columns, row, UNFINISHED);
   }
 
   /** Returns its job. */
@@ -160,7 +209,7 @@ export class TaskTable {
     if (running === undefined) return null;
     this.running.delete(taskId);
     const row = running.row - this.trimmed;
-    if (row >= 0) setFields<TaskOutcomeData>(this.section.write, row, outcome);
+    if (row >= 0) setOutcome(this.section.write, row, outcome);
     return running.jobId;
   }
 
@@ -177,8 +226,8 @@ export class TaskTable {
 
   cutAfter(seq: number): void {
     const columns = this.section.write;
-    dropRows(columns, columns.startSeq.findLastIndex((each) => each <= seq) + 1, Infinity);
-    for (const [row, endSeq] of columns.endSeq.entries())
-      if (endSeq !== null && endSeq > seq) setFields<TaskOutcomeData>(columns, row, UNFINISHED);
+    const { startSeq, endSeq } = columns;
+    dropRows(columns, startSeq.findLastIndex((each) => each <= seq) + 1, Infinity);
+    for (let row = 0; row < endSeq.length; row++) if ((endSeq[row] ?? 0) > seq) setOutcome(columns, row, UNFINISHED);
   }
 }

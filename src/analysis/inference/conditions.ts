@@ -27,22 +27,22 @@ export function conditionsOf(inferred: Inferred, steps: number, isComplete: bool
 
 function homesOf({ reads }: Inferred): Conditions["homes"] {
   const homes: Conditions["homes"] = new Map();
-  for (const [{ executor }, { computes }] of reads.uses)
+  for (const { work, computes } of reads.uses)
     for (const { rdd, partition } of computes)
-      getOrInsert(homes, rdd.id, () => Array<string | null>(rdd.partitions).fill(null))[partition] ??= executor.id;
+      getOrInsert(homes, rdd.id, () => Array<string | null>(rdd.partitions).fill(null))[partition] ??= work.executor.id;
   return homes;
 }
 
 function pressureOf({ status, tasks, reads }: Inferred, isComplete: boolean): Pressure {
   let recomputedPartitions = 0;
-  for (const [{ seq }, { computedBefore }] of reads.uses)
-    recomputedPartitions += computedBefore.filter((holder) => !isGoneBy(seq, holder)).length;
+  for (const { work, computedBefore } of reads.uses)
+    for (const holder of computedBefore) if (!isGoneBy(work.seq, holder)) recomputedPartitions++;
   const canSpill = (id: number): boolean => {
     const level = reads.cached.get(id)?.level ?? LEVELS.NONE;
     return useMemory(level) && useDisk(level);
   };
   const spilled = new Set<string>();
-  for (const { block, storageLevel } of status.blocks.updates())
+  for (const { block, storageLevel } of status.blocks.updates)
     if (isRdd(block) && useDisk(storageLevel) && canSpill(ownerOf(block))) spilled.add(block);
   return {
     recomputedPartitions,

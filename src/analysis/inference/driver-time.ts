@@ -5,13 +5,11 @@ import { DRIVER } from "../../protocol/block-manager-id.ts";
 import type { Conf } from "../../protocol/settings.ts";
 import type { AppStatus } from "../../status/app-status.ts";
 import type { StageData } from "../../status/stage-table.ts";
-import type { TaskData } from "../../status/task-table.ts";
-import { latestIndexBy, median } from "../../support/numbers.ts";
+import { ascending, latestIndexBy, median } from "../../support/numbers.ts";
+import type { Launches } from "./launches.ts";
 import { Occupancy } from "./occupancy.ts";
 
-const latestBy = (time: number, sorted: readonly number[]): number => sorted[latestIndexBy(time, sorted)] ?? -Infinity;
-
-const sorted = (times: number[]): number[] => times.sort((a, b) => a - b);
+const latestBy = (time: number, sorted: Float64Array): number => sorted[latestIndexBy(time, sorted)] ?? -Infinity;
 
 /** Those at which a task runs away from its input, once it has waited for a better place. */
 const DISTANT = new Set(["RACK_LOCAL", "ANY"]);
@@ -21,23 +19,22 @@ const LATER_START_SHARE = 0.5;
 
 export class DriverTime {
   private readonly occupancy: Occupancy;
-  private readonly successes: number[];
+  private readonly successes: Float64Array;
 
-  /** `tasksOf` gives a stage's tasks in order of launch. */
   constructor(
     private readonly status: AppStatus,
     private readonly conf: Conf,
-    tasks: readonly TaskData[],
-    private readonly tasksOf: (stage: StageData) => readonly TaskData[],
+    private readonly launches: Launches,
   ) {
-    this.occupancy = new Occupancy(status.executors.all(), tasks, conf.taskCpus);
-    this.successes = sorted(tasks.flatMap(({ endMs, reason }) => (reason === "Success" ? (endMs as number) : [])));
+    this.occupancy = new Occupancy(status.executors.all(), launches.all, conf.taskCpus);
+    const succeeded = launches.all.filter(({ reason }) => reason === "Success");
+    this.successes = ascending(succeeded.map(({ endMs }) => endMs as number));
   }
 
   /** From when a stage could run to its first launch, less any wait for a core. */
   leadOf(stage: StageData): StageDelay {
     const submittedMs = stage.submitted.timeMs;
-    const launchMs = this.tasksOf(stage)[0]?.startMs ?? submittedMs;
+    const launchMs = this.launches.of(stage)[0]?.startMs ?? submittedMs;
     const readyMs = this.idleSince(stage.jobId, submittedMs);
     const ms = Math.max(submittedMs - readyMs, Math.min(launchMs - readyMs, this.occupancy.freeForMs(launchMs)));
     return { afterTasks: 0, ms };
@@ -45,13 +42,15 @@ export class DriverTime {
 
   /** A log does not say where a file's blocks were, so a replay cannot wait for those places by itself. */
   localityWaitsOf(stage: StageData): StageDelay[] {
-    const tasks = this.tasksOf(stage);
-    return tasks.flatMap(({ startMs, locality }, afterTasks) => {
+    const tasks = this.launches.of(stage);
+    const waits: StageDelay[] = [];
+    tasks.forEach(({ startMs, locality }, afterTasks) => {
       const previous = tasks[afterTasks - 1];
-      if (previous === undefined || !DISTANT.has(locality) || locality === previous.locality) return [];
+      if (previous === undefined || locality === previous.locality || !DISTANT.has(locality)) return;
       const ms = Math.min(startMs - previous.startMs, this.occupancy.freeForMs(startMs));
-      return ms >= this.conf.localityWaitMs / 2 ? { afterTasks, ms } : [];
+      if (ms >= this.conf.localityWaitMs / 2) waits.push({ afterTasks, ms });
     });
+    return waits;
   }
 
   /** From a job's last task to its end. */
@@ -65,7 +64,7 @@ export class DriverTime {
     const all = this.status.executors.all();
     const arrivals = all.filter(({ id }) => id !== DRIVER).map(({ added }) => added.timeMs);
     const losses = all.flatMap(({ removed }) => removed?.timeMs ?? []);
-    const requests = sorted(this.conf.dynamicAllocation ? this.backlogs() : losses);
+    const requests = ascending(this.conf.dynamicAllocation ? this.backlogs() : losses);
     // Only the first to answer a request counts, since the others may have been asked for later.
     const delays = arrivals.flatMap((arrivalMs, at) => {
       const askedMs = requests[latestIndexBy(arrivals[at - 1] ?? -Infinity, requests) + 1] ?? Infinity;
@@ -78,7 +77,7 @@ export class DriverTime {
   private backlogs(): number[] {
     return this.status.stages.attempts.flatMap((stage) => {
       const askedMs = stage.submitted.timeMs + this.conf.backlogTimeoutMs;
-      const isQueued = (this.tasksOf(stage).at(-1)?.startMs ?? 0) > askedMs;
+      const isQueued = (this.launches.of(stage).at(-1)?.startMs ?? 0) > askedMs;
       return isQueued && stage.numTasks > this.occupancy.slotsAt(askedMs) ? askedMs : [];
     });
   }

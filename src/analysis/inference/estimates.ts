@@ -1,6 +1,7 @@
 import type { Guesses } from "../../cluster/conditions.ts";
 import type { Rdd } from "../../protocol/lineage.ts";
 import { isDeserialized, LEVELS, type StorageLevel } from "../../protocol/storage-level.ts";
+import { mean } from "../../support/numbers.ts";
 import { KiB } from "../../support/units.ts";
 import type { Lineage } from "./lineage.ts";
 import type { ReadTrace } from "./reads.ts";
@@ -22,12 +23,6 @@ const ALIKE = 1.1;
 
 /** A deserialized block is an array, which takes this much before its first record. */
 const ARRAY_HEADER_BYTES = 16;
-
-export function meanOf(values: Iterable<number>): number | undefined {
-  let [sum, known] = [0, 0];
-  for (const value of values) if (!Number.isNaN(value)) [sum, known] = [sum + value, known + 1];
-  return known > 0 ? sum / known : undefined;
-}
 
 /** By id, for each RDD of which something is known. */
 export function estimateSizes({ rdds, reshapes, tables }: Lineage, { book }: ReadTrace): Map<number, Estimates> {
@@ -57,7 +52,7 @@ function estimatesOf(known: Partitions, level: StorageLevel, isTable: boolean): 
   );
   return {
     sizes,
-    diskSizes: meanOf(known.diskSizes) === undefined ? null : diskSizes,
+    diskSizes: mean(known.diskSizes) === undefined ? null : diskSizes,
     records,
     guesses: guessed.map(({ guess }) => guess),
   };
@@ -76,7 +71,7 @@ function guessSizes(
   const header = isDeserialized(level) ? ARRAY_HEADER_BYTES : 0;
   const payloads = sizes.map((size) => size - header);
   const [byRecords, byDisk] = [scaled(payloads, records), scaled(payloads, diskSizes)];
-  const measure = meanOf(inputs) === undefined ? records : inputs;
+  const measure = mean(inputs) === undefined ? records : inputs;
   const expansion = ratioOf(sizes, measure) / ratioOf(diskSizes, measure);
   const seen = Array.from(sizes, (size, partition): { size: number; guess?: keyof Guesses } => {
     const onDisk = diskSizes[partition] as number;
@@ -91,10 +86,10 @@ function guessSizes(
   });
   const found = Float64Array.from(seen, ({ size }) => size);
   const byInput = scaled(found, inputs);
-  const [mean = 0, guess] = [meanOf(found), areAlike(found) ? ("bySiblings" as const) : ("unfounded" as const)];
+  const [usual = 0, guess] = [mean(found), areAlike(found) ? ("bySiblings" as const) : ("unfounded" as const)];
   return seen.map((each, partition) => {
     if (!Number.isNaN(each.size)) return each;
-    return byInput[partition] ? { size: byInput[partition], guess: "bySiblings" } : { size: mean, guess };
+    return byInput[partition] ? { size: byInput[partition], guess: "bySiblings" } : { size: usual, guess };
   });
 }
 
@@ -106,8 +101,12 @@ function areAlike(sizes: Float64Array): boolean {
 /** Over the partitions that have both. Totals keep a nearly empty partition, which is all overhead, from counting much. */
 function ratioOf(values: Float64Array, by: ArrayLike<number>): number {
   let [above, below] = [0, 0];
-  for (const [partition, value] of values.entries())
-    if (!Number.isNaN(value) && by[partition]) [above, below] = [above + value, below + by[partition]];
+  for (let partition = 0; partition < values.length; partition++) {
+    const value = values[partition] as number;
+    if (Number.isNaN(value) || !by[partition]) continue;
+    above += value;
+    below += by[partition] as number;
+  }
   return above / below;
 }
 

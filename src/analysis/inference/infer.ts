@@ -171,7 +171,7 @@ function findingsOf(
   const isPeakKnown = status.blocks.hasUpdates || unsizedPartitions === 0 || peak.bytes > 0;
   const { causes, neverCached } = findRecomputation(status, milestones, lineage, tasks, reads);
   const nameOf = (id: number): string => (lineage.rdds.get(id) as LoggedRdd).name;
-  const recomputed = sum(Array.from(reads.uses.values(), ({ computedBefore }) => computedBefore.length));
+  const recomputed = sum(reads.uses.map(({ computedBefore }) => computedBefore.length));
   const lacksTasks = [...missingTasks(status, lineage).keys()].some(({ top }) => top.caches);
   const isComplete = !lacksTasks && (recomputed > 0 || reads.unclearTasks === 0);
   return {
@@ -200,11 +200,11 @@ function findingsOf(
   };
 }
 
-/** The status up to a moment, with what the log itself does not say of its tasks. */
-function statusAt(at: Instant, { status, tasks, reads }: Inferred): StatusState {
-  for (const [row, partition] of tasks.partitions) status.tasks.setPartition(row, partition);
-  for (const [{ seq, stage }, { computedBefore }] of reads.uses)
-    if (seq <= at.seq) status.jobs.addRecomputed(stage.data.jobId, computedBefore.length);
+/** The status up to a moment, with what the log itself does not say of its jobs. */
+function statusAt(at: Instant, { status, reads }: Inferred): StatusState {
+  for (const { work, computedBefore } of reads.uses)
+    if (work.seq <= at.seq && computedBefore.length > 0)
+      status.jobs.addRecomputed(work.stage.data.jobId, computedBefore.length);
   return status.cutAfter(at);
 }
 

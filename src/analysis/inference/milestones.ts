@@ -33,17 +33,17 @@ export function milestonesOf({ executors, jobs, stages, blocks }: AppStatus): Mi
 }
 
 /** Joins two sequences that are each in order. Of two things from one event, that of `first` comes first. */
-export function* interleave<A extends { seq: number }, B extends { seq: number }>(
-  first: Iterable<A>,
-  second: Iterable<B>,
-): Iterable<A | B> {
-  const firsts = first[Symbol.iterator]();
-  let next = firsts.next();
-  for (const item of second) {
-    for (; !next.done && next.value.seq <= item.seq; next = firsts.next()) yield next.value;
-    yield item;
+export function interleave<A extends { seq: number }, B extends { seq: number }>(
+  first: readonly A[],
+  second: readonly B[],
+): readonly (A | B)[] {
+  if (first.length === 0) return second;
+  const joined = Array<A | B>(first.length + second.length);
+  for (let a = 0, b = 0; a + b < joined.length; ) {
+    const isFirst = b === second.length || (a < first.length && (first[a] as A).seq <= (second[b] as B).seq);
+    joined[a + b] = isFirst ? (first[a++] as A) : (second[b++] as B);
   }
-  for (; !next.done; next = firsts.next()) yield next.value;
+  return joined;
 }
 
 export const isGoneBy = (seq: number, { removed }: ExecutorSummary): boolean => knownBy(seq, removed) !== null;

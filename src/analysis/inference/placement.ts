@@ -56,7 +56,7 @@ export interface Blocks {
   readonly evictionCount: number;
 }
 
-type Step = Milestone | Work | (BlockChange & { readonly type: "block" });
+type Step = Milestone | Work | BlockChange;
 
 /** Follows the blocks through a log. It only moves forward. */
 export class PlacementPass {
@@ -68,8 +68,8 @@ export class PlacementPass {
   /** By executor, the last tasks to have ended: one for each core. */
   private readonly latestTasks = new Map<ExecutorSummary, Work[]>();
   private readonly evictions: Eviction[] = [];
-  private readonly steps: Iterator<Step>;
-  private next: IteratorResult<Step>;
+  private readonly steps: readonly Step[];
+  private taken = 0;
 
   constructor(private readonly input: PlacementInput) {
     const { status, milestones, tasks, reads, estimates, settings } = input;
@@ -83,15 +83,12 @@ export class PlacementPass {
           this.chronicler,
         )
       : new ObservedPlacement(readConf(settings).storageDecommission === true);
-    this.steps = interleave<Step, Step>(milestones, isInferred ? tasks.works : status.blocks.updates())[
-      Symbol.iterator
-    ]();
-    this.next = this.steps.next();
+    this.steps = interleave<Step, Step>(milestones, isInferred ? tasks.works : status.blocks.updates);
   }
 
   /** Goes on to just after an event. */
   blocksAfter(seq: number): Blocks {
-    for (; !this.next.done && this.next.value.seq <= seq; this.next = this.steps.next()) this.take(this.next.value);
+    this.advanceTo(seq);
     const { placement, evictions } = this;
     const present = [...this.executors.values()].filter(
       (executor) => executor.id === DRIVER || !isGoneBy(seq, executor),
@@ -110,9 +107,13 @@ export class PlacementPass {
   /** Goes on to the end, after which `peak` and the chronicle are those of the whole log. */
   finish(): void {
     const { latest } = this.input.status.state;
-    for (; !this.next.done; this.next = this.steps.next()) this.take(this.next.value);
+    this.advanceTo(Infinity);
     this.now = latest;
     this.watchPeak(latest.seq);
+  }
+
+  private advanceTo(seq: number): void {
+    for (let step; (step = this.steps[this.taken]) && step.seq <= seq; this.taken++) this.take(step);
   }
 
   private take(step: Step): void {
@@ -161,7 +162,7 @@ export class PlacementPass {
   private taskEnded(placement: InferredPlacement, work: Work): void {
     const { reads, memory } = this.input;
     const { executor } = work;
-    const use = reads.uses.get(work);
+    const use = reads.useOf(work);
     if (use === undefined && !work.peakExecutionMemory) return;
     const latest = getOrInsert(this.latestTasks, executor, () => []);
     if (latest.push(work) > executor.cores) latest.shift();

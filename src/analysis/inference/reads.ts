@@ -18,6 +18,7 @@ import { keyOf, type Place, type Read, type Slice } from "./walk.ts";
 const MOST_EXPANSION = 30;
 
 export interface CacheUse {
+  readonly work: Work;
   readonly reads: readonly Slice[];
   /** Inputs come before what is made of them. */
   readonly computes: readonly Slice[];
@@ -30,7 +31,8 @@ export interface CacheUse {
 export interface ReadTrace {
   readonly book: SizeBook;
   /** Only for the tasks of stages that have a persisted RDD. */
-  readonly uses: ReadonlyMap<Work, CacheUse>;
+  readonly uses: readonly CacheUse[];
+  useOf(work: Work): CacheUse | undefined;
   /** The blocks that a stage's tasks found to have been dropped. */
   readonly misses: ReadonlyMap<number, readonly Slice[]>;
   /** The persisted RDDs that were computed, as they last were, and the ids of those that were read back. */
@@ -49,9 +51,10 @@ export function traceReads(
   conf: Conf,
 ): ReadTrace {
   const { hasUpdates } = status.blocks;
+  const steps = interleave(status.blocks.updates, interleave(milestones, works));
   const round = (book: SizeBook, races: Races, isLast: boolean): Tracer => {
     const tracer = new Tracer(book, conf, races, isLast);
-    for (const each of interleave(status.blocks.updates(), interleave(milestones, works))) {
+    for (const each of steps) {
       if (each.type === "work") tracer.take(each);
       else if (each.type === "block") noteSize(book, lineage, each);
       else if (each.type === "unpersist") tracer.unpersisted(each.rddId);
@@ -68,7 +71,7 @@ export function traceReads(
 }
 
 /** Whether any executor could have been full, however much larger its blocks were in memory than where they were read. */
-function mayHaveRunShort(milestones: readonly Milestone[], works: readonly Work[], { book, uses }: ReadTrace): boolean {
+function mayHaveRunShort(milestones: readonly Milestone[], works: readonly Work[], trace: ReadTrace): boolean {
   const held = new Map<ExecutorSummary, number>();
   const byRdd = new Map<number, [ExecutorSummary, number][]>();
   const add = (executor: ExecutorSummary, bytes: number): void =>
@@ -78,8 +81,8 @@ function mayHaveRunShort(milestones: readonly Milestone[], works: readonly Work[
       for (const [executor, bytes] of byRdd.get(each.rddId)?.splice(0) ?? []) add(executor, -bytes);
     if (each.type !== "work") continue;
     const { executor, peakExecutionMemory, spilledBytes } = each;
-    for (const block of uses.get(each)?.computes ?? []) {
-      const bytes = book.size(block);
+    for (const block of trace.useOf(each)?.computes ?? []) {
+      const bytes = trace.book.size(block);
       if (Number.isNaN(bytes)) return true;
       pushTo(byRdd, block.rdd.id, [executor, bytes]);
       add(executor, bytes);
@@ -103,13 +106,19 @@ function noteSize(book: SizeBook, { rdds }: Lineage, { block, storageLevel, memS
   if (useDisk(storageLevel)) book.of(rdd).diskSizes[partitionOf(block)] = diskSize;
 }
 
+const NOTHING: readonly never[] = [];
+
+/** A list that was pushed to has room for many more, and there are three for each task. */
+const lean = <Item>(items: readonly Item[]): readonly Item[] => (items.length === 0 ? NOTHING : items.slice());
+
 class Tracer implements ReadTrace {
-  readonly uses = new Map<Work, CacheUse>();
+  readonly uses: CacheUse[] = [];
   readonly misses = new Map<number, Slice[]>();
   readonly cached = new Map<number, RddNode>();
   readonly read = new Set<number>();
   readonly racesFound: Races = new Map();
   unclearTasks = 0;
+  private readonly usesByWork: (CacheUse | undefined)[] = [];
   /** For each persisted RDD, the task that last computed each partition. */
   private readonly computedBy = new Map<number, (Work | undefined)[]>();
   /** Roughly, the bytes that tasks have cached on each executor. */
@@ -123,9 +132,22 @@ class Tracer implements ReadTrace {
   ) {}
 
   take(work: Work): void {
+    const use = work.stage.top.caches ? this.trace(work) : undefined;
+    this.usesByWork.push(use);
+    if (use) this.uses.push(use);
+  }
+
+  useOf({ index }: Work): CacheUse | undefined {
+    return this.usesByWork[index];
+  }
+
+  unpersisted(rddId: number): void {
+    this.computedBy.delete(rddId);
+  }
+
+  private trace(work: Work): CacheUse {
     const { book } = this;
-    const { stage, executor } = work;
-    if (!stage.top.caches) return;
+    const { executor } = work;
     const hasRoom = (this.cachedBytes.get(executor) ?? 0) + work.bytesRead < executor.onHeap / 2;
     const isRoomy = hasRoom && !book.underPressure;
     const { reading, fit } = this.asWaiter(work) ?? explain(book, work, (slice) => this.placeOf(slice, work), isRoomy);
@@ -136,19 +158,20 @@ class Tracer implements ReadTrace {
       this.read.add(read.rdd.id);
       this.noteRace(read, work);
     }
-    const isDuplicate = reading.computes.filter((slice) => this.noteRace(slice, work)).length > 0;
-    const computedBefore = reading.computes.flatMap((slice) => this.computed(slice, work) ?? []);
-    // A list that was pushed to has room for many more, and there is one for each task.
-    this.uses.set(work, {
-      reads: reading.reads.slice(),
-      computes: reading.computes.slice(),
-      computedBefore,
+    let isDuplicate = false;
+    for (const slice of reading.computes) if (this.noteRace(slice, work)) isDuplicate = true;
+    const before: ExecutorSummary[] = [];
+    for (const slice of reading.computes) {
+      const maker = this.computed(slice, work);
+      if (maker) before.push(maker);
+    }
+    return {
+      work,
+      reads: lean(reading.reads),
+      computes: lean(reading.computes),
+      computedBefore: lean(before),
       isDuplicate,
-    });
-  }
-
-  unpersisted(rddId: number): void {
-    this.computedBy.delete(rddId);
+    };
   }
 
   private makerOf({ rdd, partition }: Slice): Work | undefined {
@@ -209,13 +232,14 @@ export function computedAfter(
   milestones: readonly Milestone[],
   { uses }: ReadTrace,
 ): Map<number, Set<number>> {
+  const unpersistedAt = new Map<number, number>();
+  for (const each of milestones)
+    if (each.type === "unpersist" && each.seq <= seq) unpersistedAt.set(each.rddId, each.seq);
   const computed = new Map<number, Set<number>>();
-  for (const each of interleave(milestones, uses.keys())) {
-    if (each.seq > seq) break;
-    if (each.type === "unpersist") computed.delete(each.rddId);
-    if (each.type !== "work") continue;
-    for (const { rdd, partition } of uses.get(each)?.computes ?? [])
-      getOrInsert(computed, rdd.id, () => new Set()).add(partition);
+  for (const { work, computes } of uses) {
+    if (work.seq > seq) break;
+    for (const { rdd, partition } of computes)
+      if (work.seq > (unpersistedAt.get(rdd.id) ?? 0)) getOrInsert(computed, rdd.id, () => new Set()).add(partition);
   }
   return computed;
 }

@@ -28,11 +28,11 @@ export function findRecomputation(
   milestones: readonly Milestone[],
   lineage: Lineage,
   { works, fetchFailures }: TaskTrace,
-  { uses }: ReadTrace,
+  reads: ReadTrace,
 ): Recomputed {
   const tally = new Tally(status);
   for (const each of interleave(milestones, interleave(fetchFailures, works))) {
-    if (each.type === "work") tally.add(each, uses.get(each));
+    if (each.type === "work") tally.add(each, reads.useOf(each));
     else if (each.type === "fetch-failure") tally.fetchFailed(each.stage);
     else if (each.type === "unpersist") tally.cached.delete(each.rddId);
     else if (each.type === "stage-submitted" || each.type === "stage-completed") {

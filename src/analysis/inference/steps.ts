@@ -59,7 +59,8 @@ class StepWriter {
     this.stagesByJob = groupBy(status.stages.attempts, ({ jobId }) => jobId);
     const hasFailed = ({ stage }: Work): boolean => isCutShort(status, status.jobs.byId.get(stage.data.jobId));
     this.worksOfFailed = groupBy(tasks.works.filter(hasFailed), ({ stage }) => stage.data.jobId);
-    for (const [{ executor, stage }, use] of reads.uses) {
+    for (const use of reads.uses) {
+      const { executor, stage } = use.work;
       if (use.computes.length > 0) this.cachers.add(executor);
       if (use.reads.length > 0) this.cacheReads.set(stage.data, 1 + (this.cacheReads.get(stage.data) ?? 0));
     }

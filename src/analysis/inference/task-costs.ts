@@ -4,7 +4,7 @@ import type { Conditions, Paging } from "../../cluster/conditions.ts";
 import type { PagedNeed } from "../../cluster/storage/memory-pages.ts";
 import { brief, type Rdd, type Shuffle } from "../../protocol/lineage.ts";
 import { getOrInsert } from "../../support/maps.ts";
-import { meanOf } from "./estimates.ts";
+import { mean } from "../../support/numbers.ts";
 import type { ExecutionMemory } from "./execution-memory.ts";
 import { unknownFor } from "./sizes.ts";
 import type { TaskTrace, Work } from "./tasks.ts";
@@ -16,15 +16,16 @@ class ExecutionNeeds {
   add(id: number, { stage, partition }: Work, need: PagedNeed): void {
     const unknown = (): Float64Array => unknownFor(stage.top.partitions);
     const needs = getOrInsert(this.byId, id, () => ({ bytes: unknown(), pages: unknown(), dataBytes: unknown() }));
-    for (const figure of ["bytes", "pages", "dataBytes"] as const)
-      needs[figure][partition] = Math.max(needs[figure][partition] || 0, need[figure]);
+    needs.bytes[partition] = Math.max(needs.bytes[partition] || 0, need.bytes);
+    needs.pages[partition] = Math.max(needs.pages[partition] || 0, need.pages);
+    needs.dataBytes[partition] = Math.max(needs.dataBytes[partition] || 0, need.dataBytes);
   }
 
   /** A partition that no task finished takes the mean. */
   of(id: number, figure: keyof PagedNeed = "bytes"): number[] {
     const needs = this.byId.get(id)?.[figure] ?? [0];
-    const mean = Math.round(meanOf(needs) ?? 0);
-    return Array.from(needs, (bytes) => (Number.isNaN(bytes) ? mean : bytes));
+    const usual = Math.round(mean(needs) ?? 0);
+    return Array.from(needs, (bytes) => (Number.isNaN(bytes) ? usual : bytes));
   }
 
   get paging(): Map<number, Paging> {

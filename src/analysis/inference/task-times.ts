@@ -2,7 +2,6 @@
 
 import { getOrInsert, groupBy, pushTo } from "../../support/maps.ts";
 import { mean, median } from "../../support/numbers.ts";
-import { meanOf } from "./estimates.ts";
 import type { LoggedStage, RddNode } from "./lineage.ts";
 import type { Overheads } from "./overheads.ts";
 import type { ReadTrace } from "./reads.ts";
@@ -17,7 +16,7 @@ const kindOf = ({ data, top }: LoggedStage): string => `${data.name} ${top.name}
 
 /** A partition that no task finished takes the mean. */
 function filled(times: Float64Array | undefined, otherwiseMs = 0): number[] {
-  const meanMs = meanOf(times ?? []) ?? otherwiseMs;
+  const meanMs = mean(times ?? []) ?? otherwiseMs;
   return Array.from(times ?? [meanMs], (ms) => Math.round(Number.isNaN(ms) ? meanMs : ms));
 }
 
@@ -62,11 +61,11 @@ export class TaskTimes {
   }
 
   private timeOf({ durationMs, seq }: Work): number {
-    return Math.max(0, durationMs + (this.overheads.extraMs.get(seq) ?? 0));
+    return Math.max(0, durationMs + (this.overheads.extraMs[seq] as number));
   }
 
   private computedBy(work: Work) {
-    return this.trace.uses.get(work)?.computes ?? [];
+    return this.trace.useOf(work)?.computes ?? [];
   }
 
   private lightestReaderMs(id: number): number | undefined {
@@ -76,7 +75,8 @@ export class TaskTimes {
 
   private noteReaders(stage: LoggedStage, works: readonly Work[]): void {
     const plain = works.filter((work) => this.computedBy(work).length === 0);
-    const read = new Set(plain.flatMap((work) => this.trace.uses.get(work)?.reads.map(({ rdd }) => rdd.id) ?? []));
+    const read = new Set<number>();
+    for (const work of plain) for (const { rdd } of this.trace.useOf(work)?.reads ?? []) read.add(rdd.id);
     const meanMs = mean(plain.map((work) => this.timeOf(work))) ?? 0;
     for (const id of read) pushTo(this.readers, id, { stage, meanMs });
   }
@@ -117,12 +117,11 @@ export class TaskTimes {
       writes === undefined ? getOrInsert(this.byJob, data.jobId, blank) : getOrInsert(this.byShuffle, writes, blank);
     if (writes === undefined) this.lastJobs.set(top.id, data.jobId);
     const passing = uncachedIn(top).filter(({ id }) => this.partitionMs.has(id));
+    const msOf = ({ id }: RddNode, partition: number): number => this.partitionMs.get(id)?.[partition] || 0;
     for (const work of works) {
-      const made = [...this.computedBy(work), ...passing.map((rdd) => ({ rdd, partition: work.partition }))];
-      const computingMs = made.reduce(
-        (ms, { rdd, partition }) => ms + (this.partitionMs.get(rdd.id)?.[partition] || 0),
-        0,
-      );
+      let computingMs = 0;
+      for (const { rdd, partition } of this.computedBy(work)) computingMs += msOf(rdd, partition);
+      for (const rdd of passing) computingMs += msOf(rdd, work.partition);
       times[work.partition] = Math.max(0, this.timeOf(work) - computingMs);
     }
   }

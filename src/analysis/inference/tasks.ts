@@ -18,6 +18,8 @@ import { interleave, isGoneBy, type Milestone } from "./milestones.ts";
 /** A task that succeeded. */
 export interface Work extends Instant {
   readonly type: "work";
+  /** Its place among the works. */
+  readonly index: number;
   readonly stage: LoggedStage;
   readonly partition: number;
   readonly executor: ExecutorSummary;
@@ -51,8 +53,6 @@ export interface TaskTrace {
   readonly works: readonly Work[];
   readonly outputs: readonly OutputChange[];
   readonly fetchFailures: readonly FetchFailure[];
-  /** By row of the task table, where the log does not say. */
-  readonly partitions: ReadonlyMap<number, number>;
   /** By job, the partitions of its result that finished while it ran. */
   readonly results: ReadonlyMap<number, ReadonlySet<number>>;
 }
@@ -66,6 +66,7 @@ export interface TaskEnding {
 export const taskEndings = ({ tasks }: AppStatus): TaskEnding[] =>
   tasks.endedRows().map((row) => ({ type: "task", seq: tasks.columns.endSeq[row] as number, row }));
 
+/** Where the log does not give a task's partition, this enters it in the status. */
 export function traceTasks(
   status: AppStatus,
   milestones: readonly Milestone[],
@@ -73,9 +74,10 @@ export function traceTasks(
   conf: Conf,
 ): TaskTrace {
   const tracer = new Tracer(status, conf);
-  for (const each of interleave(status.blocks.updates(), interleave(milestones, taskEndings(status)))) {
+  const indexFiles = status.blocks.updates.filter(({ block }) => isShuffle(block) && isIndexFile(block));
+  for (const each of interleave(indexFiles, interleave(milestones, taskEndings(status)))) {
     if (each.type === "task") tracer.taskEnded(each);
-    else if (each.type === "block") tracer.blockUpdated(each);
+    else if (each.type === "block") tracer.indexReported(each);
     else if (each.type === "executor-added") tracer.executors.set(each.executor.id, each.executor);
     else if (each.type === "stage-submitted") tracer.stageSubmitted(lineage.stages.get(each.stage));
   }
@@ -139,7 +141,6 @@ class Tracer implements TaskTrace {
   readonly works: Work[] = [];
   readonly outputs: OutputChange[] = [];
   readonly fetchFailures: FetchFailure[] = [];
-  readonly partitions = new Map<number, number>();
   readonly results = new Map<number, Set<number>>();
   /** The latest to have had each id. */
   readonly executors = new Map([[FALLBACK.id, FALLBACK]]);
@@ -167,7 +168,7 @@ class Tracer implements TaskTrace {
     if (attempt === undefined) return;
     const { stage } = attempt;
     const partition = task.partition ?? this.guessPartition(task, attempt);
-    if (task.partition === null) this.partitions.set(row, partition);
+    if (task.partition === null) this.status.tasks.setPartition(row, partition);
     if (task.reason === "FetchFailed") this.fetchFailures.push({ type: "fetch-failure", seq, stage });
     const executor = this.executors.get(task.executorId);
     if (task.reason !== "Success" || executor === undefined || partition >= stage.top.partitions) return;
@@ -176,6 +177,7 @@ class Tracer implements TaskTrace {
     const { writes: shuffleId } = stage;
     this.works.push({
       type: "work",
+      index: this.works.length,
       seq,
       timeMs,
       stage,
@@ -196,8 +198,7 @@ class Tracer implements TaskTrace {
   }
 
   /** Since Spark 3 a shuffle file is named after the task that wrote it. The report of its index moves the output. */
-  blockUpdated({ block, executorId, seq }: BlockChange): void {
-    if (!isShuffle(block) || !isIndexFile(block)) return;
+  indexReported({ block, executorId, seq }: BlockChange): void {
     const taskId = partitionOf(block);
     const output = this.outputsByTask.get(taskId);
     const executor = this.executors.get(executorId);

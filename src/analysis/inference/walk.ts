@@ -33,6 +33,15 @@ export type Whereabouts = (slice: Slice) => Place | undefined;
 
 const JUST_COMPUTED: Place = { isLocal: true, isSure: true };
 
+/** Diamonds of unpersisted RDDs double the work at each level, for us as for Spark. */
+const MOST_VISITS = 100_000;
+
+/** A persisted partition that is computed once its parents are. */
+interface Begun extends Slice {
+  readonly fetchesBefore: number;
+  readonly inputsBefore: number;
+}
+
 export interface Reading {
   readonly reads: Read[];
   /** Persisted partitions, inputs before what is made of them. */
@@ -56,31 +65,35 @@ export const keyOf = ({ rdd, partition }: Slice): number => rdd.id * MAX_LOGGED_
  */
 export function walk(top: Slice, whereabouts: Whereabouts, missed: readonly number[], isRefused = false): Reading {
   const reading: Reading = { reads: [], computes: [], files: [], fetches: [], missed, rereads: false };
-  let visits = 0;
-  const visit = (slice: Slice): void => {
+  const { reads, computes, files, fetches } = reading;
+  // A lineage can be deeper than the call stack.
+  const pending: (Slice | Begun)[] = [top];
+  let justComputed: Set<number> | undefined;
+  for (let visits = 0, slice; (slice = pending.pop()); ) {
     const { rdd, partition } = slice;
-    // Diamonds of unpersisted RDDs double the work at each level, for us as for Spark.
-    if (partition >= rdd.partitions || ++visits > 100_000) return;
+    if ("fetchesBefore" in slice) {
+      const inputs = inputCount(reading) - slice.inputsBefore;
+      computes.push({ rdd, partition, fetches: fetches.length - slice.fetchesBefore, inputs });
+      if (!isRefused && pending.length > 0) (justComputed ??= new Set()).add(keyOf(slice));
+      continue;
+    }
+    if (partition >= rdd.partitions || ++visits > MOST_VISITS) continue;
     const { level } = rdd;
     if (level !== null) {
-      const justComputed =
-        !isRefused && reading.computes.some((other) => other.rdd === rdd && other.partition === partition);
-      const place = justComputed ? JUST_COMPUTED : missed.includes(keyOf(slice)) ? undefined : whereabouts(slice);
+      const key = keyOf(slice);
+      const place = justComputed?.has(key) ? JUST_COMPUTED : missed.includes(key) ? undefined : whereabouts(slice);
       if (place) {
         const serialized = !place.isLocal && isDeserialized(level);
-        return void reading.reads.push({ rdd, partition, serialized, isSafe: place.isSure && useDisk(level) });
+        reads.push({ rdd, partition, serialized, isSafe: place.isSure && useDisk(level) });
+        continue;
       }
+      pending.push({ rdd, partition, fetchesBefore: fetches.length, inputsBefore: inputCount(reading) });
     }
-    const [fetchesBefore, inputsBefore] = [reading.fetches.length, inputCount(reading)];
-    if (rdd.readsFiles) reading.files.push(slice);
-    if (rdd.shuffles.length > 0) reading.fetches.push(slice);
+    if (rdd.readsFiles) files.push(slice);
+    if (rdd.shuffles.length > 0) fetches.push(slice);
     if (rdd.dependency === "cartesian") reading.rereads = true;
-    for (const [parent, index] of parentPartitions(rdd, rdd.parents, partition))
-      visit({ rdd: parent, partition: index });
-    if (level === null) return;
-    const fetches = reading.fetches.length - fetchesBefore;
-    reading.computes.push({ rdd, partition, fetches, inputs: inputCount(reading) - inputsBefore });
-  };
-  visit(top);
+    for (const [parent, index] of parentPartitions(rdd, rdd.parents, partition).reverse())
+      pending.push({ rdd: parent, partition: index });
+  }
   return reading;
 }
