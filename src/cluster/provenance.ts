@@ -15,7 +15,7 @@ export type ImportCaveat =
       readonly kind: "attempts" | "unsized-blocks" | "evictions" | "missing-tasks" | "unclear-tasks";
       readonly count: number;
     }
-  | { readonly kind: "breaks-off"; readonly file: string; readonly line: number }
+  | { readonly kind: "breaks-off" | "long-line"; readonly file: string; readonly line: number }
   | { readonly kind: "unmapped-hosts" | "unusable-settings"; readonly names: readonly string[] }
   /** From a file of format 2, which kept only the words. */
   | { readonly kind: "note"; readonly text: string };

@@ -14,6 +14,8 @@ export function describeCaveat(caveat: Caveat): string {
       return "The History Server has compacted this log, which drops finished jobs and unpersists. Blocks and map outputs may be missing, and those shown may have gone.";
     case "breaks-off":
       return `The log breaks off at ${caveat.file}, line ${caveat.line}; it is loaded up to there.`;
+    case "long-line":
+      return `The event at ${caveat.file}, line ${caveat.line} is over 128 MiB and was passed over. If it is a query's plan, that query's broadcast tables and repeated work are not known.`;
     case "no-end":
       return "The log has no end, so the application was still running or has crashed.";
     case "inferred":

@@ -31,7 +31,7 @@ import {
 } from "../fields.ts";
 import { callSite, description, failure, isLibraryCall, queryOutlineIn, scopeName, tableNameIn } from "./labels.ts";
 import { isId, items, readSqlEvent } from "./sql-events.ts";
-import { part, taskFigures } from "./task-metrics.ts";
+import { part, taskMetrics } from "./task-metrics.ts";
 
 const ids = (value: unknown, field: string): number[] => list(value, field).map((id) => number(id, field, MAX_ID));
 
@@ -114,13 +114,13 @@ function taskInfo(event: Json, info: Json, launchTime: number): TaskInfo {
   };
 }
 
-function taskMetrics(event: Json, info: Json, executorId: string): TaskMetrics | null {
+function metricsIn(event: Json, info: Json, executorId: string): TaskMetrics | null {
   const metrics = event["Task Metrics"];
   if (!isObject(metrics)) return null;
   const updatedBlocks = objects(metrics["Updated Blocks"], "Updated Blocks").flatMap(
     (each) => blockUpdate(executorId, each["Block ID"], object(each.Status, "Status")) ?? [],
   );
-  return Object.assign(taskFigures(event, info, metrics), { updatedBlocks });
+  return taskMetrics(event, info, metrics, updatedBlocks);
 }
 
 /** Each kind of TaskEndReason has its own name for it. */
@@ -202,7 +202,9 @@ const READERS: Readonly<Record<string, Reader>> = {
   SparkListenerBlockUpdated(event, clock) {
     const info = object(event["Block Updated Info"], "Block Updated Info");
     const update = blockUpdate(executorOf(info["Block Manager ID"]), info["Block ID"], info);
-    return update && { type: "BlockUpdated", time: clock(), ...update };
+    if (update === undefined) return undefined;
+    const { executorId, block, storageLevel, memSize, diskSize } = update;
+    return { type: "BlockUpdated", time: clock(), executorId, block, storageLevel, memSize, diskSize };
   },
   SparkListenerUnpersistRDD: (event, clock) => ({
     type: "UnpersistRDD",
@@ -264,7 +266,7 @@ const READERS: Readonly<Record<string, Reader>> = {
       reason: name(ending.Reason, "Reason"),
       failure: null,
       error: ending.Reason === "Success" ? null : failure(errorIn(ending)),
-      metrics: taskMetrics(event, info, task.executorId),
+      metrics: metricsIn(event, info, task.executorId),
       uses: null,
     };
   },

@@ -5,6 +5,7 @@ import { startsWithEvent } from "./head.ts";
 import { readEvent } from "./json.ts";
 import type { LogClock } from "./log-clock.ts";
 import { notALog } from "./lookalikes.ts";
+import { Skimmer } from "./skim.ts";
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
 const NEWLINE = 10;
@@ -15,6 +16,9 @@ const DISPENSABLE = /^\{"Event":"\w+\./;
 
 /** Turns one file's bytes into events, a line at a time. */
 export class Lines {
+  /** The numbers of the lines that were too long to read. */
+  readonly skipped: number[] = [];
+  private readonly skimmer = new Skimmer();
   private number = 0;
   private partial: Buffer[] = [];
   private partialBytes = 0;
@@ -60,6 +64,7 @@ export class Lines {
   }
 
   private takePartial(...rest: Buffer[]): string {
+    if (this.skipping) this.skipped.push(this.line);
     const line = this.skipping ? "" : Buffer.concat([...this.partial, ...rest]).toString();
     [this.partial, this.partialBytes, this.skipping] = [[], 0, false];
     return line;
@@ -73,7 +78,8 @@ export class Lines {
       return;
     }
     if (this.cut) throw this.damage(NOT_WHOLE);
-    const json = parseJson(text);
+    const skimmed = this.skimmer.read(text);
+    const json = skimmed ?? parseJson(text);
     // A file system can leave NULs where a crashed machine had not yet written.
     this.cut = json === undefined && (text.startsWith("{") || text.startsWith("\0"));
     if (this.cut) return;
@@ -86,6 +92,7 @@ export class Lines {
     }
     this.number++;
     if (event) this.clock.pass(event);
+    if (!skimmed) this.skimmer.learn(text, json);
   }
 
   private refusal(text: string, why: string): BlockctlError {

@@ -9,14 +9,11 @@ import type { LogFile } from "./head.ts";
 import { Lines } from "./lines.ts";
 import { LogClock } from "./log-clock.ts";
 
-/** Streams a log's events in order. Returns where it breaks off, if it does. Only the last file may. */
-async function readEvents(
-  files: readonly LogFile[],
-  clock: LogClock,
-  progress?: Progress,
-): Promise<ImportCaveat | undefined> {
+/** Streams a log's events in order. Returns what it could not read. Only the last file may break off. */
+async function readEvents(files: readonly LogFile[], clock: LogClock, progress?: Progress): Promise<ImportCaveat[]> {
   const total = files.reduce((sum, { size }) => sum + size, 0);
   let [index, done] = [0, 0];
+  const unread: ImportCaveat[] = [];
   let lines: Lines | undefined;
   for await (const piece of decode(files)) {
     const file = files[index] as LogFile;
@@ -32,10 +29,11 @@ async function readEvents(
     const whole = lines.end() && piece.end === "whole";
     if (!whole && files.slice(index + 1).some(({ size }) => size > 0))
       throw fileError(`The log is damaged at ${lines.place}: this part breaks off, though others follow it.`);
-    if (!whole) return { kind: "breaks-off", file: file.name, line: lines.line };
+    for (const line of lines.skipped) unread.push({ kind: "long-line", file: file.name, line });
+    if (!whole) return [...unread, { kind: "breaks-off", file: file.name, line: lines.line }];
     [index, done, lines] = [index + 1, done + file.size, undefined];
   }
-  return undefined;
+  return unread;
 }
 
 const isAnother = ({ appId }: ListenerEvent<"ApplicationStart">, { application, ended }: StatusState): boolean =>
@@ -53,13 +51,13 @@ export async function readLog(
       throw fileError(`${name} holds several logs, one after another. Import each from a file of its own.`);
     status.take(event);
   });
-  const cut = await readEvents(files, clock, progress);
+  const unread = await readEvents(files, clock, progress);
   clock.flush();
   if (status.state.latest.seq === 0) throw fileError(`${name} has no events of a Spark application.`);
   if (status.executors.all().length === 0)
     throw fileError(
       `${name} lacks the start of the application. If it is one part of a rolling log, import the whole folder.`,
     );
-  const ending: ImportCaveat | undefined = cut ?? (status.state.ended ? undefined : { kind: "no-end" });
-  return { status, caveats: ending ? [...caveats, ending] : [...caveats] };
+  const hasNoEnd = !status.state.ended && unread.at(-1)?.kind !== "breaks-off";
+  return { status, caveats: [...caveats, ...unread, ...(hasNoEnd ? [{ kind: "no-end" } as const] : [])] };
 }

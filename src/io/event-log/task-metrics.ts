@@ -1,6 +1,6 @@
 // A task's figures, from its metrics, its accumulables and the samples of its executor.
 
-import type { TaskClues, TaskMetrics } from "../../protocol/listener.ts";
+import type { BlockUpdate, TaskClues, TaskMetrics } from "../../protocol/listener.ts";
 import { isObject, type Json, metric } from "../fields.ts";
 
 /** Below this, Spark's collections grow without asking the memory manager. */
@@ -17,6 +17,9 @@ interface Accumulated extends Pick<TaskClues, "shuffleDataSize" | "operatorMemor
   /** Before Spark 3 the peak is only here, and only if it is not 0. */
   readonly peak: number | undefined;
 }
+
+/** How the name of each accumulable that is read below starts, as a pattern. */
+export const USEFUL_ACCUMULABLE = String.raw`(?:data size|peak memory|sort time|time in aggregation build|(?:internal\.metrics\.)?peakExecutionMemory)`;
 
 function accumulated(accumulables: unknown): Accumulated {
   let [shuffleDataSize, operatorMemory, sorts, aggregates] = [0, 0, false, false];
@@ -46,7 +49,12 @@ function executionMemory(metrics: Json, { peak: accumulatedPeak, operatorMemory 
   return metric(peak) > UNTRACKED_EXECUTION_BYTES || operatorMemory > 0 ? metric(peak) : 0;
 }
 
-export function taskFigures(event: Json, info: Json, metrics: Json): Omit<TaskMetrics, "updatedBlocks"> {
+export function taskMetrics(
+  event: Json,
+  info: Json,
+  metrics: Json,
+  updatedBlocks: readonly BlockUpdate[],
+): TaskMetrics {
   const input = part(metrics["Input Metrics"]);
   const [fetched, written] = [part(metrics["Shuffle Read Metrics"]), part(metrics["Shuffle Write Metrics"])];
   const { "Total Records Read": recordsFetched } = fetched;
@@ -61,6 +69,7 @@ export function taskFigures(event: Json, info: Json, metrics: Json): Omit<TaskMe
     shuffleBytesWritten: metric(written["Shuffle Bytes Written"]),
     peakExecutionMemory: executionMemory(metrics, sums),
     memoryBytesSpilled: metric(metrics["Memory Bytes Spilled"]),
+    updatedBlocks,
     clues: {
       shuffleRecordsRead: recordsFetched === undefined ? null : metric(recordsFetched),
       shuffleRecordsWritten: metric(written["Shuffle Records Written"]),
