@@ -22,7 +22,7 @@ export class BlockHistory {
     this.updates.push({ type: "block", seq, timeMs, executorId, block, storageLevel, memSize, diskSize });
   }
 
-  unpersisted(rddId: number, at: Instant): void {
-    this.unpersists.push({ ...at, rddId });
+  unpersisted(rddId: number, { seq, timeMs }: Instant): void {
+    this.unpersists.push({ seq, timeMs, rddId });
   }
 }

@@ -1,5 +1,5 @@
 import type { ListenerEvent, RddInfo, StageInfo } from "../protocol/listener.ts";
-import { groupBy } from "../support/maps.ts";
+import { groupBy, sameItems } from "../support/maps.ts";
 import { plainSection, Section } from "../support/snapshot.ts";
 import { type Instant, knownBy, surplus } from "./instant.ts";
 import { addTask, noTotals, type StageTotals } from "./stage-totals.ts";
@@ -47,7 +47,21 @@ export const emptyStageTable = (): Section<StageTableState> =>
 const UNFINISHED = { completed: null, failureReason: null };
 
 const sameRdd = (a: RddInfo, b: RddInfo): boolean =>
-  a.name === b.name && a.level === b.level && a.parentIds.join() === b.parentIds.join();
+  a.name === b.name && a.level === b.level && sameItems(a.parentIds, b.parentIds);
+
+function plannedStage(stage: StageInfo): PlannedStage {
+  const { stageId, attempt, name, numTasks, submissionTime, completionTime, parentIds, rddInfos } = stage;
+  return {
+    stageId,
+    attempt,
+    name,
+    numTasks,
+    submissionTime,
+    completionTime,
+    parentIds,
+    rddIds: rddInfos.map(({ id }) => id),
+  };
+}
 
 export class StageTable {
   constructor(private readonly section: Section<StageTableState>) {}
@@ -71,17 +85,18 @@ export class StageTable {
     return this.section.read.rdds.get(rddId) as RddInfo;
   }
 
-  planned({ jobId, stageInfos }: ListenerEvent<"JobStart">, at: Instant): void {
+  planned({ jobId, stageInfos }: ListenerEvent<"JobStart">, { seq, timeMs }: Instant): void {
     const { plans, rdds } = this.section.write;
     const changed: RddInfo[] = [];
-    for (const info of stageInfos.flatMap(({ rddInfos }) => rddInfos)) {
-      const known = rdds.get(info.id);
-      if (known && sameRdd(known, info)) continue;
-      rdds.set(info.id, info);
-      changed.push(info);
+    for (const { rddInfos } of stageInfos) {
+      for (const info of rddInfos) {
+        const known = rdds.get(info.id);
+        if (known && sameRdd(known, info)) continue;
+        rdds.set(info.id, info);
+        changed.push(info);
+      }
     }
-    const stages = stageInfos.map(({ rddInfos, ...stage }) => ({ ...stage, rddIds: rddInfos.map(({ id }) => id) }));
-    plans.push({ ...at, jobId, stages, rddInfos: changed });
+    plans.push({ seq, timeMs, jobId, stages: stageInfos.map(plannedStage), rddInfos: changed });
   }
 
   submitted({ stageId, attempt, name, numTasks, rddInfos: [top] }: StageInfo, jobId: number, submitted: Instant): void {
@@ -122,9 +137,11 @@ export class StageTable {
   cutAfter(seq: number, tasks: TaskTable): void {
     const state = this.section.write;
     state.plans = state.plans.filter((plan) => plan.seq <= seq);
-    state.attempts = state.attempts
-      .filter(({ submitted }) => submitted.seq <= seq)
-      .map((each) => ({ ...each, ...(knownBy(seq, each.completed) ? {} : UNFINISHED), totals: noTotals() }));
+    state.attempts = state.attempts.filter(({ submitted }) => submitted.seq <= seq);
+    for (const stage of state.attempts) {
+      stage.totals = noTotals();
+      if (!knownBy(seq, stage.completed)) Object.assign(stage, UNFINISHED);
+    }
     const byId = groupBy(state.attempts, ({ stageId }): number | null => stageId);
     for (let row = 0; row < tasks.size; row++) {
       const task = tasks.at(row);

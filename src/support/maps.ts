@@ -8,6 +8,9 @@ export function getOrInsert<Key, Value>(map: Map<Key, Value>, key: Key, make: ()
   return value;
 }
 
+export const sameItems = <Item>(a: readonly Item[], b: readonly Item[]): boolean =>
+  a.length === b.length && a.every((item, at) => item === b[at]);
+
 export function pushTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
   const list = lists.get(key);
   if (list) list.push(item);

@@ -108,7 +108,7 @@ type Tagged =
 function pack(value: unknown, sections: Map<Section<unknown>, number>): unknown {
   if (typeof value !== "object" || value === null) return value === Infinity ? { $: "infinity" } : value;
   const each = (items: Iterable<unknown>): unknown[] => Array.from(items, (item) => pack(item, sections));
-  if (Array.isArray(value)) return each(value);
+  if (Array.isArray(value)) return value.map((item) => pack(item, sections));
   if (value instanceof Map) return { $: "map", keys: [...value.keys()], values: each(value.values()) };
   if (value instanceof Set) return { $: "set", values: [...value] };
   if (value instanceof Section) {

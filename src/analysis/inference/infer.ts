@@ -219,8 +219,14 @@ function rddsAt(
     const { sizes = [], diskSizes = null, records = [] } = estimates.get(id) ?? {};
     const { executionBytes } = costs.ofRdd(id);
     const { timesMs, actionTimesMs } = times.ofRdd(id);
+    const { level, parents, dependency, shuffles, checkpoint } = shapes.get(id) ?? bareShape(id);
     return {
-      ...(shapes.get(id) ?? bareShape(id)),
+      id,
+      level,
+      parents,
+      dependency,
+      shuffles,
+      checkpoint,
       name,
       origin: origins.get(id),
       partitions,

@@ -4,7 +4,7 @@ import type { RddShape } from "../../cluster/workload.ts";
 import type { Dependency } from "../../protocol/lineage.ts";
 import type { RddInfo } from "../../protocol/listener.ts";
 import type { JobPlan, PlannedStage, StageData } from "../../status/stage-table.ts";
-import { pushTo } from "../../support/maps.ts";
+import { pushTo, sameItems } from "../../support/maps.ts";
 import type { Milestone } from "./milestones.ts";
 
 export interface LoggedRdd {
@@ -62,11 +62,18 @@ export const bareShape = (id: number): RddShape => ({
   checkpoint: "none",
 });
 
+const sameShape = (a: RddShape, b: RddShape): boolean =>
+  a.level === b.level &&
+  a.dependency === b.dependency &&
+  a.checkpoint === b.checkpoint &&
+  sameItems(a.parents, b.parents) &&
+  sameItems(a.shuffles, b.shuffles);
+
 export function inferLineage(milestones: readonly Milestone[]): Lineage {
   const graph = new Graph();
   for (const each of milestones) {
     if (each.type === "job-started") graph.addJob(each.plan);
-    else if (each.type === "unpersist") graph.reshape(each.seq, each.rddId, { level: null });
+    else if (each.type === "unpersist") graph.unpersist(each.seq, each.rddId);
     else if (each.type === "stage-submitted") graph.addStage(each.stage);
   }
   return graph;
@@ -108,7 +115,8 @@ class Graph implements Lineage {
       if (known === undefined && info.parentIds.length === 0 && info.name !== "ParallelCollectionRDD")
         this.sources.add(info.id);
       if (READS_TABLE.test(info.scope ?? "")) for (const parent of info.parentIds) this.tables.add(parent);
-      this.rdds.set(info.id, { ...info, partitions: known?.partitions ?? info.partitions });
+      const isResized = known !== undefined && known.partitions !== info.partitions;
+      this.rdds.set(info.id, isResized ? { ...info, partitions: known.partitions } : info);
     }
     const byId = new Map(stages.map((stage) => [stage.stageId, stage]));
     // Spark numbers shuffles as the RDDs that read them are made.
@@ -116,7 +124,7 @@ class Graph implements Lineage {
       const unmatched = stage.parentIds.toSorted((a, b) => a - b).flatMap((id) => byId.get(id) ?? []);
       const inStage = new Set(stage.rddIds);
       for (const id of stage.rddIds.toSorted((a, b) => a - b))
-        this.reshape(seq, id, this.shapeIn(inStage, unmatched, this.rdd(id)));
+        this.reshape(seq, this.shapeIn(inStage, unmatched, this.rdd(id)));
     }
   }
 
@@ -131,11 +139,14 @@ class Graph implements Lineage {
     this.stages.set(data, { data, top: this.nodeOf(data.rddId), writes: this.written.get(data.stageId) });
   }
 
-  reshape(seq: number, id: number, change: Partial<RddShape>): void {
-    const before = this.shape(id);
-    const shape = { ...before, ...change };
-    if (!this.rdds.has(id) || JSON.stringify(shape) === JSON.stringify(before)) return;
-    this.shapes.set(id, shape);
+  unpersist(seq: number, id: number): void {
+    const { parents, dependency, shuffles, checkpoint } = this.shape(id);
+    this.reshape(seq, { id, level: null, parents, dependency, shuffles, checkpoint });
+  }
+
+  private reshape(seq: number, shape: RddShape): void {
+    if (sameShape(shape, this.shape(shape.id))) return;
+    this.shapes.set(shape.id, shape);
     this.reshapes.push({ type: "reshape", seq, shape });
     this.nodes.clear();
   }
@@ -149,7 +160,7 @@ class Graph implements Lineage {
   }
 
   /** `unmatched` are the stage's parents that no RDD has been found to read yet. */
-  private shapeIn(inStage: ReadonlySet<number>, unmatched: PlannedStage[], info: RddInfo): Partial<RddShape> {
+  private shapeIn(inStage: ReadonlySet<number>, unmatched: PlannedStage[], info: RddInfo): RddShape {
     const parents: number[] = [];
     const shuffles: number[] = [];
     for (const id of info.parentIds.filter((parent) => parent < info.id && this.rdds.has(parent))) {
@@ -173,7 +184,7 @@ class Graph implements Lineage {
       info,
       parents.map((id) => this.rdd(id)),
     );
-    return { level: info.level, parents, dependency, shuffles, checkpoint: isCut ? "cut" : "none" };
+    return { id: info.id, level: info.level, parents, dependency, shuffles, checkpoint: isCut ? "cut" : "none" };
   }
 
   /** Spark SQL reads one exchange through as many RDDs as it likes. */

@@ -87,9 +87,20 @@ function* withNarrowWindow(input: Input): Generator<Buffer> {
   yield* input.chunks();
 }
 
+/** Given the chance, the decoder fetches its own code from a data URL, and loading fetch takes Node 50 ms on each thread. */
+function withoutFetch<Result>(call: () => Result): Result {
+  const own = Object.getOwnPropertyDescriptor(globalThis, "fetch");
+  Reflect.deleteProperty(globalThis, "fetch");
+  try {
+    return call();
+  } finally {
+    if (own) Object.defineProperty(globalThis, "fetch", own);
+  }
+}
+
 async function* zstd(input: Input): AsyncIterable<Uint8Array> {
   const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
-  await decoder.init();
+  await withoutFetch(() => decoder.init());
   const long = longWindowOf(input.peek(13));
   if (long === "whole-frame") throw new Unsupported(TOO_LONG);
   let [empty, total] = [0, 0];

@@ -29,7 +29,7 @@ import {
   objects,
   string,
 } from "../fields.ts";
-import { callSite, description, failure, isLibraryCall, queryOutlineIn, scopeName, tableNameIn } from "./labels.ts";
+import { callSite, description, failure, isLibraryCall, namingOf, scopeName } from "./labels.ts";
 import { isId, items, readSqlEvent } from "./sql-events.ts";
 import { part, taskMetrics } from "./task-metrics.ts";
 
@@ -37,17 +37,17 @@ const ids = (value: unknown, field: string): number[] => list(value, field).map(
 
 function rddInfo(rdd: Json): RddInfo {
   const asked = level(rdd["Storage Level"]);
-  const itsName = label(rdd.Name);
+  const naming = namingOf(rdd.Name);
   return {
     id: number(rdd["RDD ID"], "RDD ID", MAX_ID),
-    name: itsName,
+    name: naming.name,
     parentIds: ids(rdd["Parent IDs"], "Parent IDs"),
     partitions: number(rdd["Number of Partitions"], "Number of Partitions", MAX_LOGGED_PARTITIONS),
     level: isValid(asked) ? asked : null,
     callSite: callSite(rdd.Callsite),
     scope: scopeName(rdd.Scope),
-    tableName: tableNameIn(itsName),
-    query: queryOutlineIn(rdd.Name),
+    tableName: naming.tableName,
+    query: naming.query,
   };
 }
 
@@ -117,9 +117,11 @@ function taskInfo(event: Json, info: Json, launchTime: number): TaskInfo {
 function metricsIn(event: Json, info: Json, executorId: string): TaskMetrics | null {
   const metrics = event["Task Metrics"];
   if (!isObject(metrics)) return null;
-  const updatedBlocks = objects(metrics["Updated Blocks"], "Updated Blocks").flatMap(
-    (each) => blockUpdate(executorId, each["Block ID"], object(each.Status, "Status")) ?? [],
-  );
+  const updatedBlocks: BlockUpdate[] = [];
+  for (const each of objects(metrics["Updated Blocks"], "Updated Blocks")) {
+    const update = blockUpdate(executorId, each["Block ID"], object(each.Status, "Status"));
+    if (update) updatedBlocks.push(update);
+  }
   return taskMetrics(event, info, metrics, updatedBlocks);
 }
 

@@ -1,6 +1,8 @@
 // The words in a log by which a user knows a job, a stage or an RDD. Each is one short line, without credentials.
 
+import type { RddInfo } from "../../protocol/listener.ts";
 import type { QueryOutline } from "../../protocol/place.ts";
+import { getOrInsert } from "../../support/maps.ts";
 import { CONCEALED } from "../../support/secrets.ts";
 import { label } from "../fields.ts";
 
@@ -15,23 +17,25 @@ const start = (value: unknown): string => (typeof value === "string" ? value.sli
 
 /** Text that the program chose, which may be a whole query over many lines. */
 export const description = (value: unknown): string | null =>
-  label(start(value).replace(/\s+/g, " ").slice(0, 1000).replace(QUOTED_SECRET, `$1${CONCEALED}`)) || null;
+  typeof value === "string"
+    ? label(start(value).replace(/\s+/g, " ").slice(0, 1000).replace(QUOTED_SECRET, `$1${CONCEALED}`)) || null
+    : null;
 
 /** Every job lists its whole lineage again, so the same few texts come very often. */
-function remembered(read: (text: string) => string | null): (value: unknown) => string | null {
-  const known = new Map<string, string | null>();
-  return (value) => {
-    if (typeof value !== "string" || value.length > MOST_READ) return null;
-    let found = known.get(value);
-    if (found === undefined) {
-      if (known.size >= MOST_REMEMBERED) known.clear();
-      known.set(value, (found = read(value)));
-    }
-    return found;
+function remembered<Found extends object | string | null>(read: (text: string) => Found): (text: string) => Found {
+  const known = new Map<string, Found>();
+  return (text) => {
+    if (known.size >= MOST_REMEMBERED) known.clear();
+    return getOrInsert(known, text, () => read(text));
   };
 }
 
-export const callSite = remembered(description);
+const unlessLong =
+  (read: (text: string) => string | null) =>
+  (value: unknown): string | null =>
+    typeof value === "string" && value.length <= MOST_READ ? read(value) : null;
+
+export const callSite = unlessLong(remembered(description));
 
 const LIBRARY =
   /^(?:org\.apache\.spark\.(?:ml|mllib|graphx|sql\.delta)|org\.graphframes|io\.delta|com\.databricks\.sql|org\.apache\.(?:hudi|iceberg)|ml\.dmlc)\./;
@@ -43,16 +47,17 @@ export const isLibraryCall = (longCallSite: unknown): boolean =>
     .some((frame) => LIBRARY.test(frame.replace(/^\S*\//, "")));
 
 /** A scope is JSON within a string. Its own name comes before its parent's. */
-export const scopeName = remembered((text) => description(/"name":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1]));
+export const scopeName = unlessLong(remembered((text) => description(/"name":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1])));
 
 /** CachedRDDBuilder names an RDD after its table, if it has one. */
-export const tableNameIn = (rddName: string): string | null => /^In-memory table (.+)/.exec(rddName)?.[1] ?? null;
+const tableNameIn = (rddName: string): string | null => /^In-memory table (.+)/.exec(rddName)?.[1] ?? null;
 
 /** The ids of the last attempt would push the cause out of the line. */
 const LOST_TASK = /, most recent failure: Lost task \S+ in stage \S+ \(TID [^)]*\)(?: \([^)]*\))?/;
 
 /** Why a job, a stage or a query failed: the first line, and for Python the exception that ends its traceback. */
 export function failure(value: unknown): string | null {
+  if (typeof value !== "string") return null;
   const [first = "", ...rest] = start(value).trim().split("\n");
   const [summary, ...cause] = first.split(LOST_TASK);
   const ofPython = first.includes("Traceback") ? rest.find((line) => /^[\w.]+(: |$)/.test(line)) : undefined;
@@ -70,8 +75,7 @@ const OPERATORS = [
 const SCAN = /(?:File|Batch)?Scan \w+ ([\w.`]+) ?\[|Location: [^[\n]*\[([^\],]+)/g;
 
 /** A cached DataFrame with no table is named by its physical plan, which is cut at about a thousand characters. */
-export function queryOutlineIn(rddName: unknown): QueryOutline | null {
-  const plan = start(rddName);
+export function queryOutlineIn(plan: string): QueryOutline | null {
   if (!/^(?:\*\(\d+\) |\*\w|AdaptiveSparkPlan|\w.*#\d+)/.test(plan)) return null;
   const sources = plan.split("\n").flatMap((line) => {
     const [found] = line.matchAll(SCAN);
@@ -81,3 +85,11 @@ export function queryOutlineIn(rddName: unknown): QueryOutline | null {
   const operator = OPERATORS.find(([, pattern]) => pattern.test(plan))?.[0] ?? null;
   return { operator, sources: [...new Set(sources)].slice(0, 10) };
 }
+
+const namings = remembered((text) => {
+  const name = label(text);
+  return { name, tableName: tableNameIn(name), query: queryOutlineIn(text) };
+});
+
+/** What an RDD's name says of it. */
+export const namingOf = (rddName: unknown): Pick<RddInfo, "name" | "tableName" | "query"> => namings(start(rddName));
