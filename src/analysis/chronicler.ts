@@ -1,6 +1,6 @@
 // Writes a chronicle, from a log's passes or an emulated driver's events.
 
-import type { Chronicle, JobRun } from "../cluster/chronicle.ts";
+import type { Chronicle, JobRun, Life } from "../cluster/chronicle.ts";
 import type { ExecutorPlan } from "../cluster/workload.ts";
 import { type BlockId, isRdd, isShuffle, ownerOf } from "../protocol/block-id.ts";
 import type { BlockUpdate } from "../protocol/listener.ts";
@@ -73,7 +73,12 @@ export class Chronicler {
   }
 
   unpersisted(rdd: number): void {
-    for (const row of this.rowsByRdd.get(rdd) ?? []) this.end(row);
+    const { lives, stays } = this.chronicle;
+    for (const row of this.rowsByRdd.get(rdd) ?? []) {
+      this.end(row);
+      const holder = this.holders.get((lives[stays.life[row] as number] as Life).executor);
+      holder?.[stays.onDisk[row] ? "disk" : "memory"].delete(stays.block[row] as BlockId);
+    }
     this.rowsByRdd.delete(rdd);
   }
 

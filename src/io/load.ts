@@ -9,6 +9,7 @@ import type { Progress } from "../support/progress.ts";
 import { findLogFiles } from "./event-log/find.ts";
 import { readLog } from "./event-log/read.ts";
 import { Malformed } from "./fields.ts";
+import { HeapGuard } from "./heap.ts";
 import { locate } from "./rest/applications.ts";
 import { HttpStatus } from "./rest/client.ts";
 import { readDriver } from "./rest/resources.ts";
@@ -33,9 +34,11 @@ const EMPTY_ZIP_BYTES = 22;
 
 export async function loadImage({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<ClusterImage> {
   const scratch = new Scratch();
+  const heap = new HeapGuard();
   const imageOfLog = async (path: string, name: string, known: readonly ImportCaveat[] = []): Promise<ClusterImage> => {
-    const { status, caveats } = await readLog(await findLogFiles(path, name, app, scratch.folder), progress);
-    return inferImage(status, moment, [...known, ...caveats]);
+    const files = await findLogFiles(path, name, app, scratch.folder);
+    const { status, caveats } = await readLog(files, (bytes) => heap.check("reading", bytes), progress);
+    return inferImage(status, moment, [...known, ...caveats], (bytes) => heap.check("inferring", bytes));
   };
   try {
     if (!/^https?:\/\//i.test(source)) {
@@ -67,6 +70,7 @@ export async function loadImage({ source, app, moment, headers, timeoutMs, progr
       ? fileError(`${source} did not answer as Spark's REST API does: ${error.message}.`)
       : error;
   } finally {
+    heap.end();
     await scratch.remove();
   }
 }

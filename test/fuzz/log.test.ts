@@ -31,8 +31,14 @@ test.each([
   const space = workspace();
   const read = async (bytes) => {
     space.write("log", bytes);
-    const { status, caveats } = await readLog(await findLogFiles(space.path("log"), "log", undefined, () => space.dir));
-    buildCluster(inferImage(status, { kind: "end" }, caveats), undefined);
+    const { status, caveats } = await readLog(
+      await findLogFiles(space.path("log"), "log", undefined, () => space.dir),
+      () => {},
+    );
+    buildCluster(
+      inferImage(status, { kind: "end" }, caveats, () => {}),
+      undefined,
+    );
     return caveats;
   };
   expect(await read(good)).toEqual([]);

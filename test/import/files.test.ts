@@ -100,10 +100,11 @@ describe("a line over the limit", () => {
     zstdFrame(20, `${thirds[0]}{"Event":"${event}","physicalPlanDescription":"`, ...SPACES, `"}\n${rest}`);
   const SQL = "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart";
 
-  test("is passed over if it is a SQL plan", async () => {
+  test("is passed over, with a note, if it is a SQL plan", async () => {
     expect(await resultOf({ log: withLong(SQL, thirds[1] + thirds[2]) })).toMatchObject({
       finished: true,
       executors: { length: 3 },
+      caveats: expect.arrayContaining([{ kind: "long-line", file: expect.stringMatching(/log$/), line: 4 }]),
     });
   });
 

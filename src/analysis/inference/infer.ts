@@ -24,12 +24,16 @@ import { findOverheads, type Overheads } from "./overheads.ts";
 import { type Blocks, type PlacementInput, PlacementPass } from "./placement.ts";
 import { computedAfter, traceReads } from "./reads.ts";
 import { findRecomputation } from "./recomputation.ts";
+import { atIntervals, type CheckRoom } from "./room.ts";
 import { workloadOf } from "./steps.ts";
 import { TaskCosts } from "./task-costs.ts";
 import { TaskTimes } from "./task-times.ts";
 import { missingTasks, outputsAfter, traceTasks } from "./tasks.ts";
 
 const MOST_ADVICE = 20;
+
+/** What is kept for each partition of a cached RDD, whether or not a task has computed it. */
+const PARTITION_BYTES = 100;
 
 /** What the passes have found, each from those before it. */
 export interface Inferred extends PlacementInput {
@@ -41,14 +45,21 @@ export interface Inferred extends PlacementInput {
 }
 
 /** The application as it stood at a moment. This uses up the status, which is cut there. */
-export function inferImage(status: AppStatus, moment: Moment, caveats: readonly ImportCaveat[]): ClusterImage {
+export function inferImage(
+  status: AppStatus,
+  moment: Moment,
+  caveats: readonly ImportCaveat[],
+  checkRoom: CheckRoom,
+): ClusterImage {
   const { environment, state } = status;
   const settings = settingsOf(environment, state.sparkVersion);
   const conf = readConf(settings);
   const milestones = milestonesOf(status);
-  const lineage = inferLineage(milestones);
+  const onStep = atIntervals(checkRoom);
+  const lineage = inferLineage(milestones, onStep);
   const tasks = traceTasks(status, milestones, lineage, conf);
-  const reads = traceReads(status, milestones, lineage, tasks, conf);
+  const reads = traceReads(status, milestones, lineage, tasks, conf, onStep);
+  checkRoom(PARTITION_BYTES * sum(Array.from(reads.cached.values(), ({ partitions }) => partitions)));
   const estimates = estimateSizes(lineage, reads);
   const memory = new ExecutionMemory(status, tasks.works, conf);
   const costs = new TaskCosts(tasks, memory);
@@ -67,6 +78,7 @@ export function inferImage(status: AppStatus, moment: Moment, caveats: readonly 
     costs,
     overheads,
     times,
+    onStep,
   };
   const workload = workloadOf(inferred);
 

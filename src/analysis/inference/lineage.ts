@@ -69,9 +69,10 @@ const sameShape = (a: RddShape, b: RddShape): boolean =>
   sameItems(a.parents, b.parents) &&
   sameItems(a.shuffles, b.shuffles);
 
-export function inferLineage(milestones: readonly Milestone[]): Lineage {
+export function inferLineage(milestones: readonly Milestone[], onStep: () => void): Lineage {
   const graph = new Graph();
   for (const each of milestones) {
+    onStep();
     if (each.type === "job-started") graph.addJob(each.plan);
     else if (each.type === "unpersist") graph.unpersist(each.seq, each.rddId);
     else if (each.type === "stage-submitted") graph.addStage(each.stage);

@@ -1,8 +1,9 @@
 // The time around a log's tasks: the driver's, an executor's start, and attempts that came to nothing.
 
-import type { Pace } from "../../cluster/workload.ts";
+import type { Pace, StageDelay } from "../../cluster/workload.ts";
 import type { Conf } from "../../protocol/settings.ts";
 import type { AppStatus } from "../../status/app-status.ts";
+import type { StageData } from "../../status/stage-table.ts";
 import { getOrInsert, groupBy } from "../../support/maps.ts";
 import { ascending, mean, median, sum } from "../../support/numbers.ts";
 import { DriverTime } from "./driver-time.ts";
@@ -23,11 +24,19 @@ const LONGEST_WARM_UP_MS = 5000;
 /** What a replay brings about by itself, when it repeats the loss of an executor. */
 const FOLLOWS_FROM_LOSS = new Set(["ExecutorLostFailure", "FetchFailed", "Resubmitted"]);
 
+/** A stage's wait for its first launch, and those for a good place. */
+export interface StageDelays {
+  readonly lead: StageDelay;
+  readonly localityWaits: readonly StageDelay[];
+}
+
 export interface Overheads {
   readonly pace: Pace;
   /** By the number of the event that ended a task: how much longer it kept a core than it ran, when warm. */
   readonly extraMs: Float64Array;
-  readonly driver: DriverTime;
+  readonly delays: ReadonlyMap<StageData, StageDelays>;
+  /** By job, from its last task to its end. */
+  readonly tailMs: ReadonlyMap<number, number>;
 }
 
 const timeOf = ({ startMs, endMs }: Launch): number => (endMs ?? startMs) - startMs;
@@ -53,7 +62,13 @@ export function findOverheads(status: AppStatus, conf: Conf): Overheads {
   return {
     pace: { startupMs: driver.startupMs, coldMs: [...coldMs.values()], dispatchMs: dispatchCost(stages) },
     extraMs,
-    driver,
+    delays: new Map(
+      status.stages.attempts.map((stage) => [
+        stage,
+        { lead: driver.leadOf(stage), localityWaits: driver.localityWaitsOf(stage) },
+      ]),
+    ),
+    tailMs: new Map(Array.from(status.jobs.byId.keys(), (jobId) => [jobId, driver.tailOf(jobId)])),
   };
 }
 

@@ -45,6 +45,7 @@ export interface PlacementInput {
   readonly memory: ExecutionMemory;
   readonly estimates: ReadonlyMap<number, Estimates>;
   readonly settings: ReadonlyMap<string, string>;
+  readonly onStep: () => void;
 }
 
 /** The blocks after one event. */
@@ -120,6 +121,7 @@ export class PlacementPass {
     const { placement, input, chronicler } = this;
     this.now = { seq: step.seq, timeMs: Math.max(this.now.timeMs, step.timeMs) };
     chronicler.now = this.now.timeMs;
+    input.onStep();
     switch (step.type) {
       case "block":
         if (placement instanceof ObservedPlacement) this.blockUpdated(placement, step);

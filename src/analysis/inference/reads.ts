@@ -49,12 +49,14 @@ export function traceReads(
   lineage: Lineage,
   { works }: TaskTrace,
   conf: Conf,
+  onStep: () => void,
 ): ReadTrace {
   const { hasUpdates } = status.blocks;
   const steps = interleave(status.blocks.updates, interleave(milestones, works));
   const round = (book: SizeBook, races: Races, isLast: boolean): Tracer => {
     const tracer = new Tracer(book, conf, races, isLast);
     for (const each of steps) {
+      onStep();
       if (each.type === "work") tracer.take(each);
       else if (each.type === "block") noteSize(book, lineage, each);
       else if (each.type === "unpersist") tracer.unpersisted(each.rddId);

@@ -10,6 +10,7 @@ import { groupBy } from "../../support/maps.ts";
 import { planOf } from "../workload.ts";
 import type { Inferred } from "./infer.ts";
 import { interleave, leftGracefully, wasReleased } from "./milestones.ts";
+import type { StageDelays } from "./overheads.ts";
 import { type TaskEnding, taskEndings, type Work } from "./tasks.ts";
 
 export function workloadOf(inferred: Inferred): WorkloadStep[] {
@@ -57,8 +58,13 @@ class StepWriter {
   constructor(private readonly inferred: Inferred) {
     const { status, tasks, reads } = inferred;
     this.stagesByJob = groupBy(status.stages.attempts, ({ jobId }) => jobId);
-    const hasFailed = ({ stage }: Work): boolean => isCutShort(status, status.jobs.byId.get(stage.data.jobId));
-    this.worksOfFailed = groupBy(tasks.works.filter(hasFailed), ({ stage }) => stage.data.jobId);
+    const { byId } = status.jobs;
+    const failed = new Set([...byId.keys()].filter((jobId) => isCutShort(status, byId.get(jobId))));
+    const jobOf = ({ stage }: Work): number => stage.data.jobId;
+    this.worksOfFailed = groupBy(
+      tasks.works.filter((work) => failed.has(jobOf(work))),
+      jobOf,
+    );
     for (const use of reads.uses) {
       const { executor, stage } = use.work;
       if (use.computes.length > 0) this.cachers.add(executor);
@@ -72,17 +78,17 @@ class StepWriter {
     const parts = isCutShort(status, job) ? this.finishedPartsOf(jobId) : this.wholeOf(job);
     const runs = parts.filter(({ rdd, partitions }) => (partitions?.length ?? lineage.rdds.get(rdd)?.partitions) !== 0);
     const atMs = job.started.timeMs;
-    const stages = (this.stagesByJob.get(jobId) ?? []).map((data) => ({
-      stage: data.stageId,
-      rdd: data.rddId,
-      delays: [
-        overheads.driver.leadOf(data),
-        ...(this.readsMostlyFiles(data) ? overheads.driver.localityWaitsOf(data) : []),
-      ],
-    }));
+    const stages = (this.stagesByJob.get(jobId) ?? []).map((data) => {
+      const { lead, localityWaits } = overheads.delays.get(data) as StageDelays;
+      return {
+        stage: data.stageId,
+        rdd: data.rddId,
+        delays: [lead, ...(this.readsMostlyFiles(data) ? localityWaits : [])],
+      };
+    });
     const first = this.steps.length;
     for (const [index, { timesMs, ...run }] of runs.entries()) {
-      const tailMs = index === runs.length - 1 ? overheads.driver.tailOf(jobId) : 0;
+      const tailMs = index === runs.length - 1 ? (overheads.tailMs.get(jobId) as number) : 0;
       if (index > 0) this.steps.push({ step: "await", job: jobId, atMs });
       this.steps.push({ step: "job", job: jobId, atMs, ...run, costs: { timesMs: brief(timesMs), stages, tailMs } });
       this.started.add(jobId);

@@ -59,6 +59,15 @@ export class Input {
     for (let bytes; (bytes = this.read(this.chunkBytes)).length > 0; ) yield bytes;
   }
 
+  /** Each is good only until the next is asked for. Fresh memory costs more than the reading does. */
+  *borrowedChunks(): Generator<Buffer> {
+    const buffer = Buffer.allocUnsafeSlow(this.chunkBytes);
+    for (let length; !this.ended && (length = readSync(this.fd, buffer, 0, buffer.length, this.offset)) > 0; ) {
+      this.offset += length;
+      yield buffer.subarray(0, length);
+    }
+  }
+
   close(): void {
     closeSync(this.fd);
   }
@@ -105,7 +114,7 @@ async function* zstd(input: Input): AsyncIterable<Uint8Array> {
   if (long === "whole-frame") throw new Unsupported(TOO_LONG);
   let [empty, total] = [0, 0];
   try {
-    for (const bytes of decoder.decodeStreaming(long ? withNarrowWindow(input) : input.chunks())) {
+    for (const bytes of decoder.decodeStreaming(long ? withNarrowWindow(input) : input.borrowedChunks())) {
       if (long && (total += bytes.length) > WINDOW.bytes) throw new Unsupported(TOO_LONG);
       // On corrupt input the decoder makes no progress, and says nothing.
       empty = bytes.length === 0 ? empty + 1 : 0;

@@ -1,6 +1,6 @@
 import { on } from "node:events";
 import { Worker } from "node:worker_threads";
-import { Corrupt, CutShort, decoded, decoderFor, Input, Unsupported } from "./codecs.ts";
+import { Corrupt, CutShort, decoderFor, Input, Unsupported } from "./codecs.ts";
 
 const BATCH_BYTES = 1024 * 1024;
 
@@ -23,7 +23,7 @@ export async function* decodeHere(path: string, spare: ArrayBuffer[] = []): Asyn
   let length = 0;
   let end: Piece;
   try {
-    for await (const bytes of decoded(input)) {
+    for await (const bytes of decoderFor(input)?.(input) ?? input.borrowedChunks()) {
       if (length + bytes.length > batch.length) {
         yield { bytes: batch.subarray(0, length), offset: input.offset };
         [batch, length] = [batchFor(bytes.length), 0];

@@ -62,6 +62,11 @@ export class Lines {
     return !this.cut;
   }
 
+  /** Of the line that has yet to end. */
+  get pendingBytes(): number {
+    return this.skipping ? 0 : this.partialBytes;
+  }
+
   get line(): number {
     return this.number + 1;
   }

@@ -1,3 +1,4 @@
+import type { CheckRoom } from "../../analysis/inference/room.ts";
 import type { ImportCaveat } from "../../cluster/provenance.ts";
 import type { ListenerEvent } from "../../protocol/listener.ts";
 import { AppStatus, emptyStatus, type StatusState } from "../../status/app-status.ts";
@@ -10,7 +11,12 @@ import { Lines } from "./lines.ts";
 import { LogClock } from "./log-clock.ts";
 
 /** Streams a log's events in order. Returns what it could not read. Only the last file may break off. */
-async function readEvents(files: readonly LogFile[], clock: LogClock, progress?: Progress): Promise<ImportCaveat[]> {
+async function readEvents(
+  files: readonly LogFile[],
+  clock: LogClock,
+  checkRoom: CheckRoom,
+  progress?: Progress,
+): Promise<ImportCaveat[]> {
   const total = files.reduce((sum, { size }) => sum + size, 0);
   let [index, done] = [0, 0];
   const unread: ImportCaveat[] = [];
@@ -20,6 +26,8 @@ async function readEvents(files: readonly LogFile[], clock: LogClock, progress?:
     lines ??= new Lines(file.name, clock);
     progress?.update(done + piece.offset, total);
     if ("bytes" in piece) {
+      // A line is held as text and as what that is parsed into.
+      checkRoom(2 * lines.pendingBytes);
       lines.push(Buffer.from(piece.bytes.buffer, piece.bytes.byteOffset, piece.bytes.length));
       continue;
     }
@@ -42,6 +50,7 @@ const isAnother = ({ appId }: ListenerEvent<"ApplicationStart">, { application, 
 /** Folds a whole log into a status. */
 export async function readLog(
   { files, caveats }: LogFiles,
+  checkRoom: CheckRoom,
   progress?: Progress,
 ): Promise<{ status: AppStatus; caveats: ImportCaveat[] }> {
   const status = new AppStatus(emptyStatus(null));
@@ -51,7 +60,7 @@ export async function readLog(
       throw fileError(`${name} holds several logs, one after another. Import each from a file of its own.`);
     status.take(event);
   });
-  const unread = await readEvents(files, clock, progress);
+  const unread = await readEvents(files, clock, checkRoom, progress);
   clock.flush();
   if (status.state.latest.seq === 0) throw fileError(`${name} has no events of a Spark application.`);
   if (status.executors.all().length === 0)
