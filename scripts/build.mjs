@@ -15,7 +15,6 @@ const common = {
     "inquirer",
     "junit-report-builder",
     "fs-native-extensions",
-    "cli-progress",
     "yauzl",
     "tar-stream",
     "undici",

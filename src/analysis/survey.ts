@@ -2,6 +2,7 @@
 
 import { type Application, Cluster } from "../cluster/cluster.ts";
 import { getOrInsert } from "../support/maps.ts";
+import { headway } from "../support/progress.ts";
 import { compareNatural } from "../support/text.ts";
 import type { Figure } from "./evidence.ts";
 import { foresight, type Unit } from "./foresight.ts";
@@ -53,7 +54,8 @@ export function survey(
   const casualties = unitsOf(cluster, apps, unit);
   const seers = new Map<Application, ReturnType<typeof foresight>>();
   const isAmbiguous = new Set(casualties.map(({ app }) => app)).size > 1;
-  const cases = casualties.map((casualty) => {
+  const cases = casualties.map((casualty, index) => {
+    headway("Trying each loss", index, casualties.length);
     const { app, name } = casualty;
     const foresee = getOrInsert(seers, app, () => foresight(cluster, app, unit));
     const { losses, lucky } = foresee(name) ?? loseOnCopy(casualty);

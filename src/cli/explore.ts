@@ -1,15 +1,17 @@
 import { basename } from "node:path";
 import { folderOfOutput, writeOutput } from "../io/files.ts";
 import { explore } from "../session/explore.ts";
-import { preload, readScript } from "../session/language/script.ts";
+import { readScript } from "../session/language/script.ts";
 import { hasAssertion } from "../session/language/traits.ts";
 import { Filler, readVariables } from "../session/language/variables.ts";
 import { joinWords } from "../session/language/words.ts";
+import { headway } from "../support/progress.ts";
 import { count, printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
-import { describeFailure, interruptible } from "./failure.ts";
+import { describeFailure } from "./failure.ts";
 import type { Invocation, Shard } from "./invocation.ts";
 import { errorJson, formatOf } from "./presenter.ts";
+import { attended, load } from "./progress.ts";
 
 export interface ExploreOptions {
   readonly seeds: number;
@@ -21,14 +23,17 @@ export interface ExploreOptions {
 }
 
 function* seedsOf({ seeds, shard }: ExploreOptions): Iterable<number> {
-  for (let seed = shard?.index ?? 1; seed <= seeds; seed += shard?.count ?? 1) yield seed;
+  for (let seed = shard?.index ?? 1; seed <= seeds; seed += shard?.count ?? 1) {
+    headway("Trying seeds", seed - 1, seeds);
+    yield seed;
+  }
 }
 
 export async function runExplore(file: string, options: ExploreOptions, invocation: Invocation): Promise<number> {
   const { out } = invocation;
   const calls = readScript(file, new Filler(readVariables(options.var)));
-  for (const call of calls) await preload(call);
-  const { tried, finding } = interruptible(() =>
+  for (const call of calls) await load(call, invocation.err);
+  const { tried, finding } = attended(invocation.err, () =>
     explore(calls, seedsOf(options), options.maxLag, folderOfOutput(options.out)),
   );
   const path = options.out ?? `${basename(file).replace(/\.blk$/i, "")}.seed-${finding?.seed}.blk`;

@@ -1,4 +1,5 @@
 import { runInNewContext } from "node:vm";
+import { HeapFull } from "../io/heap.ts";
 import { BlockctlError, type Place } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { errorJson } from "./presenter.ts";
@@ -46,7 +47,8 @@ export function describeFailure({ place, message, details }: BlockctlError, sink
 }
 
 /** Tells the user what went wrong, and returns the exit code. `jsonCommand` is set when results are JSON. */
-export function reportFailure(error: unknown, out: Sink, err: Sink, jsonCommand?: string): number {
+export function reportFailure(thrown: unknown, out: Sink, err: Sink, jsonCommand?: string): number {
+  const error = thrown instanceof HeapFull ? thrown.refusal : thrown;
   const known = error instanceof BlockctlError;
   if (jsonCommand !== undefined && !(known && error.shownAsJson)) {
     const command = (known && error.place?.source.trim().split(/\s/, 1)[0]?.slice(0, 100)) || jsonCommand;

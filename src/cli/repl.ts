@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { basename } from "node:path";
 import type { Call } from "../commands/define/command.ts";
 import { help } from "../commands/scripts.ts";
@@ -120,12 +121,17 @@ export class Repl {
   private async execute(call: Call): Promise<void> {
     const { invocation } = this;
     const { out, err } = invocation;
-    let cancel = (): void => {};
-    const cancelled = new Promise<never>((_, reject) => (cancel = () => reject(interrupted())));
+    const loading = new AbortController();
+    const cancel = (): void => {
+      loading.abort();
+      err.status("");
+    };
+    // A server that has gone silent gives the loading no turn in which to notice.
+    const cancelled = once(loading.signal, "abort").then(() => Promise.reject(interrupted()));
     cancelled.catch(() => {});
     process.on("SIGINT", cancel);
     try {
-      await Promise.race([load(call, err), cancelled]);
+      await Promise.race([load(call, err, loading.signal), cancelled]);
       const mark = out.height;
       executeSaved(call, this.state, this.results, invocation, this.sitting);
       if (this.editor.isAhead) out.flush();

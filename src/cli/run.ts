@@ -11,10 +11,10 @@ import { LastResultFile } from "../session/saved/last-result.ts";
 import { Emulator } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { MiB } from "../support/units.ts";
-import { interruptible, reportFailure } from "./failure.ts";
+import { reportFailure } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
 import { formatOf, Presenter } from "./presenter.ts";
-import { load } from "./progress.ts";
+import { attended, load, showingProgress } from "./progress.ts";
 import type { Stream } from "./stream.ts";
 
 /** Runs calls in synchronous batches, which end only where a command must first load its input. Returns their number. */
@@ -24,7 +24,7 @@ export async function runCalls(calls: Iterable<Call>, err: Stream, execute: (cal
   let next = iterator.next();
   while (!next.done) {
     await load(next.value, err);
-    interruptible(() => {
+    attended(err, () => {
       do {
         execute(next.value as Call);
         count++;
@@ -38,10 +38,10 @@ export async function runCalls(calls: Iterable<Call>, err: Stream, execute: (cal
 /** From this size a script can fill a heap, which V8 would let grow fourfold between collections. */
 const HUGE_SCRIPT_BYTES = 16 * MiB;
 
-async function readLarge(file: string, filler: Filler): Promise<Iterable<Call>> {
+async function readLarge(file: string, filler: Filler, err: Stream): Promise<Iterable<Call>> {
   const size = existsSync(file) ? statSync(file).size : 0;
   if (size > HUGE_SCRIPT_BYTES) (await import("node:v8")).setFlagsFromString("--heap-growing-percent=50");
-  return interruptible(() => streamScript(file, filler));
+  return attended(err, () => streamScript(file, filler));
 }
 
 function writeLogs(logs: readonly Log[], folder: string, presenter: Presenter): void {
@@ -64,7 +64,7 @@ export async function runScript(
   const state = options.state ? stateFileOf(invocation) : undefined;
   // Whether or not the script gets to its end, a later `expect` must not test what came before it.
   if (state) new LastResultFile(state.path).forget();
-  const calls = await readLarge(file === "-" ? STDIN : file, new Filler(readVariables(variables)));
+  const calls = await readLarge(file === "-" ? STDIN : file, new Filler(readVariables(variables)), err);
   // A state file that cannot be opened should stop the run before it starts, not after.
   state?.open();
   const emulator = new Emulator();
@@ -85,7 +85,7 @@ export async function runScript(
     if (recorder) writeLogs(recorder.logs(), eventLog as string, presenter);
   });
   if (count === 0) presenter.note(`${file === "-" ? STDIN : file} has no commands.`);
-  state?.update((saved) => saved.continueFrom(emulator));
+  if (state) showingProgress(err, () => state.update((saved) => saved.continueFrom(emulator)));
   if (out.isTerminal && !options.quiet && formatOf(options) !== "json" && file !== "-") {
     const kept = joinWords(["--state", options.state ?? "cluster.state"]);
     presenter.note(

@@ -12,7 +12,7 @@ import { interruptible } from "./failure.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
 import { page } from "./pager.ts";
 import { formatOf, Presenter } from "./presenter.ts";
-import { load } from "./progress.ts";
+import { load, showingProgress } from "./progress.ts";
 import { Sitting } from "./sitting.ts";
 
 const mayPrompt = ({ options, err }: Invocation): boolean =>
@@ -63,7 +63,9 @@ export function executeSaved(
   out.held = true;
   try {
     const needsNoCluster = command.needsNoCluster === true || command.needsNoCluster?.(call.args);
-    const last = mayChange(call) ? state.update(work) : work(needsNoCluster ? new Emulator() : state.open());
+    const last = showingProgress(err, () =>
+      mayChange(call) ? state.update(work) : work(needsNoCluster ? new Emulator() : state.open()),
+    );
     if (last && !onlyLooksAtLast(command)) results.write(state.stamp, last);
   } catch (error) {
     const known = error instanceof BlockctlError;

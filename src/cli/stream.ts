@@ -50,6 +50,11 @@ export class Transcript implements Sink {
   flush(): void {}
 }
 
+/** Standard output and error share one screen. */
+const screen = { writtenAt: 0, hasStatus: false };
+
+const ERASE_LINE = "\r\x1b[K";
+
 /** Standard output or error. Writing is synchronous, so a long script streams instead of piling up behind a slow pipe. */
 export class Stream implements Sink {
   readonly isTerminal: boolean;
@@ -80,6 +85,21 @@ export class Stream implements Sink {
     return this.terminal?.rows || Infinity;
   }
 
+  get hasStatusLine(): boolean {
+    return this.isTerminal && process.env.TERM !== "dumb";
+  }
+
+  get screenWrittenAt(): number {
+    return screen.writtenAt;
+  }
+
+  /** Shows a line that the next one, or any output, replaces. An empty one erases it. */
+  status(text: string): void {
+    if (text === "" && !screen.hasStatus) return;
+    screen.hasStatus = text !== "";
+    process.stderr.write(ERASE_LINE + text.slice(0, this.columns - 1));
+  }
+
   line(text: string): void {
     this.pending += `${text}\n`;
     if (this.isTerminal) this.height += heightOf(text, this.columns);
@@ -95,6 +115,10 @@ export class Stream implements Sink {
 
   flush(): void {
     if (this.held || this.pending === "") return;
+    if (this.isTerminal) {
+      this.status("");
+      screen.writtenAt = performance.now();
+    }
     const bytes = Buffer.from(this.take());
     for (let written = 0; written < bytes.length && !this.closed; ) {
       try {

@@ -5,10 +5,11 @@ import type { Moment } from "../analysis/inference/moment.ts";
 import type { ClusterImage } from "../cluster/cluster-image.ts";
 import type { ImportCaveat } from "../cluster/provenance.ts";
 import { BlockctlError, fileError } from "../support/errors.ts";
-import type { Progress } from "../support/progress.ts";
+import { headway, type Progress } from "../support/progress.ts";
 import { findLogFiles } from "./event-log/find.ts";
 import { readLog } from "./event-log/read.ts";
 import { Malformed } from "./fields.ts";
+import { HeapGuard } from "./heap.ts";
 import { locate } from "./rest/applications.ts";
 import { HttpStatus } from "./rest/client.ts";
 import { readDriver } from "./rest/resources.ts";
@@ -33,9 +34,15 @@ const EMPTY_ZIP_BYTES = 22;
 
 export async function loadImage({ source, app, moment, headers, timeoutMs, progress }: Request): Promise<ClusterImage> {
   const scratch = new Scratch();
+  const heap = new HeapGuard();
   const imageOfLog = async (path: string, name: string, known: readonly ImportCaveat[] = []): Promise<ClusterImage> => {
-    const { status, caveats } = await readLog(await findLogFiles(path, name, app, scratch.folder), progress);
-    return inferImage(status, moment, [...known, ...caveats]);
+    const files = await findLogFiles(path, name, app, scratch.folder);
+    const { status, caveats } = await readLog(files, (bytes) => heap.check("reading", bytes), progress);
+    const infer = (): ClusterImage => {
+      headway("Inferring", 0, 0);
+      return inferImage(status, moment, [...known, ...caveats], (bytes) => heap.check("inferring", bytes));
+    };
+    return progress ? progress.during(infer) : infer();
   };
   try {
     if (!/^https?:\/\//i.test(source)) {
@@ -67,6 +74,7 @@ export async function loadImage({ source, app, moment, headers, timeoutMs, progr
       ? fileError(`${source} did not answer as Spark's REST API does: ${error.message}.`)
       : error;
   } finally {
+    heap.end();
     await scratch.remove();
   }
 }

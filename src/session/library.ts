@@ -2,6 +2,7 @@
 import { type Call, type Command, type CommonOptions, flagName } from "../commands/define/command.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { type AnyCommand, COMMANDS } from "../commands/registry.ts";
+import { HeapFull, watchHeap } from "../io/heap.ts";
 import type { ServeOptions, Server } from "../io/rest/serving.ts";
 import { usageError } from "../support/errors.ts";
 import { grammarOf } from "./language/parser.ts";
@@ -86,9 +87,16 @@ export class Blockctl {
   }
 
   private execute(call: Call): object {
+    const stopWatching = watchHeap();
     try {
       return this.emulator.execute(call);
+    } catch (error) {
+      if (!(error instanceof HeapFull)) throw error;
+      stopWatching();
+      this.emulator.abandon();
+      throw error.refusal;
     } finally {
+      stopWatching();
       this.subscriptions.deliver();
     }
   }

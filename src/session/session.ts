@@ -135,6 +135,12 @@ export class Emulator implements Session {
     if (firstNew >= 0) for (const step of history.steps.slice(firstNew + 1)) step.joined = true;
   }
 
+  /** Takes back a command that was stopped part-way. The cluster goes first, to make room for its rebuilding. */
+  abandon(): void {
+    this.adopt({ cluster: new Cluster(), started: [] });
+    this.rewind();
+  }
+
   undo(): { undone: string; commands: number } {
     const { undoPoint, steps, archive } = this.history;
     if (undoPoint < 0)

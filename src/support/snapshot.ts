@@ -1,6 +1,7 @@
 // State is plain data, Maps and Sets, so one walk saves all of it. Large tables sit in Sections, which are decoded on
 // first use and encoded again only after a change: the cost of saving follows what a command touched.
 import { getOrInsert } from "./maps.ts";
+import { beat } from "./progress.ts";
 
 /** A piece of saved text. A state file can keep it compressed until it is read. */
 export interface Chunk {
@@ -50,6 +51,7 @@ export class Section<T> {
   }
 
   encode(): Chunk {
+    beat();
     this.chunk ??= { text: JSON.stringify(this.codec.pack(this.current)) };
     return this.chunk;
   }
@@ -108,7 +110,7 @@ type Tagged =
 function pack(value: unknown, sections: Map<Section<unknown>, number>): unknown {
   if (typeof value !== "object" || value === null) return value === Infinity ? { $: "infinity" } : value;
   const each = (items: Iterable<unknown>): unknown[] => Array.from(items, (item) => pack(item, sections));
-  if (Array.isArray(value)) return each(value);
+  if (Array.isArray(value)) return value.map((item) => pack(item, sections));
   if (value instanceof Map) return { $: "map", keys: [...value.keys()], values: each(value.values()) };
   if (value instanceof Set) return { $: "set", values: [...value] };
   if (value instanceof Section) {

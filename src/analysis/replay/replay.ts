@@ -5,6 +5,7 @@ import type { Job } from "../../cluster/scheduler/job.ts";
 import { isFleetStep, type JobStep, type RddShape, type WorkloadStep } from "../../cluster/workload.ts";
 import type { ListenerEvent } from "../../protocol/listener.ts";
 import type { JobData, JobSummary } from "../../status/job-table.ts";
+import { headway } from "../../support/progress.ts";
 import { DAY, HOUR } from "../../support/units.ts";
 import { SparksBroadcasts } from "./broadcasts.ts";
 import { ReplayFleet, supplyOf } from "./fleet.ts";
@@ -93,7 +94,9 @@ export class Replay {
     this.anchor(0);
     for (const step of executors.firstSteps()) timetable.add(step);
     this.anchor(0);
-    for (const step of this.original.steps) {
+    const { steps } = this.original;
+    for (const [index, step] of steps.entries()) {
+      headway("Replaying", index, steps.length);
       if (enough(tally.outcome)) break;
       this.take(step);
       network.settle();

@@ -5,6 +5,7 @@ import type { Conf } from "../../protocol/settings.ts";
 import type { TimerName, Trigger } from "../../protocol/trigger.ts";
 import { fileError } from "../../support/errors.ts";
 import { Future, RpcFailure } from "../../support/future.ts";
+import { beat } from "../../support/progress.ts";
 import { quoted } from "../../support/text.ts";
 import { Envelope, Request } from "./envelope.ts";
 import { type Fault, strike } from "./faults.ts";
@@ -179,6 +180,7 @@ export class Network {
 
   /** Runs a job now, unless its process is dead or paused. */
   dispatch(job: Job): void {
+    beat();
     const { env } = job;
     if (env !== undefined) {
       if (!env.alive) return job instanceof Envelope ? this.probe?.missed(job, "undeliverable") : undefined;

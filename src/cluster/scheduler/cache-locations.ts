@@ -3,6 +3,7 @@ import type { BlockManagerId } from "../../protocol/block-manager-id.ts";
 import { parentPartitions, type Rdd } from "../../protocol/lineage.ts";
 import type { Procedure } from "../../support/future.ts";
 import { getOrInsert } from "../../support/maps.ts";
+import { beat } from "../../support/progress.ts";
 import type { Driver } from "../driver.ts";
 import type { TaskLocation } from "./pending-tasks.ts";
 import { hostsWithLargestOutputs } from "./reduce-locality.ts";
@@ -32,7 +33,10 @@ export class CacheLocations {
     for (const each of reached) {
       const rdd = graph.rdd(each);
       if (rdd.level !== null && !this.byRdd.has(each)) {
-        const blockIds = Array.from({ length: rdd.partitions }, (_, partition) => rddBlockId(each, partition));
+        const blockIds = Array.from({ length: rdd.partitions }, (_, partition) => {
+          beat();
+          return rddBlockId(each, partition);
+        });
         this.byRdd.set(each, yield* env.ask(master, "GetLocationsMultipleBlockIds", { blockIds }));
       }
       if (this.byRdd.get(each)?.every((locations) => locations.length > 0)) continue;
@@ -55,6 +59,7 @@ export class CacheLocations {
     const toVisit: [Rdd, number][] = [[top, topPartition]];
     let seen: Set<string> | undefined;
     for (let next; (next = toVisit.pop()); ) {
+      beat();
       const [rdd, partition] = next;
       if (seen?.has(`${rdd.id} ${partition}`)) continue;
       seen?.add(`${rdd.id} ${partition}`);

@@ -1,4 +1,5 @@
 import { getOrInsert } from "../../support/maps.ts";
+import { beat } from "../../support/progress.ts";
 
 export const LOCALITIES = ["PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY"] as const;
 
@@ -70,6 +71,7 @@ export class PendingTasks {
   constructor(private readonly preferences: readonly (readonly TaskLocation[])[]) {
     this.waiting = new Uint8Array(preferences.length);
     for (let index = preferences.length - 1; index >= 0; index--) {
+      beat();
       this.add(index);
       this.setWaiting(index, true);
     }

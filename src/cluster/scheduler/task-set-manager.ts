@@ -1,5 +1,6 @@
 import type { MapOutput, PartitionUse, TaskBinary, TaskFailedReason } from "../../protocol/lineage.ts";
 import { pushTo } from "../../support/maps.ts";
+import { beat } from "../../support/progress.ts";
 import { count } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
 import { followsOld } from "../platform.ts";
@@ -32,6 +33,11 @@ interface Progress {
   uncountedFailures: number;
 }
 
+function noProgress(): Progress {
+  beat();
+  return { successful: false, copiesRunning: 0, attempts: 0, failures: 0, uncountedFailures: 0 };
+}
+
 const countsTowardsFailures = (reason: TaskFailedReason): boolean =>
   reason.kind === "ExecutorLostFailure" ? reason.causedByApp : reason.kind === "ExceptionFailure";
 
@@ -59,13 +65,7 @@ export class TaskSetManager {
     this.stage = taskSet.stage;
     this.attempt = taskSet.attempt;
     this.name = `${this.stage.id}.${this.attempt}`;
-    this.progress = taskSet.partitions.map(() => ({
-      successful: false,
-      copiesRunning: 0,
-      attempts: 0,
-      failures: 0,
-      uncountedFailures: 0,
-    }));
+    this.progress = taskSet.partitions.map(noProgress);
     this.pending = new PendingTasks(taskSet.preferences);
     this.delay = new DelayScheduling(driver, this.pending);
   }

@@ -59,6 +59,15 @@ export class Input {
     for (let bytes; (bytes = this.read(this.chunkBytes)).length > 0; ) yield bytes;
   }
 
+  /** Each is good only until the next is asked for. Fresh memory costs more than the reading does. */
+  *borrowedChunks(): Generator<Buffer> {
+    const buffer = Buffer.allocUnsafeSlow(this.chunkBytes);
+    for (let length; !this.ended && (length = readSync(this.fd, buffer, 0, buffer.length, this.offset)) > 0; ) {
+      this.offset += length;
+      yield buffer.subarray(0, length);
+    }
+  }
+
   close(): void {
     closeSync(this.fd);
   }
@@ -87,14 +96,25 @@ function* withNarrowWindow(input: Input): Generator<Buffer> {
   yield* input.chunks();
 }
 
+/** Given the chance, the decoder fetches its own code from a data URL, and loading fetch takes Node 50 ms on each thread. */
+function withoutFetch<Result>(call: () => Result): Result {
+  const own = Object.getOwnPropertyDescriptor(globalThis, "fetch");
+  Reflect.deleteProperty(globalThis, "fetch");
+  try {
+    return call();
+  } finally {
+    if (own) Object.defineProperty(globalThis, "fetch", own);
+  }
+}
+
 async function* zstd(input: Input): AsyncIterable<Uint8Array> {
   const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
-  await decoder.init();
+  await withoutFetch(() => decoder.init());
   const long = longWindowOf(input.peek(13));
   if (long === "whole-frame") throw new Unsupported(TOO_LONG);
   let [empty, total] = [0, 0];
   try {
-    for (const bytes of decoder.decodeStreaming(long ? withNarrowWindow(input) : input.chunks())) {
+    for (const bytes of decoder.decodeStreaming(long ? withNarrowWindow(input) : input.borrowedChunks())) {
       if (long && (total += bytes.length) > WINDOW.bytes) throw new Unsupported(TOO_LONG);
       // On corrupt input the decoder makes no progress, and says nothing.
       empty = bytes.length === 0 ? empty + 1 : 0;

@@ -5,9 +5,14 @@ import { startsWithEvent } from "./head.ts";
 import { readEvent } from "./json.ts";
 import type { LogClock } from "./log-clock.ts";
 import { notALog } from "./lookalikes.ts";
+import { Skimmer } from "./skim.ts";
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
 const NEWLINE = 10;
+
+/** Lines are decoded about this many bytes at a time, which costs half as much as one by one. */
+const RUN_BYTES = 32 * 1024;
+
 const NOT_WHOLE = "it is not a whole JSON event";
 
 /** The scheduler's events have short names. The rest, such as SQL plans, have a class's, and a log can do without one. */
@@ -15,6 +20,9 @@ const DISPENSABLE = /^\{"Event":"\w+\./;
 
 /** Turns one file's bytes into events, a line at a time. */
 export class Lines {
+  /** The numbers of the lines that were too long to read. */
+  readonly skipped: number[] = [];
+  private readonly skimmer = new Skimmer();
   private number = 0;
   private partial: Buffer[] = [];
   private partialBytes = 0;
@@ -29,11 +37,14 @@ export class Lines {
   ) {}
 
   push(bytes: Buffer): void {
-    let start = 0;
-    for (let end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1)
-      this.parse(
-        this.partialBytes === 0 ? bytes.toString("utf8", start, end) : this.takePartial(bytes.subarray(start, end)),
-      );
+    const last = bytes.lastIndexOf(NEWLINE);
+    let start = bytes.indexOf(NEWLINE) + 1;
+    if (start > 0) this.parse(this.takePartial(bytes.subarray(0, start - 1)));
+    while (start <= last) {
+      const end = bytes.indexOf(NEWLINE, Math.min(start + RUN_BYTES, last));
+      for (const line of bytes.toString("utf8", start, end).split("\n")) this.parse(line);
+      start = end + 1;
+    }
     this.partialBytes += bytes.length - start;
     if (this.skipping) return;
     this.partial.push(Buffer.from(bytes.subarray(start)));
@@ -51,6 +62,11 @@ export class Lines {
     return !this.cut;
   }
 
+  /** Of the line that has yet to end. */
+  get pendingBytes(): number {
+    return this.skipping ? 0 : this.partialBytes;
+  }
+
   get line(): number {
     return this.number + 1;
   }
@@ -60,6 +76,7 @@ export class Lines {
   }
 
   private takePartial(...rest: Buffer[]): string {
+    if (this.skipping) this.skipped.push(this.line);
     const line = this.skipping ? "" : Buffer.concat([...this.partial, ...rest]).toString();
     [this.partial, this.partialBytes, this.skipping] = [[], 0, false];
     return line;
@@ -73,7 +90,8 @@ export class Lines {
       return;
     }
     if (this.cut) throw this.damage(NOT_WHOLE);
-    const json = parseJson(text);
+    const skimmed = this.skimmer.read(text);
+    const json = skimmed ?? parseJson(text);
     // A file system can leave NULs where a crashed machine had not yet written.
     this.cut = json === undefined && (text.startsWith("{") || text.startsWith("\0"));
     if (this.cut) return;
@@ -86,6 +104,7 @@ export class Lines {
     }
     this.number++;
     if (event) this.clock.pass(event);
+    if (!skimmed) this.skimmer.learn(text, json);
   }
 
   private refusal(text: string, why: string): BlockctlError {

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Call } from "../../commands/define/command.ts";
 import { readText } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
-import type { Progress } from "../../support/progress.ts";
+import { beat, headway, type Progress } from "../../support/progress.ts";
 import { type Origin, parseCall } from "./parser.ts";
 import { withoutSecrets } from "./secrets.ts";
 import { innermostCommand, nestedCalls } from "./traits.ts";
@@ -83,6 +83,7 @@ function checkText(text: string, file: string, reading: Reading): Iterable<Call>
   let comments: string[] | undefined;
   for (let index = 0; index < lines.length; index++) {
     origin.line = index + 1;
+    beat();
     origin.source = lines[index] as string;
     try {
       const plain = plainWords(origin.source);
@@ -108,6 +109,7 @@ function* callsOf(checked: Checked[], { file, include }: Origin): Generator<Call
   for (let index = 0; index < checked.length; index++) {
     const entry = checked[index];
     checked[index] = undefined;
+    headway("Running", index, checked.length);
     if (typeof entry === "string")
       yield parseCall(plainWords(entry) as string[], { file, line: index + 1, source: entry, include }, entry);
     else if (entry) yield entry;
@@ -209,6 +211,9 @@ export async function preload(call: Call, progress?: Progress): Promise<void> {
   if (call.command.load === undefined || call.loaded) return;
   call.loaded = await call.command.load(call.args as never, { app: call.options.app, progress }).then(
     (value) => ({ value }),
-    (error: unknown) => ({ error }),
+    (error: unknown) => {
+      if (error instanceof BlockctlError && error.code === "interrupted") throw error;
+      return { error };
+    },
   );
 }
