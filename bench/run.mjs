@@ -19,21 +19,9 @@ import {
   workload,
 } from "./measure.mjs";
 import { openRepl } from "./repl.mjs";
+import { faster, longer, peak, row, took } from "./rows.mjs";
+import { SCALING } from "./scaling.mjs";
 import { historyServer, linesOf, realLog, repeatedLog, sparkScript, sparkTasksPerSecond } from "./spark.mjs";
-
-const time = (ms) => (ms < 1000 ? `${ms.toFixed(0)} ms` : `${(ms / 1000).toFixed(2)} s`);
-
-const row = (work, figure) => console.log(`| ${work} | ${figure} |`);
-
-const took = (work, ms) => row(work, time(ms));
-
-const faster = (work, [ours, theirs]) =>
-  row(work, `${(theirs / ours).toFixed(1)}x as fast (${time(ours)} against ${time(theirs)})`);
-
-const longer = (work, [ours, base]) =>
-  row(work, `${(ours / base).toFixed(1)}x the time (${time(ours)} against ${time(base)})`);
-
-const peak = (work, mib) => row(`${work}: peak memory`, `${mib.toFixed(0)} MiB`);
 
 const bareNode = () => node(["-e", "0"]).ms;
 
@@ -133,6 +121,8 @@ const BENCHMARKS = {
     await browser.close();
     took("Opening the report of 1,000 executors and 100,000 blocks in Chromium", median(times));
   },
+
+  ...SCALING,
 
   async repl() {
     const { press, close } = await openRepl(largeState("repl.state"));
