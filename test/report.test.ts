@@ -146,3 +146,13 @@ test("an empty cluster has only a verdict", async () => {
   expect(sections).toEqual(["verdict"]);
   expect(text).toContain("No executor is running, and nothing is cached.");
 });
+
+test("the verdict says that a job is still running", async () => {
+  const cluster = scripted(
+    "register-executor e1",
+    "create-rdd 1 --partitions 4 --size 1m --task-time 5s",
+    "run-job 1 --no-wait",
+    "advance 7s",
+  );
+  expect((await reportOf(cluster)).text).toContain("1 job has not ended.");
+});

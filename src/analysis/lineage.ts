@@ -22,7 +22,7 @@ export interface LineageStage {
   readonly outputs: number | null;
   /** What a job would do with it now. `not-needed` lacks outputs, but whatever reads them is cached or skipped. */
   readonly next: "runs" | "skipped" | "not-needed";
-  /** The id of the last stage that ended in this RDD, as far as the driver remembers. */
+  /** The id of the last stage of its kind that ended in this RDD, as far as the driver remembers. */
   readonly lastStage: number | null;
   /** Last first. An RDD that several stages compute is listed under the earliest. */
   readonly rdds: readonly number[];
@@ -33,6 +33,8 @@ export interface Lineage {
   readonly rdds: readonly LineageRdd[];
   /** The result stage is first. */
   readonly stages: readonly LineageStage[];
+  /** The local checkpoints that a job would read, and that have lost blocks. */
+  readonly brokenCheckpoints: readonly number[];
 }
 
 export function lineageOf({ driver }: Application, target: number): Lineage {
@@ -43,8 +45,11 @@ export function lineageOf({ driver }: Application, target: number): Lineage {
   const isComplete = (shuffle: number): boolean =>
     outputsOf(shuffle) >= graph.rdd(graph.shuffle(shuffle).parent).partitions;
   const isCached = ({ id, level, partitions }: Rdd): boolean => level !== null && cachedOf(id) >= partitions;
-  const needed = missingShuffles(graph, target, isCached, isComplete);
-  const lastStages = new Map(status.stages.attempts.map(({ rddId, stageId }) => [rddId, stageId]));
+  const { shuffles: needed, computed } = missingParts(graph, target, isCached, isComplete);
+  const brokenCheckpoints = computed.filter((id) => graph.rdd(id).checkpoint === "cut");
+  const lastStages = new Map(
+    status.stages.attempts.map(({ rddId, wroteOutputs, stageId }) => [`${rddId} ${wroteOutputs}`, stageId]),
+  );
 
   const order = parentsFirst(target, (id) => [...graph.rdd(id).parents, ...shuffledBy(graph, id)], new Set());
   const shuffles = new Set(order.flatMap((id) => graph.rdd(id).shuffles));
@@ -58,7 +63,7 @@ export function lineageOf({ driver }: Application, target: number): Lineage {
       partitions: graph.rdd(rdd).partitions,
       outputs: shuffle === null ? null : outputsOf(shuffle),
       next: shuffle !== null && isComplete(shuffle) ? "skipped" : missing,
-      lastStage: lastStages.get(rdd) ?? null,
+      lastStage: lastStages.get(`${rdd} ${shuffle !== null}`) ?? null,
       rdds: parentsFirst(rdd, (id) => graph.rdd(id).parents, listed).reverse(),
     };
   };
@@ -67,19 +72,19 @@ export function lineageOf({ driver }: Application, target: number): Lineage {
   const rdds = stages
     .flatMap((stage) => stage.rdds)
     .map((id) => ({ definition: graph.rdd(id), shuffled: shuffledBy(graph, id), cachedPartitions: cachedOf(id) }));
-  return { rdds, stages };
+  return { rdds, stages, brokenCheckpoints };
 }
 
 const shuffledBy = (graph: RddGraph, id: number): number[] =>
   graph.rdd(id).shuffles.map((shuffle) => graph.shuffle(shuffle).parent);
 
-/** The shuffles that a job would write. Like the DAGScheduler, it does not look behind a fully cached RDD. */
-function missingShuffles(
+/** What a job would write and compute. Like the DAGScheduler, it does not look behind a fully cached RDD. */
+function missingParts(
   graph: RddGraph,
   target: number,
   isCached: (rdd: Rdd) => boolean,
   isComplete: (shuffle: number) => boolean,
-): Set<number> {
+): { shuffles: Set<number>; computed: number[] } {
   const missing = new Set<number>();
   const reached = new Set([target]);
   for (const id of reached) {
@@ -91,7 +96,7 @@ function missingShuffles(
       reached.add(graph.shuffle(shuffle).parent);
     }
   }
-  return missing;
+  return { shuffles: missing, computed: [...reached].filter((id) => !isCached(graph.rdd(id))) };
 }
 
 /** An RDD and those of its ancestors that are not yet in `seen`, each after all its parents. */

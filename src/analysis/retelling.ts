@@ -1,29 +1,60 @@
 // Listener events made again from what a driver has kept, for an application whose own events are not at hand.
 
+import type { Chronicle } from "../cluster/chronicle.ts";
 import type { Application } from "../cluster/cluster.ts";
 import { lifeOf } from "../cluster/logged-events.ts";
+import { ownerOf } from "../protocol/block-id.ts";
+import { DRIVER } from "../protocol/block-manager-id.ts";
 import type { ListenerEvent, RddInfo, StageInfo, TaskInfo } from "../protocol/listener.ts";
 import type { AppStatus } from "../status/app-status.ts";
 import type { PlannedStage } from "../status/stage-table.ts";
 import type { TaskData } from "../status/task-table.ts";
+import { loggedChronicle } from "./imported.ts";
+import { type BlockChange, blockChanges, interleaved, remainingUpdates } from "./retold-blocks.ts";
 
 type Numbered = readonly [seq: number, event: ListenerEvent];
 
 /** Its history as far as the status has it, then the blocks that the driver lists now. */
-export function retell(app: Application): ListenerEvent[] {
-  const { status, env } = app.driver;
-  const { ended } = status.state;
-  const history = [...executorEvents(app), ...jobEvents(status), ...taskEvents(status)].sort(([a], [b]) => a - b);
-  const time = ended?.timeMs ?? env.network.now;
+export const retell = (app: Application): ListenerEvent[] => story(app, [], [...listedBlocks(app, endOf(app))]);
+
+/** Blocks that were inferred stay out of a log, where they would pass for observed. */
+export const logsBlockUpdates = ({ imported }: Application): boolean =>
+  imported?.source !== "log" || imported.blockUpdatesLogged;
+
+/** A reader takes a task that stores nothing for one whose block did not fit, so here each update is in its place. */
+export function retellAsLog(app: Application): ListenerEvent[] {
+  if (!logsBlockUpdates(app)) return story(app, [], []);
+  const chronicle = loggedChronicle(app);
+  const changes = chronicle ? blockChanges(app, chronicle, sharedUntil(app, chronicle)) : [];
+  return story(app, changes, remainingUpdates(app, changes, endOf(app)));
+}
+
+/** A chronicle covers the whole log, and so may go on to jobs that an import at a moment has left out. */
+function sharedUntil(app: Application, { jobs }: Chronicle): number {
+  const { byId } = app.driver.status.jobs;
+  const leftOut = jobs.find(({ job, from }) => byId.get(job)?.started.timeMs !== from);
+  return Math.min(endOf(app), leftOut?.from ?? Infinity);
+}
+
+const endOf = ({ driver }: Application): number => driver.status.state.ended?.timeMs ?? driver.env.network.now;
+
+function story(app: Application, changes: readonly BlockChange[], last: readonly ListenerEvent[]): ListenerEvent[] {
+  const { status, graph } = app.driver;
+  const numbered = [...executorEvents(app), ...jobEvents(status), ...taskEvents(status)].sort(([a], [b]) => a - b);
+  const history = numbered.map(([, event]) => event);
+  const time = endOf(app);
+  const latest = new Map(
+    changes.map((change) => ["block" in change ? ownerOf(change.block) : change.rddId, change.type]),
+  );
   const unpersisted = [...status.stages.rdds.values()].filter(
-    ({ id, level }) => level !== null && app.driver.graph.rdds.get(id)?.level === null,
+    ({ id, level }) => level !== null && graph.rdds.get(id)?.level === null && latest.get(id) !== "UnpersistRDD",
   );
   return [
     { type: "ApplicationStart", time: 0, appId: app.name, appName: app.imported?.run.name || app.name },
-    ...history.map(([, event]) => event),
+    ...interleaved(history, changes),
     ...unpersisted.map(({ id }): ListenerEvent => ({ type: "UnpersistRDD", time, rddId: id, blocks: null })),
-    ...listedBlocks(app, time),
-    ...(ended ? [{ type: "ApplicationEnd", time } as const] : []),
+    ...last,
+    ...(status.state.ended ? [{ type: "ApplicationEnd", time } as const] : []),
   ];
 }
 
@@ -32,11 +63,16 @@ export function* listedBlocks({ driver }: Application, time: number): Iterable<L
     for (const [block, status] of blocks.read) yield { type: "BlockUpdated", time, executorId, block, ...status };
 }
 
-function* executorEvents({ driver }: Application): Iterable<Numbered> {
+function* executorEvents({ driver, conf }: Application): Iterable<Numbered> {
   for (const executor of driver.status.executors.all()) {
     const { id, added, removed } = executor;
     // With --nodes, the host is not the one in the log.
     const host = (removed ? undefined : driver.directory.infos.get(id)?.id.host) ?? executor.host;
+    if (id === DRIVER && conf.master?.manager === "local")
+      yield [
+        added.seq,
+        { type: "ExecutorAdded", time: added.timeMs, executorId: id, host, totalCores: executor.cores },
+      ];
     for (const event of lifeOf({ ...executor, host })) {
       const isArrival = event.type === "ExecutorAdded" || event.type === "BlockManagerAdded";
       yield [isArrival ? added.seq : (removed?.seq ?? 0), event];

@@ -3,7 +3,7 @@
 import type { Application, Cluster } from "../cluster/cluster.ts";
 import type { ListenerEvent } from "../protocol/listener.ts";
 import { publicValue } from "../protocol/public-value.ts";
-import { type Conf, type SettingValues } from "../protocol/settings.ts";
+import { readConf, SETTINGS, type SettingValues } from "../protocol/settings.ts";
 import { assumedSwitches } from "../protocol/switches.ts";
 import { fullVersion } from "../protocol/versions.ts";
 import type { TaskData } from "../status/task-table.ts";
@@ -13,10 +13,11 @@ import { emptyStorage, type RddStorage, type StorageState, UiStorage } from "../
 import { reportsOf, storageAfter } from "../status/ui/storage-reports.ts";
 import { stageKey } from "../status/ui/work.ts";
 import { groupBy } from "../support/maps.ts";
+import { CONCEALED } from "../support/secrets.ts";
 import { compareText } from "../support/text.ts";
 import { MiB } from "../support/units.ts";
 import { currentSettings } from "./changes.ts";
-import { listedBlocks, retell } from "./retelling.ts";
+import { listedBlocks, logsBlockUpdates, retell } from "./retelling.ts";
 
 /** What an application is known by, and how it was set up. */
 export interface Identity {
@@ -38,16 +39,25 @@ export interface Log {
 }
 
 export function identityOf(cluster: Cluster, app: Application): Identity {
-  const { name: id, conf, imported } = app;
-  const names = { id, name: imported?.run.name || id };
-  return identityUnder(names, currentSettings(cluster, app), conf);
+  const { name: id, imported } = app;
+  const settings = new Map([...currentSettings(cluster, app), ...evidentSettings(app)]);
+  return identityUnder({ id, name: imported?.run.name || id }, settings, logsBlockUpdates(app));
+}
+
+/** What Spark would have had to be told, where a script only started a master, or sized its executors one by one. */
+function* evidentSettings({ conf, driver, executors, imported }: Application): Iterable<[string, string]> {
+  if (imported) return;
+  if (driver.client && !conf.master) yield [SETTINGS.master.key, `spark://${CONCEALED}`];
+  const heap = executors.values().next().value?.state.spec.heap;
+  if (heap && heap !== conf.executorMemory) yield [SETTINGS.executorMemory.key, `${Math.ceil(heap / MiB)}m`];
 }
 
 export function identityUnder(
   { id, name }: { id: string; name: string },
   settings: SettingValues,
-  conf: Conf,
+  hasBlockUpdates: boolean,
 ): Identity {
+  const conf = readConf(settings);
   const properties = new Map([
     ...assumedSwitches(conf).map((key) => [key, "true"] as const),
     ...[...settings]
@@ -55,7 +65,7 @@ export function identityUnder(
       .map(([key, value]) => [key, publicValue(key, value)] as const),
     ["spark.app.id", id],
     ["spark.app.name", name],
-    ["spark.eventLog.logBlockUpdates.enabled", "true"],
+    ["spark.eventLog.logBlockUpdates.enabled", String(hasBlockUpdates)],
     ["spark.scheduler.mode", "FIFO"],
   ]);
   const { sparkVersion, executorCores: cores, executorMemory, offHeapSize, taskCpus } = conf;

@@ -1,6 +1,6 @@
 // Keeps the listener events of a script's applications, for their event logs.
 
-import { retell } from "../analysis/retelling.ts";
+import { retellAsLog } from "../analysis/retelling.ts";
 import { describeRdd, identityOf, type Log } from "../analysis/spark-ui.ts";
 import type { Application } from "../cluster/cluster.ts";
 import type { ListenerEvent } from "../protocol/listener.ts";
@@ -24,7 +24,7 @@ export class EventRecorder {
       // After a `reset`, a name is used again.
       const start = own.findLastIndex(({ type }) => type === "ApplicationStart");
       if (app.driver.awaitsLaunch) return [];
-      const events = [...(app.imported ? retell(app) : own.slice(start)), ...ending(app)];
+      const events = [...(app.imported ? retellAsLog(app) : own.slice(start)), ...ending(app)];
       return { identity: identityOf(cluster, app), events, describeRdd: (rdd) => describeRdd(app, rdd) };
     });
   }

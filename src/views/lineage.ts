@@ -13,7 +13,7 @@ const MOST_LANES = 6;
 
 const MOST_RDDS = 40;
 
-export const lineageResult = ({ rdds, stages }: Lineage) => ({
+export const lineageResult = ({ rdds, stages, brokenCheckpoints }: Lineage) => ({
   rdds: rdds.map(({ definition, shuffled, cachedPartitions }) => ({
     rdd: definition.id,
     name: rddName(definition),
@@ -25,9 +25,10 @@ export const lineageResult = ({ rdds, stages }: Lineage) => ({
     checkpointed: definition.checkpoint === "cut",
   })),
   stages,
+  brokenCheckpoints,
 });
 
-export function showLineage({ rdds, stages }: Lineage, all: boolean): string[] {
+export function showLineage({ rdds, stages, brokenCheckpoints }: Lineage, all: boolean): string[] {
   const shown = all ? rdds : rdds.slice(0, MOST_RDDS);
   const nodes = shown.map((rdd) => ({
     id: rdd.definition.id,
@@ -51,6 +52,7 @@ export function showLineage({ rdds, stages }: Lineage, all: boolean): string[] {
     ...lines.map((line) => shortened(line, COLUMNS)),
     ...onlyIf(older > 0, `… and ${count(older, "older RDD")}; --all draws them.`),
     `● cached  ◐ partly  ○ not. A job now would run ${stages.filter(({ next }) => next === "runs").length} of ${count(stages.length, "stage")}.`,
+    ...brokenCheckpoints.map((id) => `It fails if it needs a lost block of RDD ${id}, a local checkpoint.`),
   ];
 }
 

@@ -84,3 +84,23 @@ test("an import has its lineage, and says that its blocks are inferred", async (
   expect(notes.join()).toContain("inferred");
   expect(failureOf(cluster, "lineage 700").code).toBe("not-found");
 });
+
+test("a stage is not given the id of one of the other kind", () => {
+  const cluster = clusterAfter(...DIAMOND, "run-job 4");
+  expect(cluster.run("lineage 2").stages.map(({ lastStage }) => lastStage)).toEqual([null]);
+});
+
+test("it warns of a local checkpoint that has lost blocks, unless a job would not read it", () => {
+  const script = [
+    "register-executor e1 --memory 64m",
+    "create-rdd 1 --partitions 2 --size 1m --local-checkpoint",
+    "create-rdd 2 --from 1 --size 1m",
+    "persist 2",
+    "run-job 1",
+    "run-job 2",
+    "remove-block rdd_1_0",
+  ];
+  const cluster = clusterAfter(...script);
+  expect([1, 2].map((rdd) => cluster.run(`lineage ${rdd}`).brokenCheckpoints)).toEqual([[1], []]);
+  expect(shownBy(...script, "lineage 1")).toContain("It fails if it needs a lost block of RDD 1");
+});

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { createCluster } from "blockctl";
 import { describe, expect, test } from "vitest";
+import { logOf } from "../import/recordings.ts";
 import { records, scriptsIn } from "../reference/answers.mjs";
 import { lines, ROOT, workspace } from "../support/cli.ts";
 import { getJson, served } from "../support/http.ts";
@@ -58,7 +59,61 @@ describe("importing a script's log gives back its cluster", () => {
   });
 });
 
+describe("the log of an imported application", () => {
+  async function importsOf(...script) {
+    const { space, files } = logged(...script);
+    const [first, second] = [createCluster(), createCluster()];
+    for (const line of script) await first.runAsync(line);
+    await second.runAsync(`import ${space.path(join("logs", files[0]))}`);
+    return [first, second];
+  }
+
+  const answersOf = (cluster) => ({
+    table: tableOf(cluster.run("state")),
+    evidence: cluster.run("executors").executors.map(({ evidence }) => evidence),
+    findings: cluster.run("advise").findings.map(({ kind, rdd }) => [kind, rdd]),
+    fitsFrom: cluster.run("fit").memory,
+  });
+
+  test.each(["shuffle", "memory-evictions", "disk-only-unpersist", "replicated-executor-crash", "default-rdd-chained"])(
+    "leads to the same answers as its own log: %s",
+    async (name) => {
+      const [first, second] = await importsOf(`import ${logOf(name)}`);
+      expect(answersOf(second)).toEqual(answersOf(first));
+    },
+  );
+
+  test("has nothing from after the moment of the import, and has what was changed since", async () => {
+    const [first, second] = await importsOf(
+      `import ${logOf("disk-only-unpersist")} --at job:1`,
+      "remove-block rdd_1_0",
+      "unpersist 3",
+      "advance 1m",
+    );
+    expect(tableOf(second.run("state"))).toEqual(tableOf(first.run("state")));
+  });
+
+  test("keeps the cores of a driver in local mode", () => {
+    const { space } = logged("submit-app a --master local[3]", ...JOB.slice(1));
+    const { ofType } = logged(`import ${space.path("logs/a")}`);
+    expect(ofType("ExecutorAdded").map((event) => event["Executor Info"]["Total Cores"])).toEqual([3]);
+  });
+});
+
 describe("run --event-log", () => {
+  test("names a standalone master, so that an import knows that the driver ends with its host", () => {
+    const cluster = ["start-master m1", "register-worker w1 w2 --cores 2 --memory 4g"];
+    const { space } = logged(...cluster, "submit-app a --deploy-mode cluster", ...JOB.slice(1));
+    space.ok("import logs/a");
+    expect(space.result("what-if --each host").endedApps).toBe(1);
+  });
+
+  test("gives the heap of executors that were sized by hand", () => {
+    const { space } = logged("register-executor e1 --executor-memory 4g");
+    space.ok("import logs/app");
+    expect(space.result("executors").executors.find(({ executor }) => executor === "e1").heap).toBe(2 ** 32);
+  });
+
   test("gives tasks the bytes that they read and wrote", () => {
     const { ofType } = logged(...JOB, "run-job 1");
     const metrics = ofType("TaskEnd").map((event) => event["Task Metrics"]);

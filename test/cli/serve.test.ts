@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { readdirSync, rmSync } from "node:fs";
+import { copyFileSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { RunningClock } from "../../src/cli/running-clock.ts";
 import { Emulator } from "../../src/session/session.ts";
-import { workspace } from "../support/cli.ts";
+import { ROOT, workspace } from "../support/cli.ts";
 import { getJson, rawRequest, served, serveIn, socketTo, statusOfRaw } from "../support/http.ts";
 
 const STATE = ".blockctl/state";
@@ -174,4 +175,17 @@ describe("requests", () => {
     expect(text).toContain("It has 1 application, and its clock reads 5s.");
     expect(text).toContain("/metrics/executors/prometheus");
   });
+});
+
+const STATES = join(ROOT, "test", "states");
+
+test.each(readdirSync(STATES).filter((name) => name.endsWith(".state")))("%s is served whole", async (name) => {
+  const space = workspace();
+  copyFileSync(join(STATES, name), space.path("state"));
+  const { url } = await serveIn(space, "--state state");
+  const apps = await getJson(`${url}/api/v1/applications`);
+  expect(apps).not.toEqual([]);
+  for (const { id } of apps)
+    for (const page of ["jobs", "stages?details=true", "allexecutors", "storage/rdd"])
+      expect(await getJson(`${url}/api/v1/applications/${id}/${page}`)).toBeInstanceOf(Array);
 });

@@ -35,12 +35,7 @@ export function predictedLog(app: Application, run: PredictedRun): Log {
     id: `${app.name}-replay${number === undefined ? "" : `-${number}`}`,
     name: `${app.imported?.run.name || app.name} (predicted on ${shape})`,
   };
-  const settings = settingsOf(run);
-  return {
-    identity: identityUnder(names, settings, readConf(settings)),
-    events,
-    describeRdd: (rdd) => describeRdd(app, rdd),
-  };
+  return { identity: identityUnder(names, settingsOf(run), true), events, describeRdd: (rdd) => describeRdd(app, rdd) };
 }
 
 /** What the flags have changed. Even the replay of a run in local mode has an executor beside its driver. */

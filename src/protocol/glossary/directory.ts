@@ -122,11 +122,6 @@ export const DIRECTORY_TERMS: Terms = {
   ShufflePushBlockId: {
     doc: "In push-based shuffle, map tasks push their blocks to shuffle services, which merge them for each reducer. The driver picks those services.",
     see: null,
-    also: [
-      "GetShufflePushMergerLocations",
-      "RemoveShufflePushMergerLocation",
-
-      "ShuffleMergedBlockId",
-    ],
+    also: ["GetShufflePushMergerLocations", "RemoveShufflePushMergerLocation", "ShuffleMergedBlockId"],
   },
 };

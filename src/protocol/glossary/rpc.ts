@@ -18,7 +18,7 @@ export const RPC_TERMS: Terms = {
     doc: "An object that receives messages under a name. Its life is onStart, any number of messages, and onStop. A ThreadSafeRpcEndpoint handles one message at a time, and an IsolatedRpcEndpoint has threads of its own.",
     see: "endpoints",
     also: ["ThreadSafeRpcEndpoint", "IsolatedRpcEndpoint", "IsolatedThreadSafeRpcEndpoint"],
-    older: "Before 1.4, each was an Akka actor.",
+    older: "Before 1.4, each was an Akka actor. The Master and the Worker stayed so until 1.5.",
   },
   RpcEndpointRef: {
     doc: "The address and name of an endpoint. `send` is one-way; `ask` waits for a reply, up to spark.rpc.askTimeout.",
@@ -52,7 +52,7 @@ export const RPC_TERMS: Terms = {
   },
   Dispatcher: { doc: "Puts each arriving message in its endpoint's Inbox.", see: "endpoints", also: ["MessageLoop"] },
   Inbox: {
-    doc: "An endpoint's queue. The endpoint handles one message at a time, so a handler that waits holds up the rest.",
+    doc: "An endpoint's queue. A ThreadSafeRpcEndpoint takes one message at a time, so a handler that waits holds up the rest.",
     see: "pause e1; remove-block rdd_1_0 --no-wait; messages",
   },
   Outbox: {

@@ -88,7 +88,7 @@ export const SCHEDULER_TERMS: Terms = {
     changed: ["migratedOutputsRerun", "leaversFetchFailuresCount"],
   },
   TaskScheduler: {
-    doc: "Offers free cores to the task sets, oldest job and lowest stage first.",
+    doc: "Offers free cores to the task sets: by default, oldest job and lowest stage first.",
     see: "timeline",
     also: ["TaskSchedulerImpl", "resourceOffers"],
   },

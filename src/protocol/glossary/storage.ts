@@ -8,7 +8,7 @@ export const STORAGE_TERMS: Terms = {
     also: ["Block"],
   },
   RDDBlockId: {
-    doc: "rdd_RDD_PARTITION: one cached partition. If every copy is lost, it can be computed again from the lineage.",
+    doc: "rdd_RDD_PARTITION: one cached partition. If every copy is lost, it is computed again from the lineage, unless a local checkpoint has cut that.",
     see: "blocks",
   },
   ShuffleBlockId: {

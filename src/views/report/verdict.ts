@@ -25,12 +25,15 @@ function verdictOf(report: Report): { tone: "bad" | "fair" | "good" | "plain"; t
   const failures = [...jobs.filter(({ status }) => status === "FAILED"), ...timeline.jobs.filter((job) => job.failed)];
   const failed = new Set(failures.map(({ job }) => job)).size;
   const lost = timeline.lanes.filter(({ ending }) => ending === "lost").length;
+  const running = jobs.filter(({ status }) => status === "RUNNING").length;
   const news = [
+    ...onlyIf(running > 0, `${count(running, "job has", "jobs have")} not ended.`),
     ...onlyIf(failed > 0, `${failed} of ${count(Math.max(jobs.length, timeline.jobs.length), "job")} failed.`),
     ...onlyIf(lost > 0, `${count(lost, "executor was", "executors were")} lost.`),
     advice.findings === null ? describeContents(report) : describeChanges(advice),
   ].filter((sentence) => sentence !== undefined);
-  if (failed + lost > 0 || advice.findings?.length) return { tone: failed > 0 ? "bad" : "fair", text: news.join(" ") };
+  if (failed + lost + running > 0 || advice.findings?.length)
+    return { tone: failed > 0 ? "bad" : "fair", text: news.join(" ") };
   if (advice.findings === null) return { tone: "plain", text: describeContents(report) };
   if (report.memory?.fit?.needsMore && !report.memory.fit.guesswork)
     return { tone: "fair", text: "The cache is short of memory, but no change that was tried saves much." };
