@@ -32,6 +32,8 @@ export class ExecutorTable {
   private readonly announced = new Set<string>();
   /** Block managers that registered after their executor had been removed. No task can run there. */
   private readonly ghosts = new Map<string, ListenerEvent<"BlockManagerAdded">>();
+  /** The ids that have been removed from a log, which may have any number. */
+  private readonly departed = new Set<string>();
 
   constructor(
     private readonly section: Section<ExecutorTableState>,
@@ -90,8 +92,9 @@ export class ExecutorTable {
       running.removed = at;
       current.delete(id);
       former.push(running);
+      if (this.isLog) this.departed.add(id);
     }
-    const executor = former.findLast((each) => each.id === id);
+    const executor = this.latestFormer(id);
     if (executor) executor.removeReason ??= reason;
   }
 
@@ -110,11 +113,16 @@ export class ExecutorTable {
         state.current.set(executor.id, { ...executor, removed: null, removeReason: null });
   }
 
+  private latestFormer(id: string): ExecutorSummary | undefined {
+    if (this.isLog && !this.departed.has(id)) return undefined;
+    return this.section.write.former.findLast((each) => each.id === id);
+  }
+
   /** A block manager that the driver has forgotten registers again with all its blocks, and its life goes on. */
   private registeredAgain(event: ListenerEvent<"BlockManagerAdded">): boolean {
     const { executorId: id, host, port } = event;
     const { current, former } = this.section.write;
-    const known = current.get(id) ?? former.findLast((each) => each.id === id);
+    const known = current.get(id) ?? this.latestFormer(id);
     if (known?.host !== host || known.port !== port) return false;
     if (known.removeReason !== null) {
       if (this.announced.has(id)) return false;

@@ -24,16 +24,13 @@ import { findOverheads, type Overheads } from "./overheads.ts";
 import { type Blocks, type PlacementInput, PlacementPass } from "./placement.ts";
 import { computedAfter, traceReads } from "./reads.ts";
 import { findRecomputation } from "./recomputation.ts";
-import { atIntervals, type CheckRoom } from "./room.ts";
+import { atIntervals, bytesForPartitions, type CheckRoom } from "./room.ts";
 import { workloadOf } from "./steps.ts";
 import { TaskCosts } from "./task-costs.ts";
 import { TaskTimes } from "./task-times.ts";
 import { missingTasks, outputsAfter, traceTasks } from "./tasks.ts";
 
 const MOST_ADVICE = 20;
-
-/** What is kept for each partition of a cached RDD, whether or not a task has computed it. */
-const PARTITION_BYTES = 100;
 
 /** What the passes have found, each from those before it. */
 export interface Inferred extends PlacementInput {
@@ -57,9 +54,9 @@ export function inferImage(
   const milestones = milestonesOf(status);
   const onStep = atIntervals(checkRoom);
   const lineage = inferLineage(milestones, onStep);
+  checkRoom(bytesForPartitions(lineage));
   const tasks = traceTasks(status, milestones, lineage, conf);
   const reads = traceReads(status, milestones, lineage, tasks, conf, onStep);
-  checkRoom(PARTITION_BYTES * sum(Array.from(reads.cached.values(), ({ partitions }) => partitions)));
   const estimates = estimateSizes(lineage, reads);
   const memory = new ExecutionMemory(status, tasks.works, conf);
   const costs = new TaskCosts(tasks, memory);

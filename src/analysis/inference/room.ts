@@ -1,8 +1,25 @@
+// What the passes do to keep within memory.
+
+import { sum } from "../../support/numbers.ts";
+import type { Lineage } from "./lineage.ts";
+
 /** Throws unless there is memory to go on with, once `bytes` more are taken. */
 export type CheckRoom = (bytes?: number) => void;
 
 /** A check takes about as long as a pass does over one step. */
 const STEPS_PER_CHECK = 64;
+
+/** For each partition of a cached RDD, and of any other while a pass is at it. */
+const [CACHED_PARTITION_BYTES, PARTITION_BYTES] = [100, 32];
+
+/** A short log can have RDDs of millions of partitions, and the lists for those are made all at once. */
+export function bytesForPartitions({ rdds, reshapes }: Lineage): number {
+  const cached = new Set(reshapes.filter(({ shape }) => shape.level !== null).map(({ shape }) => shape.id));
+  const most = [...rdds.values()].reduce((found, { partitions }) => Math.max(found, partitions), 0);
+  return (
+    CACHED_PARTITION_BYTES * sum(Array.from(cached, (id) => rdds.get(id)?.partitions ?? 0)) + PARTITION_BYTES * most
+  );
+}
 
 /** For a pass to call at each step. */
 export function atIntervals(checkRoom: CheckRoom): () => void {

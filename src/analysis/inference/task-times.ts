@@ -20,14 +20,35 @@ function filled(times: Float64Array | undefined, otherwiseMs = 0): number[] {
   return Array.from(times ?? [meanMs], (ms) => Math.round(Number.isNaN(ms) ? meanMs : ms));
 }
 
+/** The mean time of each stage's tasks that only read a cached RDD. */
+class Readers {
+  lightestMs = Infinity;
+  private readonly byStage = new Map<LoggedStage, number>();
+  private readonly byKind = new Map<string, number[]>();
+  private readonly usual = new Map<string, number>();
+
+  add(stage: LoggedStage, meanMs: number): void {
+    this.lightestMs = Math.min(this.lightestMs, meanMs);
+    this.byStage.set(stage, meanMs);
+    pushTo(this.byKind, kindOf(stage), meanMs);
+  }
+
+  /** In this stage, or else in those of its kind. Ask only once all have been added. */
+  likeMs(stage: LoggedStage): number | undefined {
+    const kind = kindOf(stage);
+    const alike = this.byKind.get(kind);
+    return this.byStage.get(stage) ?? (alike && getOrInsert(this.usual, kind, () => median(alike) as number));
+  }
+}
+
 export class TaskTimes {
   private readonly partitionMs = new Map<number, Float64Array>();
   private readonly byShuffle = new Map<number, Float64Array>();
   private readonly byJob = new Map<number, Float64Array>();
   /** The latest job that ended in each RDD. */
   private readonly lastJobs = new Map<number, number>();
-  /** By cached RDD, the mean time of each stage's tasks that only read it. */
-  private readonly readers = new Map<number, { stage: LoggedStage; meanMs: number }[]>();
+  /** By cached RDD. */
+  private readonly readers = new Map<number, Readers>();
 
   constructor(
     { works }: TaskTrace,
@@ -69,8 +90,7 @@ export class TaskTimes {
   }
 
   private lightestReaderMs(id: number): number | undefined {
-    const times = this.readers.get(id)?.map(({ meanMs }) => meanMs);
-    return times?.reduce((least, ms) => Math.min(least, ms));
+    return this.readers.get(id)?.lightestMs;
   }
 
   private noteReaders(stage: LoggedStage, works: readonly Work[]): void {
@@ -78,7 +98,7 @@ export class TaskTimes {
     const read = new Set<number>();
     for (const work of plain) for (const { rdd } of this.trace.useOf(work)?.reads ?? []) read.add(rdd.id);
     const meanMs = mean(plain.map((work) => this.timeOf(work))) ?? 0;
-    for (const id of read) pushTo(this.readers, id, { stage, meanMs });
+    for (const id of read) getOrInsert(this.readers, id, () => new Readers()).add(stage, meanMs);
   }
 
   /** A partition takes the least that it did, as the first time also warms up the JVM. Several that one task made get equal shares, as a log shows no more. */
@@ -100,9 +120,7 @@ export class TaskTimes {
     const last = computing[0] && this.computedBy(computing[0]).at(-1)?.rdd;
     if (last === undefined || (last.id === stage.top.id && stage.writes === undefined)) return 0;
     const wholeMs = Math.max(1, mean(computing.map((work) => this.timeOf(work))) ?? 0);
-    const readers = this.readers.get(last.id) ?? [];
-    const alike = readers.filter((reader) => kindOf(reader.stage) === kindOf(stage));
-    const likeMs = alike.find((each) => each.stage === stage)?.meanMs ?? median(alike.map(({ meanMs }) => meanMs));
+    const likeMs = this.readers.get(last.id)?.likeMs(stage);
     if (likeMs !== undefined) return Math.min(MOST_BY_LIKE_TASKS, likeMs / wholeMs);
     // A stage that ends in the cached RDD does nothing of its own but write.
     const writingMs =
