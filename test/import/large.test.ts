@@ -40,6 +40,7 @@ const heapOf = (mib) => ({ env: { NODE_OPTIONS: `--max-old-space-size=${mib}` } 
 test.each([
   ["many tasks", () => longLog(60_000, 1)],
   ["few tasks that cache many blocks", () => longLog(2000, 200)],
+  ["many executors", () => asLog(madeUpLog({ executors: 8000 }).events)],
   ["one task of an RDD with many partitions", () => longLog(5_000_000, 1, 1)],
 ])("a log of %s is refused in a heap that is too small, and the cluster stays", (_, log) => {
   const space = workspace({ log: log() });

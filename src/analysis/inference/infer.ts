@@ -24,7 +24,7 @@ import { findOverheads, type Overheads } from "./overheads.ts";
 import { type Blocks, type PlacementInput, PlacementPass } from "./placement.ts";
 import { computedAfter, traceReads } from "./reads.ts";
 import { findRecomputation } from "./recomputation.ts";
-import { atIntervals, bytesForPartitions, type CheckRoom } from "./room.ts";
+import { atIntervals, bytesForCluster, bytesForPartitions, type CheckRoom } from "./room.ts";
 import { workloadOf } from "./steps.ts";
 import { TaskCosts } from "./task-costs.ts";
 import { TaskTimes } from "./task-times.ts";
@@ -80,6 +80,7 @@ export function inferImage(
   const workload = workloadOf(inferred);
 
   const { at, blocks, pass } = placeBlocks(inferred, moment);
+  checkRoom(bytesForCluster(blocks.executors));
   const unsized = unsizedAmong(
     blocks.executors.flatMap((executor) => [...executor.blocks.keys()]),
     inferred,

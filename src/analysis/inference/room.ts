@@ -1,5 +1,6 @@
 // What the passes do to keep within memory.
 
+import type { Holdings } from "../../cluster/cluster-image.ts";
 import { sum } from "../../support/numbers.ts";
 import type { Lineage } from "./lineage.ts";
 
@@ -20,6 +21,13 @@ export function bytesForPartitions({ rdds, reshapes }: Lineage): number {
     CACHED_PARTITION_BYTES * sum(Array.from(cached, (id) => rdds.get(id)?.partitions ?? 0)) + PARTITION_BYTES * most
   );
 }
+
+/** With its process, its endpoints and its saved form. */
+const [EXECUTOR_BYTES, BLOCK_BYTES] = [10_000, 200];
+
+/** For the cluster that will be built, which one line of a log can add much to. */
+export const bytesForCluster = (executors: readonly Holdings[]): number =>
+  sum(executors.map(({ blocks }) => EXECUTOR_BYTES + blocks.size * BLOCK_BYTES));
 
 /** For a pass to call at each step. */
 export function atIntervals(checkRoom: CheckRoom): () => void {
