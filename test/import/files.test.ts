@@ -104,7 +104,7 @@ describe("a line over the limit", () => {
     expect(await resultOf({ log: withLong(SQL, thirds[1] + thirds[2]) })).toMatchObject({
       finished: true,
       executors: { length: 3 },
-      caveats: expect.arrayContaining([{ kind: "long-line", file: expect.stringMatching(/log$/), line: 4 }]),
+      notes: expect.arrayContaining([expect.stringMatching(/log, line 4 is over 128 MiB/)]),
     });
   });
 

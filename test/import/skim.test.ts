@@ -83,7 +83,7 @@ test("a changed line that it accepts is JSON, and says what JSON.parse finds in 
     ...["TaskStart", "BlockUpdated"].map((kind) => frequent.flat().find((line) => line.includes(kind))),
   ];
   const skimmer = taught(lines);
-  const insertion = fc.constantFrom("", ...'0179-.e"\\,:{}[] \t\0xé');
+  const insertion = fc.constantFrom("", ...'0179-.e"\\,:{}[] \t\0xé'.split(""));
   let accepted = 0;
   fc.assert(
     fc.property(fc.constantFrom(...lines), fc.nat(), fc.nat(2), insertion, (line, place, removed, inserted) => {

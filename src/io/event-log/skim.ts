@@ -8,20 +8,22 @@ import { USEFUL_ACCUMULABLE } from "./task-metrics.ts";
 const FREQUENT = new Set<unknown>(["SparkListenerTaskStart", "SparkListenerTaskEnd", "SparkListenerBlockUpdated"]);
 
 /** Every field, at any depth, that the readers of those events look at. A test holds them to it. */
-export const WANTED_FIELDS: ReadonlySet<string> = new Set([
-  ...["Event", "Stage ID", "Stage Attempt ID", "Task Type"],
-  ...["Task End Reason", "Reason", "Description", "Kill Reason", "Loss Reason", "Message"],
-  ...["Task Info", "Task ID", "Index", "Attempt", "Partition ID", "Executor ID", "Locality"],
-  ...["Launch Time", "Finish Time", "Accumulables", "Name", "Update"],
-  ...["Task Executor Metrics", "OnHeapStorageMemory"],
-  ...["Task Metrics", "Executor Run Time", "Memory Bytes Spilled", "Updated Blocks", "Status"],
-  ...["Peak Execution Memory", "Peak On Heap Execution Memory"],
-  ...["Input Metrics", "Bytes Read", "Records Read", "Output Metrics", "Bytes Written"],
-  ...["Shuffle Read Metrics", "Remote Bytes Read", "Local Bytes Read", "Total Records Read"],
-  ...["Shuffle Write Metrics", "Shuffle Bytes Written", "Shuffle Write Time", "Shuffle Records Written"],
-  ...["Block Updated Info", "Block Manager ID", "Block ID", "Memory Size", "Disk Size"],
-  ...["Storage Level", "Use Disk", "Use Memory", "Use Off Heap", "Deserialized", "Replication"],
-]);
+export const WANTED_FIELDS: ReadonlySet<string> = new Set(
+  [
+    ["Event", "Stage ID", "Stage Attempt ID", "Task Type"],
+    ["Task End Reason", "Reason", "Description", "Kill Reason", "Loss Reason", "Message"],
+    ["Task Info", "Task ID", "Index", "Attempt", "Partition ID", "Executor ID", "Locality"],
+    ["Launch Time", "Finish Time", "Accumulables", "Name", "Update"],
+    ["Task Executor Metrics", "OnHeapStorageMemory"],
+    ["Task Metrics", "Executor Run Time", "Memory Bytes Spilled", "Updated Blocks", "Status"],
+    ["Peak Execution Memory", "Peak On Heap Execution Memory"],
+    ["Input Metrics", "Bytes Read", "Records Read", "Output Metrics", "Bytes Written"],
+    ["Shuffle Read Metrics", "Remote Bytes Read", "Local Bytes Read", "Total Records Read"],
+    ["Shuffle Write Metrics", "Shuffle Bytes Written", "Shuffle Write Time", "Shuffle Records Written"],
+    ["Block Updated Info", "Block Manager ID", "Block ID", "Memory Size", "Disk Size"],
+    ["Storage Level", "Use Disk", "Use Memory", "Use Off Heap", "Deserialized", "Replication"],
+  ].flat(),
+);
 
 /** These bound the cost of lines that fit no layout, and the memory that a match can take. */
 const MOST_LAYOUTS = 12;
