@@ -11,3 +11,9 @@ export const columnSection = sectionKind<unknown, unknown>("columns", {
 export function dropRows<Row>(columns: Columns<Row>, start: number, count: number): void {
   for (const field in columns) columns[field].splice(start, count);
 }
+
+export function rowAt<Row>(columns: Columns<Row>, row: number): Row {
+  const fields = {} as Row;
+  for (const field in columns) fields[field] = columns[field][row] as Row[typeof field];
+  return fields;
+}
