@@ -11,6 +11,7 @@ import type { PlannedStage } from "../status/stage-table.ts";
 import type { TaskData } from "../status/task-table.ts";
 import { loggedChronicle } from "./imported.ts";
 import { type BlockChange, blockChanges, interleaved, remainingUpdates } from "./retold-blocks.ts";
+import { lifespanOf } from "./workload.ts";
 
 type Numbered = readonly [seq: number, event: ListenerEvent];
 
@@ -36,7 +37,7 @@ function sharedUntil(app: Application, { jobs }: Chronicle): number {
   return Math.min(endOf(app), leftOut?.from ?? Infinity);
 }
 
-const endOf = ({ driver }: Application): number => driver.status.state.ended?.timeMs ?? driver.env.network.now;
+const endOf = (app: Application): number => lifespanOf(app)[1];
 
 function story(app: Application, changes: readonly BlockChange[], last: readonly ListenerEvent[]): ListenerEvent[] {
   const { status, graph } = app.driver;

@@ -124,7 +124,7 @@ export function executorRow(app: Application, info: BlockManagerInfo): ExecutorR
     maxOffHeapMemory: info.maxOffHeapMem,
     executionMemory: manager?.state.onHeap.executionUsed ?? 0,
     heap: executorId === DRIVER ? app.driver.state.heap : (spec?.heap ?? null),
-    cores: spec?.cores ?? 0,
+    cores: spec?.cores ?? (executorId === DRIVER ? app.driver.status.executors.coresOf(DRIVER) : 0) ?? 0,
     lastSeenMs: info.lastSeenMs,
     ...(evidence && { evidence }),
   };

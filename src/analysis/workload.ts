@@ -5,6 +5,7 @@ import { type ExecutorPlan, isDeparture, type WorkloadStep } from "../cluster/wo
 import { DRIVER } from "../protocol/block-manager-id.ts";
 import type { ExecutorSummary } from "../status/executor-table.ts";
 import { knownBy } from "../status/instant.ts";
+import type { Span } from "../support/spans.ts";
 
 /** The executor that stands for the driver of an application in local mode. */
 export const LOCAL = "local";
@@ -17,6 +18,13 @@ export const planOf = ({ id, host, port, cores, onHeap, offHeap }: ExecutorPlan)
   onHeap,
   offHeap,
 });
+
+/** From its start to its end, or to now. The clock of an import starts with the application. */
+export function lifespanOf({ driver: { state, status, env }, imported }: Application): Span {
+  const driver = imported ? undefined : status.executors.all().find(({ id }) => id === DRIVER);
+  const endMs = Math.min(status.state.ended?.timeMs ?? Infinity, state.endedMs ?? env.network.now);
+  return [Math.min(driver?.added.timeMs ?? (imported ? 0 : endMs), endMs), endMs];
+}
 
 /** Those that run now, and enough of those that have gone to be as many as any job had. */
 function scriptedFleet({ driver, executors }: Application): ExecutorPlan[] {
@@ -37,15 +45,14 @@ function scriptedFleet({ driver, executors }: Application): ExecutorPlan[] {
 
 /** Times count from the application's start. Executors that came after its first job stand in from the beginning. */
 function scriptedSteps(app: Application, recorded: readonly WorkloadStep[]): WorkloadStep[] {
-  const { status, env } = app.driver;
-  const addedMs = new Map(status.executors.all().map(({ id, added }) => [id, added.timeMs]));
-  const startMs = addedMs.get(DRIVER) ?? 0;
+  const [startMs, endMs] = lifespanOf(app);
+  const addedMs = new Map(app.driver.status.executors.all().map(({ id, added }) => [id, added.timeMs]));
   const firstEndMs = recorded.find((step) => step.step === "await")?.atMs ?? Infinity;
   const arrivals = scriptedFleet(app).map((executor): WorkloadStep => {
     const atMs = addedMs.get(executor.id) ?? startMs;
     return { step: "add", executor, afterTasks: null, atMs: atMs < firstEndMs ? atMs : startMs };
   });
-  const steps: WorkloadStep[] = [...arrivals, ...recorded, { step: "end", atMs: env.network.now }];
+  const steps: WorkloadStep[] = [...arrivals, ...recorded, { step: "end", atMs: endMs }];
   if (startMs === 0) return steps;
   return steps.map((step) =>
     "atMs" in step && step.atMs ? { ...step, atMs: Math.max(0, step.atMs - startMs) } : step,

@@ -68,6 +68,7 @@ export interface DriverState {
   allocation: AllocationState | null;
   /** Why its process has ended. */
   ended: string | null;
+  endedMs: number | null;
   failed: boolean;
 }
 
@@ -103,6 +104,7 @@ export function newDriverState(
     localExecutor: null,
     allocation: null,
     ended: null,
+    endedMs: null,
     failed: false,
   };
 }
@@ -218,6 +220,7 @@ export class Driver implements Process {
   /** Fails its jobs. When its process is killed, this is all that it still does. */
   giveUp(exitCode: number, why: string): void {
     this.state.ended = why;
+    this.state.endedMs ??= this.env.network.now;
     this.state.failed = exitCode !== 0;
     this.dag.abortAll(why);
     this.client?.ended(why);

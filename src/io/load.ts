@@ -4,6 +4,7 @@ import { inferImage } from "../analysis/inference/infer.ts";
 import type { Moment } from "../analysis/inference/moment.ts";
 import type { ClusterImage } from "../cluster/cluster-image.ts";
 import type { ImportCaveat } from "../cluster/provenance.ts";
+import { USER } from "../protocol/listener.ts";
 import { BlockctlError, fileError } from "../support/errors.ts";
 import { headway, type Progress } from "../support/progress.ts";
 import { findLogFiles } from "./event-log/find.ts";
@@ -56,12 +57,13 @@ export async function loadImage({ source, app, moment, headers, timeoutMs, progr
     const { api, listed } = await locate(source, app, { headers, timeoutMs });
     // A History Server's own storage pages are empty unless block updates were logged, so its log comes first.
     const zip = join(scratch.folder(), "download");
-    const running = listed.attempt.completed !== true;
+    // Like a driver, `serve` has no log, and it also lists applications that have ended.
+    const mayBeDriver = listed.attempt.completed !== true || listed.attempt.sparkUser === USER;
     const refusal = await api.download(`${listed.path}/logs`, zip, progress).catch((error: unknown) => {
-      if (running && error instanceof HttpStatus && NO_LOG_HERE.includes(error.status)) return error;
+      if (mayBeDriver && error instanceof HttpStatus && NO_LOG_HERE.includes(error.status)) return error;
       throw error;
     });
-    if (!refusal && (!running || statSync(zip).size > EMPTY_ZIP_BYTES))
+    if (!refusal && (!mayBeDriver || statSync(zip).size > EMPTY_ZIP_BYTES))
       return await imageOfLog(zip, `the log of ${listed.id}`, listed.caveats);
     if (moment.kind !== "end")
       throw new BlockctlError("usage", "A driver's REST API shows only the present. For --at, import the event log.");

@@ -144,10 +144,13 @@ export interface MemorySettings {
   readonly fixedPageSize: boolean;
 }
 
+/** Spark names whoever ran an application. This is who runs an emulated one. */
+export const USER = "blockctl";
+
 interface Events {
   LogStart: { sparkVersion: string };
-  EnvironmentUpdate: { environment: Environment; memorySettings: MemorySettings };
-  ApplicationStart: { appId: string; appName: string };
+  EnvironmentUpdate: { environment: Environment; memorySettings: MemorySettings; logsBlockUpdates: boolean };
+  ApplicationStart: { appId: string; appName: string; user?: string };
   ApplicationEnd: object;
   ExecutorAdded: { executorId: string; host: string | null; totalCores: number };
   ExecutorRemoved: { executorId: string; reason: string };

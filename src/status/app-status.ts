@@ -1,6 +1,6 @@
 import { isRdd } from "../protocol/block-id.ts";
 import { readEnvironment } from "../protocol/environment.ts";
-import type { ListenerEvent, MemorySettings, TaskClues, TaskInfo } from "../protocol/listener.ts";
+import { type ListenerEvent, type MemorySettings, type TaskClues, type TaskInfo, USER } from "../protocol/listener.ts";
 import { Section } from "../support/snapshot.ts";
 import { roundMs } from "../support/units.ts";
 import { BlockHistory } from "./block-history.ts";
@@ -84,9 +84,11 @@ export class AppStatus {
       case "EnvironmentUpdate":
         this.environment = event.environment;
         this.memorySettings = event.memorySettings;
+        this.blocks.isEnabled = event.logsBlockUpdates;
         break;
       case "ApplicationStart":
         state.application = { id: event.appId, name: event.appName };
+        this.blocks.isEmulated = event.user === USER;
         break;
       case "ApplicationEnd":
         state.ended ??= at;

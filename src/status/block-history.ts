@@ -13,9 +13,12 @@ export interface Unpersist extends Instant {
 export class BlockHistory {
   readonly unpersists: Unpersist[] = [];
   readonly updates: BlockChange[] = [];
+  isEnabled = false;
+  isEmulated = false;
 
+  /** Spark's own log has its broadcasts' updates at least, unless they were taken out. An emulated one may have none. */
   get hasUpdates(): boolean {
-    return this.updates.length > 0;
+    return this.updates.length > 0 || (this.isEnabled && this.isEmulated);
   }
 
   updated({ executorId, block, storageLevel, memSize, diskSize }: BlockUpdate, { seq, timeMs }: Instant): void {

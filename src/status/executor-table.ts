@@ -48,6 +48,11 @@ export class ExecutorTable {
   ) {}
 
   /** In order of arrival. */
+  /** Undefined unless it was announced as an executor, as a driver is only in local mode. */
+  coresOf(id: string): number | undefined {
+    return this.section.read.cores.get(id);
+  }
+
   all(): ExecutorSummary[] {
     const { current, former } = this.section.read;
     return [...former, ...current.values()].sort((a, b) => a.added.seq - b.added.seq);

@@ -48,6 +48,26 @@ describe("importing a script's log gives back its cluster", () => {
       expect(outline(imported.run("jobs"))).toEqual(outline(original("jobs")));
     });
 
+  test("with nothing cached, if every block was refused", () => {
+    const { space } = logged(
+      JOB[0],
+      "create-rdd 1 --partitions 2 --size 90m",
+      "persist 1 --level MEMORY_ONLY",
+      "run-job 1",
+    );
+    expect(space.result("import logs/app").blockUpdatesLogged).toBe(true);
+    expect(space.result("blocks").blocks).toEqual([]);
+  });
+
+  test("without what each job computed, which a log does not show", () => {
+    const { space } = logged(...JOB);
+    for (const line of ["import logs/app", "run-job 1"]) space.run(line);
+    expect(space.result("jobs").jobs).toMatchObject([
+      { computed: null, read: null, recomputed: null },
+      { computed: [], read: [{ rdd: 1, memory: 4 }], recomputed: [] },
+    ]);
+  });
+
   test("with its lineage, map outputs and times", () => {
     const { space } = logged(...JOB, "run-job 1");
     space.ok("source a.blk");
@@ -95,6 +115,8 @@ describe("the log of an imported application", () => {
 
   test("keeps the cores of a driver in local mode", () => {
     const { space } = logged("submit-app a --master local[3]", ...JOB.slice(1));
+    space.run("import logs/a");
+    expect(space.result("executors").executors).toMatchObject([{ executor: "driver", cores: 3 }]);
     const { ofType } = logged(`import ${space.path("logs/a")}`);
     expect(ofType("ExecutorAdded").map((event) => event["Executor Info"]["Total Cores"])).toEqual([3]);
   });
@@ -226,6 +248,11 @@ describe("served storage", () => {
     const imported = createCluster();
     await imported.runAsync(`import ${url}`);
     expect(tableOf(imported.run("state"))).toEqual(tableOf(cluster.run("state")));
+  });
+
+  test("imports an application that has ended", async () => {
+    const { url } = await served(lines("submit-app etl --master yarn", "stop-app etl"));
+    expect(await createCluster().runAsync(`import ${url} --app etl`)).toMatchObject({ source: "rest", app: "etl" });
   });
 
   test("is the same after its reports have been added up to save room", async () => {

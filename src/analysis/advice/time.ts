@@ -5,6 +5,7 @@ import { withoutIdleDriver } from "../../status/executor-table.ts";
 import { sum } from "../../support/numbers.ts";
 import { coveredBy, type Span } from "../../support/spans.ts";
 import { HOUR, roundMs } from "../../support/units.ts";
+import { lifespanOf } from "../workload.ts";
 
 /** The three parts add up to the whole. */
 export interface TimeAccount {
@@ -25,25 +26,26 @@ export interface Usage {
   busy: number | null;
 }
 
-function livesOf({ driver }: Application): { span: Span; cores: number }[] {
-  return withoutIdleDriver(driver.status.executors.all()).map(({ added, removed, cores }) => ({
-    span: [added.timeMs, removed?.timeMs ?? driver.env.network.now],
+function livesOf(app: Application): { span: Span; cores: number }[] {
+  const [, endMs] = lifespanOf(app);
+  return withoutIdleDriver(app.driver.status.executors.all()).map(({ added, removed, cores }) => ({
+    span: [added.timeMs, Math.min(removed?.timeMs ?? endMs, endMs)],
     cores,
   }));
 }
 
 export function timeOf(app: Application): TimeAccount {
-  const { now } = app.driver.env.network;
+  const [startMs, endMs] = lifespanOf(app);
   const jobs = Array.from(
     app.driver.status.jobs.byId.values(),
-    ({ started, ended }): Span => [started.timeMs, ended?.timeMs ?? now],
+    ({ started, ended }): Span => [started.timeMs, ended?.timeMs ?? endMs],
   );
   const lives = livesOf(app).map(({ span }) => span);
   const inJobsMs = coveredBy(jobs);
   const waitingMs = coveredBy([...jobs, ...lives]) - coveredBy(lives);
   return {
-    totalMs: roundMs(now),
-    driverMs: roundMs(now - inJobsMs),
+    totalMs: roundMs(endMs - startMs),
+    driverMs: roundMs(endMs - startMs - inJobsMs),
     waitingForExecutorsMs: roundMs(waitingMs),
     jobsMs: roundMs(inJobsMs - waitingMs),
   };

@@ -156,6 +156,7 @@ const READERS: Readonly<Record<string, Reader>> = {
         legacyMode: label(properties["spark.memory.useLegacyMode"]).toLowerCase() === "true",
         fixedPageSize: properties["spark.buffer.pageSize"] !== undefined,
       },
+      logsBlockUpdates: properties["spark.eventLog.logBlockUpdates.enabled"] === "true",
     };
   },
   SparkListenerApplicationStart: (event, clock) => ({
@@ -163,6 +164,7 @@ const READERS: Readonly<Record<string, Reader>> = {
     time: clock(event.Timestamp),
     appId: name(event["App ID"] ?? DEFAULT_APP, "App ID"),
     appName: label(event["App Name"]),
+    user: label(event.User),
   }),
   SparkListenerApplicationEnd: (event, clock) => ({ type: "ApplicationEnd", time: clock(event.Timestamp) }),
   SparkListenerExecutorAdded(event, clock) {

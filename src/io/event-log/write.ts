@@ -3,7 +3,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Identity, Log } from "../../analysis/spark-ui.ts";
-import type { ListenerEvent } from "../../protocol/listener.ts";
+import { type ListenerEvent, USER } from "../../protocol/listener.ts";
 import { epochOf } from "../../protocol/wall-clock.ts";
 import { PUT_STAGE } from "../../status/ui/names.ts";
 import { emptyStorage, type RddStorage, UiStorage } from "../../status/ui/storage.ts";
@@ -11,9 +11,6 @@ import { reportsOf } from "../../status/ui/storage-reports.ts";
 import type { Json } from "../fields.ts";
 import { isOurs, SIGNATURE, writeOutput } from "../files.ts";
 import { EventFormatter, stageJson } from "./to-json.ts";
-
-/** Spark's logs have the name of whoever ran the application. */
-export const USER = "blockctl";
 
 const IN_PROGRESS = ".inprogress";
 

@@ -2,11 +2,11 @@
 
 import { identityOf, type SparkUi, sparkUiOf } from "../../analysis/spark-ui.ts";
 import type { Application, Cluster } from "../../cluster/cluster.ts";
+import { USER } from "../../protocol/listener.ts";
 import { fullVersion } from "../../protocol/versions.ts";
 import { epochOf } from "../../protocol/wall-clock.ts";
 import type { TaskData } from "../../status/task-table.ts";
 import type { UiStage } from "../../status/ui/work.ts";
-import { USER } from "../event-log/write.ts";
 import { durationOf, executorSummaries, rddResource } from "./api-storage.ts";
 import { ApiError, dateIn, dateOfEpoch, flagIn, integerIn, notFound, statusFilter } from "./api-values.ts";
 import { figuresOf, jobResource, stageResource, stagesOf, statusOf, taskResource } from "./api-work.ts";

@@ -2,9 +2,9 @@
 import type { Master } from "../../cluster/deploy/master.ts";
 import { isActive } from "../../cluster/deploy/master-drivers.ts";
 import { type ApplicationInfo, type DriverInfo, hasEnded, type WorkerInfo } from "../../cluster/deploy/master-state.ts";
+import { USER } from "../../protocol/listener.ts";
 import { epochOf } from "../../protocol/wall-clock.ts";
 import { sum } from "../../support/numbers.ts";
-import { USER } from "../event-log/write.ts";
 
 const MASTER_PORT = 7077;
 const WORKER_UI_PORT = 8081;

@@ -4,6 +4,7 @@ import type { ClusterImage } from "../../cluster/cluster-image.ts";
 import { type BlockId, isBlockId } from "../../protocol/block-id.ts";
 import { readEnvironment } from "../../protocol/environment.ts";
 import { MAX_LOGGED_PARTITIONS, type Rdd } from "../../protocol/lineage.ts";
+import { USER } from "../../protocol/listener.ts";
 import {
   type BlockStatus,
   currentLevel,
@@ -14,7 +15,6 @@ import {
   withReplication,
 } from "../../protocol/storage-level.ts";
 import { versionAtStartOf } from "../../protocol/versions.ts";
-import { USER } from "../event-log/write.ts";
 import { label, list, MAX_ID, Malformed, metric, name, number, object, objects, string } from "../fields.ts";
 import type { Listed } from "./applications.ts";
 import { orNotFound, type SparkApi } from "./client.ts";

@@ -40,6 +40,7 @@ const PLAIN_LAUNCH = {
   diesWithHost: false,
   allocator: null,
   localExecutor: null,
+  endedMs: null,
   failed: false,
 };
 
