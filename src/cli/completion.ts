@@ -52,8 +52,8 @@ export function flagLeftOpen(words: readonly string[]): Slot | undefined {
   return next !== "command" && next?.flag ? next : undefined;
 }
 
-/** Where the part of a word starts that Tab works on: after a folder, a field's name or a flag's dashes. */
-const LAST_PART = /^-*(?:.*[/=])?/s;
+/** Where the part of a word starts that Tab works on: after a folder, a field's name, a list's comma or a flag's dashes. */
+const LAST_PART = /^-*(?:.*[/=,])?/s;
 
 /** The candidates that start with `partial`, else those that do in another case, else those that have it inside. */
 export function matching(candidates: Iterable<string>, partial: string): string[] {

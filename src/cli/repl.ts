@@ -20,6 +20,7 @@ import { type Invocation, stateFileOf } from "./invocation.ts";
 import { LineEditor, wordsIn } from "./line-editor.ts";
 import { page } from "./pager.ts";
 import { formatOf } from "./presenter.ts";
+import type { OwnCommand } from "./program.ts";
 import { load } from "./progress.ts";
 import { remember } from "./repl-history.ts";
 import { executeSaved, mayAskFor } from "./shell.ts";
@@ -52,8 +53,8 @@ export class Repl {
 
   constructor(
     private readonly invocation: Invocation,
-    /** The program's commands that work on no saved cluster, such as `run`, each with what to try instead. */
-    private readonly shellOnly: ReadonlyMap<string, string>,
+    /** The program's commands that work on no saved cluster, such as `run`. */
+    private readonly shellOnly: readonly OwnCommand[],
   ) {
     this.state = stateFileOf(invocation);
     this.editor = new LineEditor(invocation.out, (words, partial) => this.offer(words, partial));
@@ -90,8 +91,9 @@ export class Repl {
     if (first === "clear") return void process.stderr.write(CLEAR_SCREEN);
     if (first === "examples") return this.examples([second, ...rest].filter(Boolean));
     const name = first === help.name ? second : first;
-    const advice = this.shellOnly.get(name);
-    if (advice !== undefined) throw usageError(`${name} works only from a shell, as \`blockctl ${name}\`.${advice}`);
+    const own = this.shellOnly.find(({ command }) => command.name() === name);
+    if (own)
+      throw usageError(`${name} works only from a shell, as \`blockctl ${name}\`. ${own.instead ?? ""}`.trimEnd());
     const call = await this.parse(words);
     await this.editor.suspended(() => this.execute(call));
   }

@@ -11,7 +11,7 @@ import { BlockctlError, usageError } from "../support/errors.ts";
 import { CONCEALED } from "../support/secrets.ts";
 import { count } from "../support/text.ts";
 import { background, missError, unmet } from "../views/expectation.ts";
-import { aligned, commandHelp, listTopics, promptHelp, promptOverview } from "../views/help.ts";
+import { commandHelp, flagsHelp, listTopics, promptHelp, promptOverview } from "../views/help.ts";
 import { formatValue } from "../views/messages.ts";
 import { settingsTable, settingWarning } from "../views/settings.ts";
 import { defineCommand, optional, required, type Topic, toggle } from "./define/command.ts";
@@ -214,7 +214,7 @@ export const help = defineCommand({
   },
   show({ commands: [first] }, { command: name }, { session: { topics } }) {
     if (name === undefined) return promptOverview(topics);
-    if (name === "flags") return ["Every command takes:", ...aligned(describeFlags(COMMON_FLAGS))];
+    if (name === "flags") return flagsHelp(describeFlags(COMMON_FLAGS));
     if (name === "prompt") return promptHelp();
     // Some topics have the name of a view.
     const list = listTopics(topics.filter((topic) => name === "all" || topic.name === name));

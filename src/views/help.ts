@@ -99,6 +99,8 @@ export const listTopics = (topics: readonly Topic[]): string[] =>
     ...aligned(commands.map(({ name, summary }) => ({ name, doc: summary }))),
   ]);
 
+export const flagsHelp = (flags: readonly Entry[]): string[] => ["Every command takes:", ...aligned(flags)];
+
 export const commandHelp = ({ summary, details, examples, usage, parameters }: Described): string[] => [
   summary,
   ...(details ? [details] : []),

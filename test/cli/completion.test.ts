@@ -29,6 +29,16 @@ test.each([
   ["put-block rdd_1_0 --level OFF", "OFF_HEAP"],
   ["what-if kill-ho", "kill-host"],
   ["blocks -o j", "json"],
+  ["blocks --output = j", "json"],
+  ["blocks --limit ", ""],
+  ["put-block --trace-m", "--trace-message"],
+  ["put-block --trace-message UpdateBlockI", "UpdateBlockInfo"],
+  ["--trace-message UpdateBlockI", "UpdateBlockInfo"],
+  ["run a.blk --trace-message GetPeers,removerdd", "GetPeers,RemoveRdd"],
+  ["run a.blk --va", "--var"],
+  ["run a.blk --var ", ""],
+  ["run a.blk --event-log d", "deep/"],
+  ["test deep --junit = d", "deep/"],
   ["run a", "a.blk"],
   ["run d", "deep/"],
   ["test deep --ju", "--junit"],
@@ -57,6 +67,7 @@ test("bash completes the ids of the cluster that the line names", () => {
   space.ok("put-block rdd_7_3 --size 1m");
   space.ok("register-executor elsewhere --state s");
   expect(offers(space, "get-block r")).toBe("rdd_7_3");
+  expect(offers(space, "blocks --trace-process driver,e")).toBe("driver,e1 driver,e2");
   expect(offers(space, "get-block rdd_7_3 --on e")).toBe("e1 e2");
   expect(offers(space, "--state s kill-executor ")).toBe("elsewhere");
 });

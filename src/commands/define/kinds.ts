@@ -247,6 +247,10 @@ export const listOf = <T>(item: Kind<T>): Kind<T[]> => ({
   ...item,
   placeholder: `${item.placeholder}[,…]`,
   parse: (word) => word.split(",").map((each) => item.parse(each)),
+  complete(cluster, typed = "", line) {
+    const earlier = typed.slice(0, typed.lastIndexOf(",") + 1);
+    return Array.from(item.complete?.(cluster, typed.slice(earlier.length), line) ?? [], (each) => earlier + each);
+  },
 });
 
 /** Free text on one line. */
