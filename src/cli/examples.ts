@@ -4,9 +4,9 @@ import { readText } from "../io/files.ts";
 import { usageError } from "../support/errors.ts";
 import { didYouMean, quoted } from "../support/text.ts";
 import { aligned } from "../views/help.ts";
+import { formatOf } from "./format.ts";
 import type { Invocation } from "./invocation.ts";
 import { paged } from "./pager.ts";
-import { formatOf } from "./presenter.ts";
 import { runScript } from "./run.ts";
 import { wrap } from "./tables.ts";
 

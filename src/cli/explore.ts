@@ -9,8 +9,8 @@ import { headway } from "../support/progress.ts";
 import { count, printable } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { describeFailure } from "./failure.ts";
+import { errorJson, formatOf } from "./format.ts";
 import type { Invocation, Shard } from "./invocation.ts";
-import { errorJson, formatOf } from "./presenter.ts";
 import { attended, load } from "./progress.ts";
 
 export interface ExploreOptions {

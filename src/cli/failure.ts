@@ -2,7 +2,7 @@ import { runInNewContext } from "node:vm";
 import { HeapFull } from "../io/heap.ts";
 import { BlockctlError, type Place } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
-import { errorJson } from "./presenter.ts";
+import { errorJson } from "./format.ts";
 import { type Sink } from "./stream.ts";
 import { wrap } from "./tables.ts";
 

@@ -3,7 +3,7 @@ import { DEFAULT_STATE, StateFile } from "../session/saved/file.ts";
 import { usageError } from "../support/errors.ts";
 import { quoted } from "../support/text.ts";
 import { parseInteger } from "../support/units.ts";
-import { Presenter } from "./presenter.ts";
+import { Printer } from "./printer.ts";
 import type { Stream } from "./stream.ts";
 
 /** The options of the program as a whole. */
@@ -22,8 +22,8 @@ export interface Invocation {
 export const statePathOf = (given: string | undefined): string => given || process.env.BLOCKCTL_STATE || DEFAULT_STATE;
 
 export function stateFileOf({ options, out, err }: Invocation): StateFile {
-  const presenter = new Presenter(out, err, options, false);
-  return new StateFile(statePathOf(options.state), (text) => presenter.note(text));
+  const printer = new Printer(out, err);
+  return new StateFile(statePathOf(options.state), (text) => printer.note(text));
 }
 
 /** Every `count`th item, starting with the `index`th. */

@@ -7,30 +7,21 @@ import { actsOnCluster } from "../session/language/traits.ts";
 import type { Emulator, Observer } from "../session/session.ts";
 import { type TraceOutput, traced, wantsTrace } from "../session/trace.ts";
 import { BlockctlError } from "../support/errors.ts";
-import { printable } from "../support/text.ts";
-import { fenced, markdownOf } from "../views/markdown.ts";
 import { withoutRepeats } from "../views/notes.ts";
-import { isHint, type Output } from "../views/output.ts";
+import type { Output } from "../views/output.ts";
 import { abridged, type StepTables, stepTables } from "../views/step.ts";
 import { narrate } from "../views/story.ts";
+import { errorJson, formatOf } from "./format.ts";
+import { Printer } from "./printer.ts";
 import { type Layout, layoutFor } from "./screenful.ts";
 import { Sitting } from "./sitting.ts";
 import { heightOf, type Sink, Transcript } from "./stream.ts";
-import { drawTable, wrap } from "./tables.ts";
 
 /** Below this width a step's tables leave out what can be had from `executors`. */
 const ROOMY_COLUMNS = 110;
 
 /** For a step that has no screen to fit. */
 const USUAL = { events: 24, rows: 12 };
-
-export const formatOf = ({ json, output }: CommonOptions): Format => (json ? "json" : (output ?? "table"));
-
-export const errorJson = ({ code, message, details }: BlockctlError) => ({
-  code,
-  message,
-  details: details.length > 0 ? details : undefined,
-});
 
 /** The application that a call acts on, unless it has ended or not yet begun. */
 function runningApp(cluster: Cluster, { options }: Call): Application | undefined {
@@ -60,9 +51,6 @@ function scopeOf(
 /** `!` runs its command as part of its own line, so nobody else tells what that did. */
 const tellsStory = (command: Command): boolean => actsOnCluster(command) || command.nesting === "part";
 
-/** Reads as part of the line before it, whose result it tests. */
-const testsLastResult = ({ asserts, result }: Command): boolean => asserts === true && result === "transparent";
-
 /** What there is to show of a line, before it is cut to size. */
 interface Step {
   readonly story: (events: number) => readonly Output[];
@@ -72,6 +60,7 @@ interface Step {
 
 /** Shows each line as it runs: as JSON, or as a story with tables. */
 export class Presenter implements Observer {
+  private readonly printer: Printer;
   private depth = 0;
   /** The height of the output when the current line began, less the rows that the line was typed on. */
   private top = 0;
@@ -83,7 +72,9 @@ export class Presenter implements Observer {
     /** Whether to print each command before its output, as in a script. */
     private readonly echo: boolean,
     private readonly sitting = new Sitting(),
-  ) {}
+  ) {
+    this.printer = new Printer(out, err);
+  }
 
   around(call: Call, run: () => object, emulator: Emulator): object {
     if (this.out.closed) return run();
@@ -94,7 +85,7 @@ export class Presenter implements Observer {
     if (call.command.startsAfresh) sitting.said.clear();
     this.top = this.height - (this.echo || this.depth > 0 ? 0 : sitting.commandRows);
     const asJson = formatOf(options) === "json";
-    if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.announce(call, formatOf(options));
+    if (!asJson && !options.quiet && (this.echo || this.depth > 0)) this.printer.announce(call, formatOf(options));
     const work = wantsTrace(options)
       ? () => traced(emulator, options, this.traceOutput(call, formatOf(options)), run)
       : run;
@@ -107,9 +98,7 @@ export class Presenter implements Observer {
   }
 
   note(text: string): void {
-    this.out.flush();
-    this.err.line(this.err.paint.dim(wrap(printable(text), this.err.columns)));
-    this.err.flush();
+    this.printer.note(text);
   }
 
   private asJson(call: Call, run: () => object): object {
@@ -144,13 +133,13 @@ export class Presenter implements Observer {
     try {
       result = run();
     } catch (error) {
-      this.show(story(Math.min(USUAL.events, Math.ceil(this.out.rows / 3))), options);
+      this.printer.show(story(Math.min(USUAL.events, Math.ceil(this.out.rows / 3))), options);
       throw error;
     } finally {
       changes?.stop();
     }
     const answer = this.answerOf(context, result, options);
-    if (options.quiet) this.show(answer, options);
+    if (options.quiet) this.printer.show(answer, options);
     else {
       const compact = this.out.columns < ROOMY_COLUMNS && formatOf(options) !== "wide";
       const scope = scopeOf(context, emulator.cluster, changes);
@@ -180,8 +169,8 @@ export class Presenter implements Observer {
   private showStep(step: Step, options: CommonOptions): void {
     if (this.hasScreen(options) && this.showOnOneScreen(step, options)) return;
     const tables = step.tables(options.limit ?? USUAL.rows);
-    this.show([...step.story(USUAL.events), ...step.answer], options);
-    if (tables) this.show([tables.blocks, tables.stores, tables.executors], { ...options, limit: undefined });
+    this.printer.show([...step.story(USUAL.events), ...step.answer], options);
+    if (tables) this.printer.show([tables.blocks, tables.stores, tables.executors], { ...options, limit: undefined });
   }
 
   /** Returns false, and shows nothing, if the step is too long however it is cut. */
@@ -196,38 +185,13 @@ export class Presenter implements Observer {
     ];
     const measure = (layout: Layout): number => {
       const draft = new Transcript(columns);
-      new Presenter(draft, draft, {}, false).show(outputsOf(layout), options, layout.dense);
+      new Printer(draft, draft).show(outputsOf(layout), options, layout.dense);
       return heightOf(draft.text, columns) - 1;
     };
     // The last row is the next prompt's.
     const layout = layoutFor(rows - 1 - (this.height - this.top), measure, wantsTrace(options));
-    if (layout) this.show(outputsOf(layout), options, layout.dense);
+    if (layout) this.printer.show(outputsOf(layout), options, layout.dense);
     return layout !== undefined;
-  }
-
-  private show(outputs: readonly Output[], options: CommonOptions, dense = false): void {
-    const { out } = this;
-    const format = options.quiet && options.output === undefined ? "plain" : formatOf(options);
-    if (format === "markdown") return this.showBlocks(markdownOf(outputs, options.limit));
-    for (const output of outputs) {
-      if (typeof output === "string") out.line(wrap(printable(output), out.columns));
-      else if (isHint(output)) out.line(out.paint.dim(wrap(printable(output.hint), out.columns)));
-      else if (output.rows.length > 0) drawTable(output, out, format, options.limit, dense);
-      else if (output.empty) this.note(output.empty);
-    }
-  }
-
-  private showBlocks(blocks: readonly string[]): void {
-    for (const block of blocks) this.out.line(`${block}\n`);
-  }
-
-  private announce({ comments = [], source, command }: Call, format: Format): void {
-    const { out } = this;
-    if (format === "markdown") return this.showBlocks([fenced([...comments, `blockctl> ${source.trim()}`])]);
-    if (!testsLastResult(command) || comments.length > 0) out.line("");
-    for (const comment of comments)
-      out.line(out.paint.dim(wrap(printable(comment), out.columns, 2).replaceAll("\n  ", "\n# ")));
-    out.line(`${out.paint.cyan("blockctl>")} ${out.paint.bold(printable(source.trim()))}`);
   }
 
   private traceOutput(call: Call, format: Format): TraceOutput {
@@ -238,13 +202,7 @@ export class Presenter implements Observer {
     return {
       record: format === "json" ? (trace) => out.line(JSON.stringify({ line: call.line, trace })) : undefined,
       note: checksNames ? (text) => this.note(text) : undefined,
-      lines: (lines) => {
-        if (format === "markdown") return this.showBlocks([fenced(lines.map(({ text }) => text))]);
-        for (const { text, hang, tone } of lines) {
-          const line = wrap(text, out.columns, hang);
-          out.line(tone ? out.paint[tone](line) : line);
-        }
-      },
+      lines: (lines) => this.printer.trace(lines, format),
     };
   }
 }

@@ -12,8 +12,9 @@ import { Emulator } from "../session/session.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { MiB } from "../support/units.ts";
 import { reportFailure } from "./failure.ts";
+import { formatOf } from "./format.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
-import { formatOf, Presenter } from "./presenter.ts";
+import { Presenter } from "./presenter.ts";
 import { attended, load, showingProgress } from "./progress.ts";
 import type { Stream } from "./stream.ts";
 

@@ -5,8 +5,8 @@ import { startServer } from "../io/rest/server.ts";
 import type { ServeOptions } from "../io/rest/serving.ts";
 import { printable } from "../support/text.ts";
 import { reportFailure } from "./failure.ts";
+import { formatOf } from "./format.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
-import { formatOf } from "./presenter.ts";
 import { RunningClock, TICK_MS } from "./running-clock.ts";
 
 export interface ServeFlags extends ServeOptions {

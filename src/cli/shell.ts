@@ -9,9 +9,10 @@ import { LastResultFile, type LastResults } from "../session/saved/last-result.t
 import { Emulator } from "../session/session.ts";
 import { BlockctlError, usageError } from "../support/errors.ts";
 import { interruptible } from "./failure.ts";
+import { formatOf } from "./format.ts";
 import { type Invocation, stateFileOf } from "./invocation.ts";
 import { page } from "./pager.ts";
-import { formatOf, Presenter } from "./presenter.ts";
+import { Presenter } from "./presenter.ts";
 import { load, showingProgress } from "./progress.ts";
 import { Sitting } from "./sitting.ts";
 

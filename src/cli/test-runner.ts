@@ -8,8 +8,9 @@ import { Emulator } from "../session/session.ts";
 import { BlockctlError, fileError, usageError } from "../support/errors.ts";
 import { compareNatural, count, printable } from "../support/text.ts";
 import { describeFailure } from "./failure.ts";
+import { errorJson, formatOf } from "./format.ts";
 import type { Invocation, Shard } from "./invocation.ts";
-import { errorJson, formatOf, Presenter } from "./presenter.ts";
+import { Presenter } from "./presenter.ts";
 import { runCalls } from "./run.ts";
 import { type Stream, Transcript } from "./stream.ts";
 
