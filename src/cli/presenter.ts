@@ -13,7 +13,7 @@ import { abridged, type StepTables, stepTables } from "../views/step.ts";
 import { narrate } from "../views/story.ts";
 import { errorJson, formatOf } from "./format.ts";
 import { Printer } from "./printer.ts";
-import { type Layout, layoutFor } from "./screenful.ts";
+import { type Layout, layoutFor, leastHeightOf } from "./screenful.ts";
 import { Sitting } from "./sitting.ts";
 import { heightOf, type Sink, Transcript } from "./stream.ts";
 
@@ -183,13 +183,16 @@ export class Presenter implements Observer {
       ...answer,
       ...(all ? abridged(all, layout.rows, layout.stores) : []),
     ];
-    const measure = (layout: Layout): number => {
-      const draft = new Transcript(columns);
-      new Printer(draft, draft).show(outputsOf(layout), options, layout.dense);
-      return heightOf(draft.text, columns) - 1;
-    };
     // The last row is the next prompt's.
-    const layout = layoutFor(rows - 1 - (this.height - this.top), measure, wantsTrace(options));
+    const room = rows - 1 - (this.height - this.top);
+    const fits = (layout: Layout): boolean => {
+      const outputs = outputsOf(layout);
+      if (leastHeightOf(outputs) > room) return false;
+      const draft = new Transcript(columns);
+      new Printer(draft, draft).show(outputs, options, layout.dense);
+      return heightOf(draft.text, columns) - 1 <= room;
+    };
+    const layout = layoutFor(room, fits, wantsTrace(options));
     if (layout) this.printer.show(outputsOf(layout), options, layout.dense);
     return layout !== undefined;
   }

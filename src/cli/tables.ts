@@ -2,8 +2,8 @@ import CliTable from "cli-table3";
 import stringWidth from "string-width";
 import type { Format } from "../commands/define/command.ts";
 import { getOrInsert } from "../support/maps.ts";
-import { count, printable } from "../support/text.ts";
-import type { Change, Table } from "../views/output.ts";
+import { printable } from "../support/text.ts";
+import { type Change, rowsWithin, type Table } from "../views/output.ts";
 import { changeOf, terminalCells } from "./cells.ts";
 import type { Sink } from "./stream.ts";
 
@@ -37,7 +37,7 @@ function aligned({ width, right, simple }: Column, text: string): string {
 
 /** With borders if it fits, and otherwise as one block for each record. An id is never cut. `dense` saves the rule under the header. */
 export function drawTable(table: Table, sink: Sink, format: Format, limit = Infinity, dense = false): void {
-  const rows = table.rows.slice(0, Math.min(limit, table.limit ?? Infinity));
+  const { rows, more } = rowsWithin(table, limit);
   const layOut = (narrow: boolean): Column[] =>
     table.columns.flatMap(({ header, right = false, wide, spare }, index): Column[] => {
       if ((wide && format !== "wide") || (narrow && spare)) return [];
@@ -59,8 +59,7 @@ export function drawTable(table: Table, sink: Sink, format: Format, limit = Infi
   else if (format === "plain" || fits(columns)) padded(columns, rows.length, sink);
   else if (fits(columns.map(stacked))) padded(columns.map(stacked), rows.length, sink);
   else asRecords(full, rows.length, sink);
-  const omitted = (table.omitted ?? 0) + table.rows.length - rows.length;
-  if (omitted > 0) sink.line(sink.paint.dim(`… and ${count(omitted, "more row")}`));
+  if (more) sink.line(sink.paint.dim(more));
 }
 
 /** Puts a header that is wider than its cells on two lines. */

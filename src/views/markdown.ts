@@ -1,7 +1,7 @@
 // Any command's output as Markdown, for a ticket. Nothing in a name can become markup, a link or a mention.
 
-import { count, printable } from "../support/text.ts";
-import { cellText, isHint, type Output, type Table } from "./output.ts";
+import { printable } from "../support/text.ts";
+import { cellText, isHint, type Output, rowsWithin, type Table } from "./output.ts";
 
 /** An underscore within a word marks nothing, and block ids are full of them. */
 const MARKUP = /[\\`*[\]<>|~&$]|(?<![a-z\d])_|_(?![a-z\d])|:(?=\/\/|\w+:)|(?<=www)\./gi;
@@ -42,15 +42,14 @@ function prose(lines: readonly string[]): string[] {
 function pipeTable(table: Table, limit: number): string[] {
   if (table.rows.length === 0) return table.empty ? [escaped(table.empty)] : [];
   const shown = table.columns.flatMap((column, index) => (column.wide ? [] : { ...column, index }));
-  const rows = table.rows.slice(0, Math.min(limit, table.limit ?? Infinity));
+  const { rows, more } = rowsWithin(table, limit);
   const lines = [
     shown.map(({ header }) => escaped(header)),
     shown.map(({ right }) => (right ? "--:" : "---")),
     ...rows.map((row) => shown.map(({ index }) => escaped(cellText(row[index] ?? null)))),
   ];
-  const omitted = (table.omitted ?? 0) + table.rows.length - rows.length;
   const text = lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
-  return omitted > 0 ? [text, `… and ${count(omitted, "more row")}`] : [text];
+  return more ? [text, more] : [text];
 }
 
 /** Blocks, which need a blank line after each. */

@@ -1,5 +1,6 @@
 // What views make: lines, hints and tables, with no colour, borders or markup yet.
 import { levelName, type StorageLevel } from "../protocol/storage-level.ts";
+import { count } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 
 export type Output = string | Hint | Table;
@@ -77,6 +78,13 @@ export const onlyIf = <Item>(wanted: boolean, item: Item): Item[] => (wanted ? [
 
 export function table<Row>(rows: readonly Row[], columns: readonly ColumnOf<Row>[], empty?: string): Table {
   return { columns, rows: rows.map((row) => columns.map(({ cell }) => cell(row) ?? null)), empty };
+}
+
+/** The rows within the table's own limit and the user's, and a line for any that are left out. */
+export function rowsWithin(whole: Table, limit = Infinity): { rows: Table["rows"]; more: string | undefined } {
+  const rows = whole.rows.slice(0, Math.min(limit, whole.limit ?? Infinity));
+  const omitted = (whole.omitted ?? 0) + whole.rows.length - rows.length;
+  return { rows, more: omitted > 0 ? `… and ${count(omitted, "more row")}` : undefined };
 }
 
 /** Null is a figure that nobody recorded, which must never read as 0. */
