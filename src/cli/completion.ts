@@ -3,7 +3,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { flagUsage, SHORT_FLAGS } from "../commands/define/usage.ts";
 import { COMMANDS, helpSubjects } from "../commands/registry.ts";
-import { grammarOf, isFlag, type Slot } from "../session/language/parser.ts";
+import { grammarOf, isFlag, type Slot } from "../session/language/grammar.ts";
 
 const MOST_CANDIDATES = 200;
 

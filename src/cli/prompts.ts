@@ -1,6 +1,7 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Call } from "../commands/define/command.ts";
-import { MissingArgument, type Slot } from "../session/language/parser.ts";
+import type { Slot } from "../session/language/grammar.ts";
+import { MissingArgument } from "../session/language/parser.ts";
 import { parseArguments } from "../session/language/script.ts";
 import { withoutSecrets } from "../session/language/secrets.ts";
 import { joinWords, splitWords } from "../session/language/words.ts";

@@ -5,7 +5,7 @@ import { type AnyCommand, COMMANDS } from "../commands/registry.ts";
 import { HeapFull, watchHeap } from "../io/heap.ts";
 import type { ServeOptions, Server } from "../io/rest/serving.ts";
 import { usageError } from "../support/errors.ts";
-import { grammarOf } from "./language/parser.ts";
+import { grammarOf } from "./language/grammar.ts";
 import { parseLine, parseScript, parseWords, preload } from "./language/script.ts";
 import { commandOf, onlyLooksAtLast } from "./language/traits.ts";
 import { expand, splitWords } from "./language/words.ts";

@@ -38,7 +38,7 @@ export function some(items: readonly string[], most = 6, total = items.length): 
 /** Java's order of strings, which Spark uses wherever it sorts by id. */
 export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 
-const isDigit = (code: number): boolean => code >= 48 && code <= 57;
+export const isDigit = (code: number): boolean => code >= 48 && code <= 57;
 
 /** Puts rdd_0_2 before rdd_0_10. Intl.Collator would be slower, and its order depends on the machine. */
 export function compareNatural(a: string, b: string): number {

@@ -1,24 +1,16 @@
 // Turns words into a Call, by the command table. The shell, the prompt, scripts and the library all come through here.
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import {
-  type Call,
-  type Command,
-  type CommonOptions,
-  flagName,
-  type Kind,
-  type Param,
-} from "../../commands/define/command.ts";
+import type { Call, Command, CommonOptions, Kind } from "../../commands/define/command.ts";
 import * as kind from "../../commands/define/kinds.ts";
-import { COMMON_FLAGS, flagUsage, SHORT_FLAGS, usageOf } from "../../commands/define/usage.ts";
-import { COMMANDS, findCommand, parseHelpSubject } from "../../commands/registry.ts";
+import { flagUsage, SHORT_FLAGS, usageOf } from "../../commands/define/usage.ts";
+import { parseHelpSubject } from "../../commands/registry.ts";
 import { help, mustFail } from "../../commands/scripts.ts";
 import { followLinks } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
-import { getOrInsert } from "../../support/maps.ts";
-import { CONCEALED } from "../../support/secrets.ts";
 import { didYouMean, quoted } from "../../support/text.ts";
+import { type Grammar, grammarOf, isFlag, type Slot } from "./grammar.ts";
 import { withoutSecrets } from "./secrets.ts";
-import { adviceForShell, withoutShellPrefix } from "./shell-prefix.ts";
+import { withoutShellPrefix } from "./shell-prefix.ts";
 import { joinWords } from "./words.ts";
 
 /** Where some words come from. */
@@ -32,22 +24,6 @@ export interface Origin {
   readonly relativeTo?: string;
   /** Values of --var that begin words of the line. They were typed in the working directory. */
   readonly given?: readonly string[];
-}
-
-export interface Slot {
-  readonly key: string;
-  readonly param: Param;
-  /** Undefined for a positional argument. */
-  readonly flag: string | undefined;
-  readonly common: boolean;
-}
-
-export interface Grammar {
-  readonly command: Command;
-  readonly positionals: readonly Slot[];
-  readonly flags: ReadonlyMap<string, Slot>;
-  readonly required: readonly Slot[];
-  readonly defaults: Readonly<Record<string, unknown>>;
 }
 
 /** Lets a prompt ask for what is missing. */
@@ -64,42 +40,6 @@ export class MissingArgument extends BlockctlError {
     );
   }
 }
-
-const grammars = new Map<string, Grammar>();
-
-export const grammarOf = (name: string): Grammar => getOrInsert(grammars, name, () => buildGrammar(name));
-
-function buildGrammar(name: string): Grammar {
-  const command = findCommand(name);
-  const shown = name.replace(/(?<==).+/s, CONCEALED);
-  if (command === undefined) {
-    const advice = adviceForShell(name) ?? (didYouMean(name, COMMANDS.keys()) || " `help` lists them.");
-    throw usageError(`${quoted(shown)} is not a command.${advice}`, shown);
-  }
-  const slots = (params: Command["flags"], isFlag: boolean, common = false): Slot[] =>
-    Object.entries(params ?? {}).map(([key, param]) => ({
-      key,
-      param,
-      flag: isFlag ? flagName(key) : undefined,
-      common,
-    }));
-  const [positionals, own] = [slots(command.args, false), slots(command.flags, true)];
-  const initial = ({ kind: of, fallback }: Param): unknown => {
-    if (of === undefined) return false;
-    return fallback === undefined ? undefined : of.parse(fallback);
-  };
-  return {
-    command,
-    positionals,
-    flags: new Map([...slots(COMMON_FLAGS, true, true), ...own].map((slot) => [slot.flag as string, slot])),
-    required: [...positionals, ...own].filter(({ param }) => param.required),
-    defaults: Object.fromEntries([...positionals, ...own].map(({ key, param }) => [key, initial(param)])),
-  };
-}
-
-/** A negative number is a value. */
-export const isFlag = (word: string): boolean =>
-  word.charCodeAt(0) === 45 && word.length > 1 && !(word.charCodeAt(1) >= 48 && word.charCodeAt(1) <= 57);
 
 const UNIT = /^[kmgt]i?b?$/i;
 
