@@ -127,6 +127,7 @@ export const removeBlock = defineCommand({
   args: { blocks: oneOrMore(kind.block, "Block ids") },
   examples: ["remove-block rdd_1_0"],
   effect: "change",
+  befallsReplay: true,
   check: ({ blocks }) => blocks.forEach(refuseShuffleBlock),
   *run({ blocks }, { driver: { env, master } }) {
     for (const blockId of blocks) yield* env.ask(master, "RemoveBlock", { blockId });
@@ -141,6 +142,7 @@ export const removeRdd = defineCommand({
   args: { rdd: required(kind.rdd, "An RDD id") },
   examples: ["remove-rdd 1"],
   effect: "change",
+  befallsReplay: true,
   run: ({ rdd }, { driver }) => removeRddBlocks(driver, rdd),
   show: showRemoved,
 });
@@ -152,6 +154,7 @@ export const removeBroadcast = defineCommand({
   flags: { fromDriver: toggle("Remove the driver's own copy too") },
   examples: ["remove-broadcast 0 --from-driver"],
   effect: "change",
+  befallsReplay: true,
   run: ({ broadcast, fromDriver }, { app }) => unpersistBroadcast(app, broadcast, fromDriver),
   show: showRemoved,
 });
@@ -167,6 +170,7 @@ export const removeShuffle = defineCommand({
   },
   examples: ["remove-shuffle 0"],
   effect: "change",
+  befallsReplay: true,
   *run({ shuffle }, { driver: { env, master } }) {
     yield* (yield* env.ask(master, "RemoveShuffle", { shuffleId: shuffle })).future;
     return {};

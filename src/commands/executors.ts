@@ -79,6 +79,7 @@ export const killExecutor = defineCommand({
   args: { ids: oneOrMore(kind.executor, "Executor ids") },
   examples: ["kill-executor e1", "kill-executor e1 e2"],
   effect: "change",
+  befallsReplay: true,
   kills: true,
   run({ ids }, context) {
     const executors = [...new Set(ids)].map((id) => context.executor(id));
@@ -95,6 +96,7 @@ export const killHost = defineCommand({
   args: { hosts: oneOrMore(kind.host, "Host names") },
   examples: ["kill-host h1"],
   effect: "change",
+  befallsReplay: true,
   kills: true,
   run({ hosts }, { cluster }) {
     const { racks } = cluster;
@@ -110,6 +112,7 @@ export const killRack = defineCommand({
   args: { racks: oneOrMore(kind.rack, "Rack names") },
   examples: ["kill-rack /r1"],
   effect: "change",
+  befallsReplay: true,
   kills: true,
   run({ racks }, { cluster }) {
     const hosts = racks.flatMap((rack) => {
@@ -135,6 +138,7 @@ export const decommission = defineCommand({
   },
   examples: ["decommission e1", "decommission e1 --deadline 2m --bandwidth 200m"],
   effect: "change",
+  befallsReplay: true,
   run({ ids, deadline, bandwidth }, context): Procedure<Moved | Drained> {
     const { cluster, app, session, call } = context;
     const executors = [...new Set(ids)].map((id) => context.executor(id));
@@ -154,6 +158,7 @@ export const removeExecutor = defineCommand({
   args: { id: required(kind.executor, "An executor id") },
   examples: ["remove-executor e1"],
   effect: "change",
+  befallsReplay: true,
   run({ id }, context) {
     const { driver, app } = context;
     if (!app.departed.has(id) && !driver.backend.executors.has(id)) context.executor(id);

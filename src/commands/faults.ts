@@ -90,6 +90,7 @@ export const hold = defineCommand({
   flags: matching,
   examples: ["hold UpdateBlockInfo --from e1", "hold --to e2"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("hold", 0, args, context),
   show: showFault,
@@ -102,6 +103,7 @@ export const drop = defineCommand({
   flags: matching,
   examples: ["drop Heartbeat --from e1", "drop UpdateBlockInfo --reply --times 1"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("drop", 0, args, context),
   show: showFault,
@@ -114,6 +116,7 @@ export const delay = defineCommand({
   flags: matching,
   examples: ["delay 5s RemoveRdd --to e1"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("delay", args.duration, args, context),
   show: showFault,
@@ -127,6 +130,7 @@ export const lag = defineCommand({
   flags: matching,
   examples: ["lag 5ms Shutdown --from e1 --times 1"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("lag", args.duration, args, context),
   show: showFault,
@@ -139,6 +143,7 @@ export const partition = defineCommand({
   args: { a: required(kind.process, "One process"), b: required(kind.process, "The other") },
   examples: ["partition e1 driver"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   check({ a, b }) {
     if (a === b) throw usageError("A partition needs two different processes.", b);
@@ -158,6 +163,7 @@ export const pause = defineCommand({
   args: { nodes },
   examples: ["pause e1"],
   effect: "change",
+  befallsReplay: true,
   run(args, context) {
     pauseProcesses(
       context.cluster,

@@ -136,6 +136,7 @@ export const unpersist = defineCommand({
   args: { rdd: rddId },
   examples: ["unpersist 5"],
   effect: "change",
+  befallsReplay: true,
   run: ({ rdd }, context) => unpersistRdd(context.app, context.rdd(rdd)),
   show: showRemoved,
 });
@@ -175,6 +176,7 @@ export const loseMapOutputs = defineCommand({
   args: { rdd: rddId },
   examples: ["lose-map-outputs 6"],
   effect: "change",
+  befallsReplay: true,
   run({ rdd }, context) {
     const { shuffles } = context.rdd(rdd);
     return { forgotten: context.driver.mapOutputs.unregister(() => true, { readBy: rdd }, [...shuffles]) };

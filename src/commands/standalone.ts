@@ -151,6 +151,7 @@ export const releaseExecutor = defineCommand({
   args: { ids: oneOrMore(kind.executor, "Executor ids") },
   examples: ["release-executor 0"],
   effect: "change",
+  befallsReplay: true,
   run({ ids }, context) {
     const { driver } = context;
     checkHasManager(driver);

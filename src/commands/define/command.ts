@@ -99,6 +99,8 @@ interface Declaration<Name extends string, Args, Loaded> extends SessionTraits {
   readonly inWhatIf?: "refused" | "latent";
   /** It ends processes with no warning, so what-if counts the blocks that survive by luck. */
   readonly kills?: true;
+  /** It is a fault that `replay --at` can strike with. A replay has a driver and executors, and no master or worker. */
+  readonly befallsReplay?: true;
   /** Its point is to let time pass, so what-if says what stands still on an import. */
   readonly passesTime?: true;
   /** It changes an executor's memory with no event, and the step's tables should still show that. */
@@ -108,7 +110,7 @@ interface Declaration<Name extends string, Args, Loaded> extends SessionTraits {
   /** The commands that it runs in turn. */
   nested?(args: Args): readonly Call[];
   /** Refuses combinations of arguments while a script is being checked, before any of it runs. */
-  check?(args: Args): void;
+  check?(args: Args, commands: ReadonlyMap<string, Command>): void;
   /** Slow input. It happens before `run`, so that running is synchronous and repeatable. */
   load?(
     args: Args,

@@ -16,7 +16,7 @@ import { BlockctlError, usageError } from "../../support/errors.ts";
 import { quoted, some } from "../../support/text.ts";
 import { parseInteger } from "../../support/units.ts";
 import { checkHeap, checkOneMemory, MAX_EXECUTORS } from "./checks.ts";
-import { anyNumber, type Call, type Kind, optional, toggle, type Values } from "./command.ts";
+import { anyNumber, type Call, type Command, type Kind, optional, toggle, type Values } from "./command.ts";
 import { type Context, notFound } from "./context.ts";
 import * as kind from "./kinds.ts";
 import { settingKey, settingPairs } from "./setting-key.ts";
@@ -32,13 +32,6 @@ const NOT_LOCAL = /^spark\.(?:executor\.(?:instances|cores|memory)$|cores\.max$|
 
 /** What only counts if the number of executors is left open. */
 const SETS_EXECUTORS = /^spark\.(?:executor\.instances$|cores\.max$|dynamicAllocation\.)/;
-
-/** What can befall a replay, which has a driver and executors, and neither master nor workers. */
-const FAULTS = [
-  ["kill-executor", "kill-host", "kill-rack", "decommission", "remove-executor", "release-executor"],
-  ["pause", "partition", "drop", "hold", "delay", "lag"],
-  ["remove-block", "remove-rdd", "remove-broadcast", "remove-shuffle", "lose-map-outputs", "unpersist"],
-].flat();
 
 const replayedSetting: Kind<[key: string, value: string]> = {
   placeholder: "KEY=VALUE",
@@ -132,7 +125,7 @@ export const REPLAY_FLAGS = {
 
 type Args = Values<typeof REPLAY_ARGS> & Values<typeof REPLAY_FLAGS>;
 
-export function checkReplayFlags(args: Args): void {
+export function checkReplayFlags(args: Args, commands: ReadonlyMap<string, Command>): void {
   const { executors, cores, memory, executorMemory, at, command, spot, notice } = args;
   checkOneMemory(memory?.[0], executorMemory?.[0]);
   for (const heap of executorMemory ?? []) checkHeap(heap);
@@ -146,9 +139,13 @@ export function checkReplayFlags(args: Args): void {
   const [overruled] = args.conf?.find(([key, value]) => SETS_EXECUTORS.test(key) && value !== "false") ?? [];
   if (executors && overruled)
     throw usageError(`--executors fixes their number, so ${overruled} would do nothing.`, overruled);
-  const name = command?.command.name;
-  if (name !== undefined && !FAULTS.includes(name))
-    throw usageError(`${name} is not a fault that a replay can have. Those are ${FAULTS.join(", ")}.`, name);
+  if (command) checkIsFault(command.command, commands);
+}
+
+function checkIsFault({ name, befallsReplay }: Command, commands: ReadonlyMap<string, Command>): void {
+  if (befallsReplay) return;
+  const faults = [...commands.values()].filter((each) => each.befallsReplay).map((each) => each.name);
+  throw usageError(`${name} is not a fault that a replay can have. Those are ${faults.join(", ")}.`, name);
 }
 
 function checkSettings({ conf = [], cores, spot }: Args, { cluster, app }: Context, { fleet }: Original): void {

@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Call, Command, CommonOptions, Kind } from "../../commands/define/command.ts";
 import * as kind from "../../commands/define/kinds.ts";
 import { flagUsage, SHORT_FLAGS, usageOf } from "../../commands/define/usage.ts";
-import { parseHelpSubject } from "../../commands/registry.ts";
+import { COMMANDS, parseHelpSubject } from "../../commands/registry.ts";
 import { help, mustFail } from "../../commands/scripts.ts";
 import { followLinks } from "../../io/files.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
@@ -97,7 +97,7 @@ class CallReader {
     const { args, options, origin } = this;
     const { command, required } = this.grammar;
     for (const slot of required) if (args[slot.key] === undefined) throw new MissingArgument(command, slot);
-    command.check?.(args as never);
+    command.check?.(args as never, COMMANDS);
     const mayHoldSecret =
       (command.load ?? command.conceal ?? command.dialect) !== undefined || command.effect === "session";
     return {
