@@ -46,7 +46,7 @@ export interface TestedFile {
   readonly error: BlockctlError | undefined;
 }
 
-export function scriptsIn(path: string): string[] {
+function scriptsIn(path: string): string[] {
   try {
     if (!statSync(path).isDirectory()) return [path];
     const entries = readdirSync(path, { withFileTypes: true }).filter(

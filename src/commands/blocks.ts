@@ -8,9 +8,10 @@ import { DRIVER } from "../protocol/block-manager-id.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { putResult, readResult, showRemoved } from "../views/blocks.ts";
 import { refuseShuffleBlock } from "./define/checks.ts";
-import { anyNumber, defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
+import { anyNumber, defaulted, defineCommand, oneOrMore, required, toggle } from "./define/command.ts";
 
 import * as kind from "./define/kinds.ts";
+import { unrollRecords } from "./define/shared-flags.ts";
 
 export const putBlock = defineCommand({
   name: "put-block",
@@ -25,10 +26,7 @@ export const putBlock = defineCommand({
       "Where to put them, in turn; by default they are spread over the executors by partition",
     ),
     level: defaulted(kind.level, "MEMORY_ONLY", "The storage level"),
-    records: optional(
-      kind.integer(1),
-      "Unroll in Spark's steps, as this many equal records, which reserves up to 1.5 times the size",
-    ),
+    records: unrollRecords,
   },
   examples: [
     "put-block rdd_2_0 --on e1 --size 3m --level MEMORY_ONLY_2",

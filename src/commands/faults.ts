@@ -10,7 +10,7 @@ import { formatDuration, roundMs } from "../support/units.ts";
 import { describeMessage, describeRoute, traceEntry, unhandledEntry } from "../views/messages.ts";
 import { describeFault, showFinished } from "../views/traffic.ts";
 import { MAX_ADVANCE } from "./define/checks.ts";
-import { defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
+import { defaulted, defineCommand, oneOrMore, optional, required, toggle, type Values } from "./define/command.ts";
 import { Context, nodeNames } from "./define/context.ts";
 
 import * as kind from "./define/kinds.ts";
@@ -42,16 +42,7 @@ const matching = {
   reply: toggle("The replies, not the requests"),
 };
 
-type Endpoint = ReturnType<typeof kind.node.parse> | undefined;
-
-interface Matching {
-  readonly message: string | undefined;
-  readonly from: Endpoint;
-  readonly to: Endpoint;
-  readonly times: number | undefined;
-  readonly skip: number;
-  readonly reply: boolean;
-}
+type Matching = Values<typeof matching & { message: typeof message }>;
 
 function addFault(
   action: Fault["action"],
@@ -59,7 +50,7 @@ function addFault(
   args: Matching,
   { cluster, call, session }: Context,
 ): { fault: string } {
-  const filter = (end: Endpoint): NodeFilter | null => {
+  const filter = (end: Matching["from"]): NodeFilter | null => {
     if (end === undefined) return null;
     // A fault may lie in wait for a process that has yet to start, so an unknown name is not an error.
     const known = nodeNames(cluster);

@@ -19,6 +19,7 @@ import { checkBroadcasts, checkOneToOne, MAX_PARTITIONS, MAX_PIECES } from "./de
 import { defaulted, defineCommand, optional, required, toggle } from "./define/command.ts";
 
 import * as kind from "./define/kinds.ts";
+import { unrollRecords } from "./define/shared-flags.ts";
 
 const rddId = required(kind.rdd, "An RDD id");
 
@@ -44,10 +45,7 @@ export const createRdd = defineCommand({
       kind.listOf(kind.size),
       "The size of each map task's output; the default is that of its partition",
     ),
-    records: optional(
-      kind.integer(1),
-      "Unroll in Spark's steps, as this many equal records, which reserves up to 1.5 times the size",
-    ),
+    records: unrollRecords,
     broadcast: optional(kind.listOf(kind.id("BROADCAST")), "Broadcast variables that its tasks read"),
     localCheckpoint: toggle("Persist it to memory and disk, and cut its lineage after the first job"),
     failPartition: optional(kind.listOf(kind.integer()), "Partitions whose computation throws"),

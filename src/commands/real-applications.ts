@@ -11,13 +11,14 @@ import { showReplay } from "../views/replay.ts";
 import { reportPage } from "../views/report/page.ts";
 import { fitResult, showFit } from "../views/sizing.ts";
 import { checkReplayable, MAX_EXECUTORS } from "./define/checks.ts";
-import { defaulted, defineCommand, defineWithFindings, optional, required, toggle } from "./define/command.ts";
+import { defaulted, defineCommand, defineWithFindings, optional, required } from "./define/command.ts";
 import { Context } from "./define/context.ts";
 import { killerOf } from "./define/copies.ts";
 import * as kind from "./define/kinds.ts";
 import { readApplication, SERVER_FLAGS } from "./define/logs.ts";
 import { checkReplayFlags, moment, questionOf, REPLAY_ARGS, REPLAY_FLAGS } from "./define/replay-question.ts";
 import { reportAssets } from "./define/report-assets.ts";
+import { force } from "./define/shared-flags.ts";
 import { checkSource } from "./define/sources.ts";
 
 export const importApp = defineWithFindings({
@@ -99,7 +100,7 @@ export const report = defineCommand({
   flags: {
     from: optional(kind.file, "An event log, in place of the cluster"),
     price: REPLAY_FLAGS.price,
-    force: toggle("Replace the file even if blockctl did not write it"),
+    force,
     ...SERVER_FLAGS,
   },
   examples: ["report report.html", "report report.html --price 0.04"],
@@ -108,8 +109,8 @@ export const report = defineCommand({
   check: ({ from }) => (from === undefined ? undefined : checkSource(from)),
   load: async ({ from, ...flags }, loading) =>
     from === undefined ? undefined : readApplication(from, { ...flags, ...loading }),
-  run({ file, force, from, price }, given) {
-    checkReplaceable(file, force);
+  run({ file, force: overwrite, from, price }, given) {
+    checkReplaceable(file, overwrite);
     const logged = from === undefined ? undefined : given.loaded?.();
     const context = logged ? new Context(given.session.startingFrom(logged), given.call) : given;
     const { cluster, app, session } = context;
@@ -118,7 +119,7 @@ export const report = defineCommand({
       loseHost: killerOf(context, "host"),
       price,
     });
-    writeOutput(file, reportPage(found, app.driver.graph, reportAssets(), SIGNATURE), force);
+    writeOutput(file, reportPage(found, app.driver.graph, reportAssets(), SIGNATURE), overwrite);
     return { file };
   },
   show: ({ file }) => [`Wrote ${file}.`],

@@ -14,10 +14,11 @@ import { background, missError, unmet } from "../views/expectation.ts";
 import { commandHelp, flagsHelp, listTopics, promptHelp, promptOverview } from "../views/help.ts";
 import { formatValue } from "../views/messages.ts";
 import { settingsTable, settingWarning } from "../views/settings.ts";
-import { defineCommand, optional, required, type Topic, toggle } from "./define/command.ts";
+import { defineCommand, optional, required, type Topic } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
 import { resultPath, resultValue } from "./define/result-path.ts";
 import { settingKey, settingValue } from "./define/setting-key.ts";
+import { force } from "./define/shared-flags.ts";
 import { COMMON_FLAGS, describeCommand, describeFlags } from "./define/usage.ts";
 
 /** The driver and its executors must agree on these. */
@@ -174,8 +175,6 @@ export const undo = defineCommand({
     `Undid: ${undone}${commands > 1 ? ` (and ${count(commands - 1, "more command")})` : ""}`,
   ],
 });
-
-export const force = toggle("Replace the file even if blockctl did not write it");
 
 export const exportScript = defineCommand({
   name: "export",

@@ -10,7 +10,7 @@ import { left, type Output, onlyIf, table } from "./output.ts";
 import { describeFidelity, roughFigure, roughTime } from "./replay.ts";
 import { describeObstacle } from "./sizing.ts";
 
-export function findingResult(finding: Finding) {
+function findingResult(finding: Finding) {
   const { kind, rdd, subject: _, actions, ...facts } = finding;
   const texts = { where: describeWhere(finding), change: describeChange(finding) };
   return { kind, rdd, ...texts, ...facts, jobs: actions.map(({ job }) => job) };
@@ -27,7 +27,7 @@ export const describeLimits = ({ untried, sawAllActions }: Advice): string[] => 
   ...onlyIf(untried > 0, `The application is large, so ${count(untried, "lesser change")} went untried.`),
 ];
 
-export function describeRun({ app, name, sparkVersion, time, executors, coreHours, busy }: Advice): string[] {
+function describeRun({ app, name, sparkVersion, time, executors, coreHours, busy }: Advice): string[] {
   const share = busy === null ? "" : `, ${Math.round(100 * busy)}% busy`;
   const waiting =
     time.waitingForExecutorsMs > 0 ? `, waiting for executors ${roughTime(time.waitingForExecutorsMs)}` : "";

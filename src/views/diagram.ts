@@ -40,14 +40,19 @@ function gist(entry: TraceEntry): string {
 const label = (entry: TraceEntry): string =>
   `${shortened(gist(entry), 36)}${entry.fate === "delivered" ? "" : ` [${entry.fate}]`}`;
 
+/** The time of a message, if the clock has moved since the one before. */
+function newTimeAt(entries: readonly TraceEntry[], index: number): string[] {
+  const [before, entry] = [entries[index - 1], entries[index]];
+  return before && entry && entry.time !== before.time ? [formatDuration(entry.time)] : [];
+}
+
 function mermaid(entries: readonly TraceEntry[], lanes: readonly string[]): string {
   // Mermaid gives meaning to most punctuation, so users' text goes in as character codes.
   const literal = (text: string): string =>
     text.replace(/[^\p{L}\p{N} _.,()=[\]]/gu, (character) => `#${character.codePointAt(0)};`);
   const lines = entries.flatMap((entry, index) => {
     const arrow = `${isAnswer(entry) ? "--" : "-"}${entry.fate === "delivered" ? ">>" : "x"}`;
-    const clock =
-      index > 0 && entry.time !== entries[index - 1]?.time ? [`Note over p0: ${formatDuration(entry.time)}`] : [];
+    const clock = newTimeAt(entries, index).map((time) => `Note over p0: ${time}`);
     return [...clock, `p${lanes.indexOf(entry.from)}${arrow}p${lanes.indexOf(entry.to)}: ${literal(label(entry))}`];
   });
   return ["sequenceDiagram", ...lanes.map((lane, index) => `participant p${index} as ${literal(lane)}`), ...lines].join(
@@ -74,10 +79,7 @@ function drawing(entries: readonly TraceEntry[], lanes: readonly string[]): stri
       const [tip, head] = to > from ? [to - 1, "▶"] : [to + 1, "◀"];
       row[tip] = lost ? "×" : head;
     }
-    const clock =
-      index > 0 && entry.time !== entries[index - 1]?.time
-        ? [`${lifelines.join("")} ── ${formatDuration(entry.time)} ──`]
-        : [];
+    const clock = newTimeAt(entries, index).map((time) => `${lifelines.join("")} ── ${time} ──`);
     return [...clock, `${row.join("")} ${isAnswer(entry) ? "  = " : ""}${label(entry)}`];
   });
   return [

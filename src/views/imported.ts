@@ -1,6 +1,7 @@
 import type { ImportSummary } from "../analysis/imported.ts";
 import type { Recomputation } from "../cluster/provenance.ts";
 import { DRIVER } from "../protocol/block-manager-id.ts";
+import { sum } from "../support/numbers.ts";
 import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { describeFailedJobs } from "./jobs.ts";
@@ -26,7 +27,7 @@ export function showImport(summary: ImportSummary): Output[] {
   const { name, app, sparkVersion, executors, rdds, jobs, evidence, goneExecutors: gone } = summary;
   const running = executors.filter(({ executor }) => executor !== DRIVER);
   const isLocal = running.length === 0 && app.startsWith("local-");
-  const blocks = rdds.reduce((sum, { cachedPartitions }) => sum + cachedPartitions, 0);
+  const blocks = sum(rdds.map(({ cachedPartitions }) => cachedPartitions));
   const contents = [
     isLocal
       ? "The driver is the only executor"

@@ -9,7 +9,7 @@ import type { JobSummary } from "../status/job-table.ts";
 import { getOrInsert } from "../support/maps.ts";
 import { compareNatural, count } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
-import { describePlace, rddLabel } from "./names.ts";
+import { describePlace, jobLabel, rddLabel } from "./names.ts";
 import {
   type Cell,
   type ColumnOf,
@@ -107,10 +107,9 @@ export function jobsTable(jobs: readonly JobRow[], app: Application): Table {
 /** The table has room for an error only when it is wide. */
 export const describeFailedJobs = (jobs: readonly JobRow[], most = 3): string[] => {
   const failed = jobs.filter(({ status }) => status === "FAILED");
-  const lines = failed.slice(0, most).map(({ job, place, error }) => {
-    const where = describePlace(place);
-    return `Job ${job}${where === null ? "" : ` (${where})`} failed${error === null ? "." : `: ${error}`}`;
-  });
+  const lines = failed
+    .slice(0, most)
+    .map(({ job, place, error }) => `Job ${jobLabel(job, place)} failed${error === null ? "." : `: ${error}`}`);
   return [...lines, ...onlyIf(failed.length > most, `${count(failed.length - most, "more job")} failed.`)];
 };
 

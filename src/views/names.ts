@@ -12,6 +12,11 @@ export function describePlace({ description, operation, line }: Place): string |
   return line === null ? `"${description}"` : `"${shortened(description, 60)}", ${site}`;
 }
 
+export function jobLabel(job: number, place: Place): string {
+  const where = describePlace(place);
+  return where === null ? String(job) : `${job} (${where})`;
+}
+
 function describeQuery({ operator, sources }: QueryOutline): string {
   if (sources.length === 0) return operator ?? "DataFrame";
   return `${operator ?? "scan"} of ${some(sources, 3)}`;

@@ -8,7 +8,7 @@ import { describeLevel } from "../protocol/storage-level.ts";
 import { compareNatural, count, some } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
 import { CAUSE_TEXT, describeTaskSpill } from "./jobs.ts";
-import { describePlace, describeRdd, rddLabel, whereIs } from "./names.ts";
+import { describePlace, describeRdd, jobLabel, rddLabel, whereIs } from "./names.ts";
 import { type ColumnOf, left, millis, onlyIf, right, sizeText, spare, type Table, table, wide } from "./output.ts";
 import { eventRow } from "./story.ts";
 
@@ -57,14 +57,13 @@ export function jobAccountResult(account: JobAccount) {
 
 function describeJob(account: JobAccount): string[] {
   const { job, place, status, submittedMs, durationMs, error, idleMs, alongside, recomputedPartitions } = account;
-  const where = describePlace(place);
   const ending = {
     RUNNING: `is still running${account.waitingFor === null ? "" : `: it waits for ${account.waitingFor}`}`,
     SUCCEEDED: `took ${formatDuration(durationMs)}`,
     FAILED: `failed after ${formatDuration(durationMs)}${error === null ? "" : `: ${error}`}`,
   }[status];
   return [
-    `Job ${job}${where === null ? "" : ` (${where})`} started at ${formatDuration(submittedMs)} and ${ending.replace(/\.$/, "")}.`,
+    `Job ${jobLabel(job, place)} started at ${formatDuration(submittedMs)} and ${ending.replace(/\.$/, "")}.`,
     ...describeSlowest(account.slowestStage),
     ...onlyIf(Boolean(idleMs), `For ${formatDuration(idleMs ?? 0)} none of its tasks ran.`),
     ...onlyIf(account.stagesSkipped > 0, `It skipped ${count(account.stagesSkipped, "stage")}, whose output it had.`),
@@ -91,11 +90,12 @@ function describeSlowest(stage: StageRow | null): string[] {
 
 export function rddAccountResult(account: RddAccount, graph: RddGraph) {
   const { rdd, definition, cached, holders, jobs, recomputed, events } = account;
-  const level = definition?.level ?? cached?.level ?? null;
+  const asked = definition?.level ?? cached?.level ?? null;
+  const level = asked === null ? null : describeLevel(asked);
   return {
     rdd,
     where: definition ? whereIs(definition) : null,
-    level: level === null ? null : describeLevel(level),
+    level,
     partitions: definition?.partitions ?? null,
     cachedPartitions: cached?.cachedPartitions ?? 0,
     holders,
@@ -103,7 +103,7 @@ export function rddAccountResult(account: RddAccount, graph: RddGraph) {
     recomputed,
     summary: [
       describeDefinition(account, graph),
-      describeCache(account, level === null ? null : describeLevel(level)),
+      describeCache(account, level),
       ...describeUsers(account),
       ...(recomputed ?? []).map(
         ({ cause, partitions }) => `${count(partitions, "partition")} had to be computed again: ${CAUSE_TEXT[cause]}.`,
@@ -132,9 +132,6 @@ function describeCache({ cached, holders }: RddAccount, level: string | null): s
 }
 
 function describeUsers({ jobs }: RddAccount): string[] {
-  const named = jobs.map(({ job, place }) => {
-    const where = describePlace(place);
-    return where === null ? String(job) : `${job} (${where})`;
-  });
+  const named = jobs.map(({ job, place }) => jobLabel(job, place));
   return onlyIf(jobs.length > 0, `It is in the lineage of ${jobs.length === 1 ? "job" : "jobs"} ${some(named, 4)}.`);
 }

@@ -7,6 +7,7 @@ import { leaderOf } from "../cluster/deploy/operator.ts";
 import type { Registration } from "../cluster/deploy/worker.ts";
 import { Driver } from "../cluster/driver.ts";
 import type { DriverRow } from "../protocol/messages/deploy.ts";
+import { sum } from "../support/numbers.ts";
 import { some } from "../support/text.ts";
 import { formatDuration, formatSize } from "../support/units.ts";
 import { showLosses } from "./losses.ts";
@@ -53,8 +54,8 @@ export function appsTable(rows: readonly (AppRow & Partial<Demand>)[]): Table {
     [
       left("Application", (it) => it.app),
       left("State", (it) => it.state),
-      right("Cores", (it) => it.executors.reduce((sum, { cores }) => sum + cores, 0)),
-      bytes("Memory", (it) => it.executors.reduce((sum, { memory }) => sum + memory, 0)),
+      right("Cores", (it) => sum(it.executors.map(({ cores }) => cores))),
+      bytes("Memory", (it) => sum(it.executors.map(({ memory }) => memory))),
       ...(rows.some((it) => "pendingTasks" in it) ? demand : []),
       left("Executors", (it) =>
         some(

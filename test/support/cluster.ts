@@ -4,7 +4,7 @@ import { BlockctlError, createCluster } from "../../src/session/library.ts";
 import { Emulator } from "../../src/session/session.ts";
 import { cellText, isHint } from "../../src/views/output.ts";
 
-export const KiB = 1024;
+const KiB = 1024;
 export const MiB = 1024 * KiB;
 
 /** A new cluster on which these lines have run. */

@@ -148,7 +148,7 @@ export const integer = (min = 0, max?: number, placeholder = "N"): Kind<number> 
 });
 
 /** The largest that fits in a block id. */
-const MAX_ID = 999_999_999;
+export const MAX_ID = 999_999_999;
 
 export const id = (placeholder: string, complete?: (cluster: Cluster) => Iterable<number>): Kind<number> => ({
   ...integer(0, MAX_ID, placeholder),

@@ -72,7 +72,7 @@ const ratePerHour: Kind<number> = {
   },
 };
 
-export const price: Kind<Price> = {
+const price: Kind<Price> = {
   placeholder: "PER_CORE_HOUR[,PER_GIB_HOUR]",
   parse(text) {
     const [perCoreHour = 0, perGibHour = 0, ...rest] = text.split(",").map(decimal(0, 1e9));
