@@ -4,7 +4,7 @@ import type { Finding, Work } from "../analysis/advice/finding.ts";
 import type { Place } from "../protocol/place.ts";
 import { count, some } from "../support/text.ts";
 import { formatSize } from "../support/units.ts";
-import { describePlace, rddName, whereIs } from "./names.ts";
+import { describePlace, describeQuery, whereIs } from "./names.ts";
 import { shortened } from "./output.ts";
 import { roughTime } from "./replay.ts";
 
@@ -17,13 +17,19 @@ export function describeSaving({ savesMs, savesExecutorMs, savesBytes, isUpperBo
   return savesBytes === null ? "unknown" : bound + formatSize(savesBytes);
 }
 
+/** What the user knows the RDD by, in a form that can follow a verb. A place in the source is no such name. */
+function subjectName({ name, origin }: NonNullable<Finding["subject"]>): string | null {
+  if (origin === undefined) return name;
+  if (origin.table !== null) return `table ${origin.table}`;
+  if (origin.query === null) return origin.givenName;
+  const { operator, sources } = origin.query;
+  if (operator !== null) return `the ${describeQuery(origin.query)}`;
+  return sources.length > 0 ? some(sources, 3) : null;
+}
+
 function nameOf({ rdd, subject }: Finding): string {
-  const { origin } = subject ?? {};
-  const isNamed =
-    subject !== null && (origin === undefined || (origin.table ?? origin.query ?? origin.givenName) !== null);
-  const name = isNamed ? rddName(subject)?.replace(/^scan of /, "") : undefined;
-  if (name && origin?.query?.operator && origin.table === null) return `the ${shortened(name, 60)}`;
-  return name && name !== "DataFrame" ? shortened(name, 60) : `RDD ${rdd}`;
+  const name = subject && subjectName(subject);
+  return name ? shortened(name, 60) : `RDD ${rdd}`;
 }
 
 function describeWork({ operator, sources, names }: Work): string {

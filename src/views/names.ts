@@ -17,7 +17,7 @@ export function jobLabel(job: number, place: Place): string {
   return where === null ? String(job) : `${job} (${where})`;
 }
 
-function describeQuery({ operator, sources }: QueryOutline): string {
+export function describeQuery({ operator, sources }: QueryOutline): string {
   if (sources.length === 0) return operator ?? "DataFrame";
   return `${operator ?? "scan"} of ${some(sources, 3)}`;
 }
