@@ -22,6 +22,12 @@ class Walker {
 
   isRecord = (type) => (type.isObjectType() || type.isIntersectionType()) && !this.isList(type);
 
+  plainName = (type) => {
+    if (type.isNumberLiteralType()) return "number";
+    const name = type.isTemplateLiteralType() ? "string" : this.checker.typeToString(type);
+    return PLAIN[name] ?? name;
+  };
+
   /** What a value that has one of `types` can be. Objects within it are added to `objects`, under their paths. */
   describe(types, path, objects, within) {
     const members = types.flatMap((type) => this.membersOf(type));
@@ -29,14 +35,7 @@ class Walker {
     const literals = members.filter((type) => type.isStringLiteralType()).map(({ value }) => `\`${value}\``);
     const plain = members
       .filter((type) => !this.isList(type) && !this.isRecord(type) && !type.isStringLiteralType())
-      .map((type) =>
-        type.isNumberLiteralType()
-          ? "number"
-          : type.isTemplateLiteralType()
-            ? "string"
-            : this.checker.typeToString(type),
-      )
-      .map((name) => PLAIN[name] ?? name);
+      .map(this.plainName);
     const words = plain.includes("text") || new Set(literals).size > MOST_LITERALS ? ["text"] : literals;
     const items = lists.flatMap((list) => this.checker.getTypeArguments(list));
     const item = lists.length > 0 && this.describe(items, `${path}[]`, objects, within).join(" or ");

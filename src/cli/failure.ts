@@ -46,20 +46,20 @@ export function describeFailure({ place, message, details }: BlockctlError, sink
   ];
 }
 
+/** In a script, the command is the first word of the line that failed. */
+function failureRecord(error: unknown, command: string): object {
+  if (!(error instanceof BlockctlError)) return { line: 1, command, error: { code: "bug", message: String(error) } };
+  const { line = 1, source = "" } = error.place ?? {};
+  const [firstWord = ""] = source.trim().split(/\s/, 1);
+  return { line, command: firstWord.slice(0, 100) || command, error: errorJson(error) };
+}
+
 /** Tells the user what went wrong, and returns the exit code. `jsonCommand` is set when results are JSON. */
 export function reportFailure(thrown: unknown, out: Sink, err: Sink, jsonCommand?: string): number {
   const error = thrown instanceof HeapFull ? thrown.refusal : thrown;
   const known = error instanceof BlockctlError;
-  if (jsonCommand !== undefined && !(known && error.shownAsJson)) {
-    const command = (known && error.place?.source.trim().split(/\s/, 1)[0]?.slice(0, 100)) || jsonCommand;
-    out.line(
-      JSON.stringify({
-        line: known ? (error.place?.line ?? 1) : 1,
-        command,
-        error: known ? errorJson(error) : { code: "bug", message: String(error) },
-      }),
-    );
-  }
+  if (jsonCommand !== undefined && !(known && error.shownAsJson))
+    out.line(JSON.stringify(failureRecord(error, jsonCommand)));
   out.flush();
   const lines = known
     ? describeFailure(error, err)

@@ -47,8 +47,8 @@ export function layoutFor(room: number, fits: (layout: Layout) => boolean, trace
   };
   const whole: Layout = { events: room, rows: room, stores: true, dense: false };
   const cut = (rows: number, stores: boolean): Layout => ({ events: eventsBeside(rows), rows, stores, dense: true });
+  if (fits(whole)) return whole;
   return (
-    largest(room, () => whole) ??
     largest(FEWEST_ROWS_OF_THREE, (rows) => cut(rows, true)) ??
     largest(1, (rows) => cut(rows, false)) ??
     (traced ? largest(FEWEST_EVENTS, (events) => ({ ...cut(0, false), events })) : undefined)

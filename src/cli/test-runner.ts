@@ -169,6 +169,21 @@ async function testFile(run: Run, err: Stream, { update, force = false }: TestOp
   return { name, cases, expectations, error, seconds: (performance.now() - began) / 1000 };
 }
 
+const recordOf = ({ file, varying }: Run, { error, expectations }: TestedFile): object => ({
+  file,
+  variables: varying.length > 0 ? Object.fromEntries(varying) : undefined,
+  passed: !error,
+  expectations,
+  line: error?.place?.line,
+  error: error && errorJson(error),
+});
+
+function describeResult({ name, error, expectations }: TestedFile, out: Stream): string[] {
+  const { red, green, dim } = out.paint;
+  if (error) return [`${red("FAIL")} ${printable(name)}`, ...describeFailure(error, out).map((line) => `     ${line}`)];
+  return [`${green("ok")}   ${printable(name)} ${dim(`(${count(expectations, "expectation")})`)}`];
+}
+
 export async function runTests(
   paths: readonly string[],
   options: TestOptions,
@@ -182,31 +197,10 @@ export async function runTests(
   const asJson = formatOf(invocation.options) === "json";
   const results: TestedFile[] = [];
   for (const run of runsOf(all, options)) {
-    const { file, name, varying } = run;
     const result = await testFile(run, invocation.err, options);
-    const { error, expectations } = result;
     results.push(result);
-    if (asJson)
-      out.line(
-        JSON.stringify({
-          file,
-          variables: varying.length > 0 ? Object.fromEntries(varying) : undefined,
-          passed: !error,
-          expectations,
-          line: error?.place?.line,
-          error: error && errorJson(error),
-        }),
-      );
-    else if (error)
-      for (const line of [
-        `${out.paint.red("FAIL")} ${printable(name)}`,
-        ...describeFailure(error, out).map((each) => `     ${each}`),
-      ])
-        out.line(line);
-    else if (!invocation.options.quiet)
-      out.line(
-        `${out.paint.green("ok")}   ${printable(name)} ${out.paint.dim(`(${count(expectations, "expectation")})`)}`,
-      );
+    if (asJson) out.line(JSON.stringify(recordOf(run, result)));
+    else if (result.error || !invocation.options.quiet) for (const line of describeResult(result, out)) out.line(line);
     if (out.isTerminal) out.flush();
   }
   const failed = results.filter(({ error }) => error).length;

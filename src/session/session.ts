@@ -11,7 +11,7 @@ import { locate, parseWords, relocated } from "./language/script.ts";
 import { commandOf, isRepeatable, onlyLooksAtLast } from "./language/traits.ts";
 import { carryOut, type Ending } from "./perform.ts";
 import { type Divergence, describeDivergence, type Restore, rebuild } from "./rerun.ts";
-import { messagesOfLast, messagesOfScript, retrace } from "./tracing.ts";
+import { messagesOfLast, messagesOfScript, retrace } from "./retrace.ts";
 
 /** Sees each line as it runs. `run` runs it and returns its result, or throws. */
 export interface Observer {

@@ -19,7 +19,8 @@ export function parseSize(text: string, bareUnit = 1): number {
     throw usageError(`${quoted(text)} is not a size.${numberAdvice(text)} Write one like 512k, 64m or 1.5g.`, text);
   if (!prefix && digits.includes("."))
     throw usageError(`The size ${quoted(text)} has a fraction, so it needs a unit: k, m, g or t.`, text);
-  const unit = prefix ? 1024 ** ("kmgtp".indexOf(prefix.toLowerCase()) + 1) : bytes ? 1 : bareUnit;
+  const letter = prefix ?? bytes;
+  const unit = letter ? 1024 ** "bkmgtp".indexOf(letter.toLowerCase()) : bareUnit;
   const size = Math.floor(Number(digits) * unit);
   if (size > MAX_SIZE) throw usageError(`The size ${quoted(text)} is above the limit of 1p.`, text);
   return size;
@@ -76,7 +77,8 @@ export function formatDuration(ms: number): string {
 
 /** For a prediction: in tenths of a second under a minute, and otherwise in seconds. */
 export function roughDuration(ms: number): string {
-  const unit = ms < SECOND ? 1 : ms < MINUTE ? SECOND / 10 : SECOND;
+  if (ms < SECOND) return formatDuration(Math.round(ms));
+  const unit = ms < MINUTE ? SECOND / 10 : SECOND;
   return formatDuration(Math.round(ms / unit) * unit);
 }
 

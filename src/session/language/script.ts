@@ -190,8 +190,7 @@ export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "s
   const source = withoutSecrets(origin.source);
   const start = source.length - source.trimStart().length;
   const { word = "" } = error;
-  const whole = word === "" ? -1 : ` ${source.replace(/[^\S ]/g, " ")} `.indexOf(` ${word} `);
-  const found = whole >= 0 || word === "" ? whole : source.indexOf(word);
+  const found = word === "" ? -1 : columnOf(word, source);
   error.place = {
     file,
     line,
@@ -200,6 +199,12 @@ export function locate(error: unknown, origin: Pick<Origin, "file" | "line" | "s
     length: found < 0 ? source.trim().length : word.length,
   };
   return error;
+}
+
+/** Where it stands as a word of its own, else inside another, else -1. */
+function columnOf(word: string, source: string): number {
+  const whole = ` ${source.replace(/[^\S ]/g, " ")} `.indexOf(` ${word} `);
+  return whole >= 0 ? whole : source.indexOf(word);
 }
 
 export const needsLoading = (call: Call): boolean =>
