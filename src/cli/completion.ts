@@ -3,7 +3,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import * as kind from "../commands/define/kinds.ts";
 import { flagUsage, SHORT_FLAGS } from "../commands/define/usage.ts";
 import { COMMANDS, helpSubjects } from "../commands/registry.ts";
-import { grammarOf, isFlag, type Slot } from "../session/language/parser.ts";
+import { grammarOf, isFlag, type Slot } from "../session/language/grammar.ts";
 
 const MOST_CANDIDATES = 200;
 
@@ -52,8 +52,8 @@ export function flagLeftOpen(words: readonly string[]): Slot | undefined {
   return next !== "command" && next?.flag ? next : undefined;
 }
 
-/** Where the part of a word starts that Tab works on: after a folder, a field's name or a flag's dashes. */
-const LAST_PART = /^-*(?:.*[/=])?/s;
+/** Where the part of a word starts that Tab works on: after a folder, a field's name, a list's comma or a flag's dashes. */
+const LAST_PART = /^-*(?:.*[/=,])?/s;
 
 /** The candidates that start with `partial`, else those that do in another case, else those that have it inside. */
 export function matching(candidates: Iterable<string>, partial: string): string[] {

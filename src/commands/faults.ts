@@ -10,7 +10,7 @@ import { formatDuration, roundMs } from "../support/units.ts";
 import { describeMessage, describeRoute, traceEntry, unhandledEntry } from "../views/messages.ts";
 import { describeFault, showFinished } from "../views/traffic.ts";
 import { MAX_ADVANCE } from "./define/checks.ts";
-import { defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
+import { defaulted, defineCommand, oneOrMore, optional, required, toggle, type Values } from "./define/command.ts";
 import { Context, nodeNames } from "./define/context.ts";
 
 import * as kind from "./define/kinds.ts";
@@ -42,16 +42,7 @@ const matching = {
   reply: toggle("The replies, not the requests"),
 };
 
-type Endpoint = ReturnType<typeof kind.node.parse> | undefined;
-
-interface Matching {
-  readonly message: string | undefined;
-  readonly from: Endpoint;
-  readonly to: Endpoint;
-  readonly times: number | undefined;
-  readonly skip: number;
-  readonly reply: boolean;
-}
+type Matching = Values<typeof matching & { message: typeof message }>;
 
 function addFault(
   action: Fault["action"],
@@ -59,7 +50,7 @@ function addFault(
   args: Matching,
   { cluster, call, session }: Context,
 ): { fault: string } {
-  const filter = (end: Endpoint): NodeFilter | null => {
+  const filter = (end: Matching["from"]): NodeFilter | null => {
     if (end === undefined) return null;
     // A fault may lie in wait for a process that has yet to start, so an unknown name is not an error.
     const known = nodeNames(cluster);
@@ -90,6 +81,7 @@ export const hold = defineCommand({
   flags: matching,
   examples: ["hold UpdateBlockInfo --from e1", "hold --to e2"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("hold", 0, args, context),
   show: showFault,
@@ -102,6 +94,7 @@ export const drop = defineCommand({
   flags: matching,
   examples: ["drop Heartbeat --from e1", "drop UpdateBlockInfo --reply --times 1"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("drop", 0, args, context),
   show: showFault,
@@ -114,6 +107,7 @@ export const delay = defineCommand({
   flags: matching,
   examples: ["delay 5s RemoveRdd --to e1"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("delay", args.duration, args, context),
   show: showFault,
@@ -127,6 +121,7 @@ export const lag = defineCommand({
   flags: matching,
   examples: ["lag 5ms Shutdown --from e1 --times 1"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   run: (args, context) => addFault("lag", args.duration, args, context),
   show: showFault,
@@ -139,6 +134,7 @@ export const partition = defineCommand({
   args: { a: required(kind.process, "One process"), b: required(kind.process, "The other") },
   examples: ["partition e1 driver"],
   effect: "change",
+  befallsReplay: true,
   inWhatIf: "latent",
   check({ a, b }) {
     if (a === b) throw usageError("A partition needs two different processes.", b);
@@ -158,6 +154,7 @@ export const pause = defineCommand({
   args: { nodes },
   examples: ["pause e1"],
   effect: "change",
+  befallsReplay: true,
   run(args, context) {
     pauseProcesses(
       context.cluster,

@@ -11,13 +11,14 @@ import { BlockctlError, usageError } from "../support/errors.ts";
 import { CONCEALED } from "../support/secrets.ts";
 import { count } from "../support/text.ts";
 import { background, missError, unmet } from "../views/expectation.ts";
-import { aligned, commandHelp, listTopics, promptHelp, promptOverview } from "../views/help.ts";
+import { commandHelp, flagsHelp, listTopics, promptHelp, promptOverview } from "../views/help.ts";
 import { formatValue } from "../views/messages.ts";
 import { settingsTable, settingWarning } from "../views/settings.ts";
-import { defineCommand, optional, required, type Topic, toggle } from "./define/command.ts";
+import { defineCommand, optional, required, type Topic } from "./define/command.ts";
 import * as kind from "./define/kinds.ts";
 import { resultPath, resultValue } from "./define/result-path.ts";
 import { settingKey, settingValue } from "./define/setting-key.ts";
+import { force } from "./define/shared-flags.ts";
 import { COMMON_FLAGS, describeCommand, describeFlags } from "./define/usage.ts";
 
 /** The driver and its executors must agree on these. */
@@ -175,8 +176,6 @@ export const undo = defineCommand({
   ],
 });
 
-export const force = toggle("Replace the file even if blockctl did not write it");
-
 export const exportScript = defineCommand({
   name: "export",
   summary: "Write the script that rebuilds this cluster.",
@@ -214,7 +213,7 @@ export const help = defineCommand({
   },
   show({ commands: [first] }, { command: name }, { session: { topics } }) {
     if (name === undefined) return promptOverview(topics);
-    if (name === "flags") return ["Every command takes:", ...aligned(describeFlags(COMMON_FLAGS))];
+    if (name === "flags") return flagsHelp(describeFlags(COMMON_FLAGS));
     if (name === "prompt") return promptHelp();
     // Some topics have the name of a view.
     const list = listTopics(topics.filter((topic) => name === "all" || topic.name === name));
