@@ -51,12 +51,12 @@ describe("caches", () => {
 });
 
 describe("an application's time", () => {
-  const CLUSTER = ["start-master m1", "register-worker w1 w2 --cores 2 --memory 4g", "advance 1m"];
+  const CLUSTER = ["start-master m1", "register-worker w1 w2 --host h --cores 2 --memory 4g", "advance 1m"];
   const RUN = [costly(1), "run-job 1", "advance 5s"];
 
   test.each([
     ["stopped", "submit-app etl --total-executor-cores 2", ["stop-app etl"]],
-    ["killed", "submit-app etl --total-executor-cores 2 --deploy-mode cluster", ["kill-host w1 w2"]],
+    ["killed", "submit-app etl --total-executor-cores 2 --deploy-mode cluster", ["kill-host h"]],
   ])("runs from its start until it was %s", (_, submit, ending) => {
     const cluster = clusterAfter(...CLUSTER, submit, ...RUN, ...ending, "advance 5m");
     const { time, coreHours } = cluster.run("advise --app etl");
