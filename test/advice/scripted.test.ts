@@ -52,16 +52,17 @@ describe("caches", () => {
 
 describe("an application's time", () => {
   const CLUSTER = ["start-master m1", "register-worker w1 w2 --host h --cores 2 --memory 4g", "advance 1m"];
-  const RUN = [costly(1), "run-job 1", "advance 5s"];
 
   test.each([
-    ["stopped", "submit-app etl --total-executor-cores 2", ["stop-app etl"]],
-    ["killed", "submit-app etl --total-executor-cores 2 --deploy-mode cluster", ["kill-host h"]],
+    ["stopped", "submit-app etl --total-executor-cores 2", "stop-app etl"],
+    ["killed", "submit-app etl --total-executor-cores 2 --deploy-mode cluster", "kill-host h"],
   ])("runs from its start until it was %s", (_, submit, ending) => {
-    const cluster = clusterAfter(...CLUSTER, submit, ...RUN, ...ending, "advance 5m");
+    const cluster = clusterAfter(...CLUSTER, submit, costly(1), "run-job 1");
+    const totalMs = cluster.run("advance 5s").now - 60_000;
+    for (const line of [ending, "advance 5m"]) cluster.run(line);
     const { time, coreHours } = cluster.run("advise --app etl");
-    expect(time).toMatchObject({ totalMs: 15_000, jobsMs: 10_000, driverMs: 5000 });
-    expect(coreHours).toBeCloseTo(30 / 3600);
+    expect(time).toMatchObject({ totalMs, jobsMs: 10_000, driverMs: totalMs - 10_000 });
+    expect(coreHours).toBeCloseTo((2 * totalMs) / 3_600_000, 6);
   });
 });
 
