@@ -62,7 +62,7 @@ describe("an application's time", () => {
     for (const line of [ending, "advance 5m"]) cluster.run(line);
     const { time, coreHours } = cluster.run("advise --app etl");
     expect(time).toMatchObject({ totalMs, jobsMs: 10_000, driverMs: totalMs - 10_000 });
-    expect(coreHours).toBeCloseTo((2 * totalMs) / 3_600_000, 6);
+    expect(coreHours).toBeCloseTo((2 * 15) / 3600, 6);
   });
 });
 
