@@ -36,6 +36,22 @@ describe("delay scheduling", () => {
     ]);
   });
 
+  test("an application's own wait goes before the cluster's", () => {
+    const cluster = clusterAfter(
+      "start-master m1",
+      "register-worker w1 --cores 1 --memory 4g",
+      "submit-app a --executor-cores 1 --conf spark.locality.wait=1s",
+      ...cachedOnE1(2).slice(1),
+      "register-worker w2 --cores 1 --memory 4g",
+      "create-rdd 2 --from 1 --size 1m --task-time 1m",
+      "run-job 2",
+    );
+    expect(launches(cluster)).toEqual([
+      ["0", "PROCESS_LOCAL", 0],
+      ["1", "ANY", 2000],
+    ]);
+  });
+
   const NO_RACK_WAIT = "set spark.locality.wait.rack 0";
   const FAR = "register-executor far --cores 1 --host h2 --rack /r2";
   const SHORT_TASKS = "create-rdd 2 --from 1 --size 1m --task-time 2400ms";

@@ -68,7 +68,8 @@ export class DelayScheduling {
 
   /** getAllowedLocalityLevel: it moves on from a level that has no tasks left, or has been waited for long enough. */
   private allowedLevel(): Level {
-    const { now, conf } = this.driver.env.network;
+    const { now } = this.driver.env.network;
+    const { conf } = this.driver.platform;
     for (; this.current < this.levels.length - 1; this.current++) {
       const level = this.levels[this.current] as Level;
       const waitMs = waitAt(level, conf);
