@@ -8,7 +8,7 @@ import { MiB } from "../support/units.ts";
 import { isImport } from "./evidence.ts";
 import { conditionsOf } from "./imported.ts";
 import type { Variant } from "./replay/variant.ts";
-import { fleetOf, LOCAL, stepsOf } from "./workload.ts";
+import { type Fleet, LOCAL } from "./workload.ts";
 
 const ALLOCATION = "spark.dynamicAllocation.";
 
@@ -16,8 +16,8 @@ export const currentSettings = (cluster: Cluster, app: Application): SettingValu
   cluster.settingsWith(app.driver.state.settings);
 
 /** Where the driver runs the tasks, and so its heap is the one that counts. */
-export const isLocal = (app: Application): boolean =>
-  (isImport(app) || app.driver.localExecutor !== undefined) && fleetOf(stepsOf(app)).typical?.id === LOCAL;
+export const isLocal = (app: Application, { typical }: Fleet): boolean =>
+  (isImport(app) || app.driver.localExecutor !== undefined) && typical?.id === LOCAL;
 
 /** The settings whose values in `conf` are not the log's, or those that a scripted application has. */
 export function changedSettings(app: Application, conf = app.conf): (keyof Conf)[] {
@@ -48,20 +48,29 @@ export function idleCachingChanges(app: Application): number[] {
   ];
 }
 
-/** The executors that the changed settings would give. */
-export function shapeFromSettings(app: Application, conf = app.conf): Omit<Variant, "losses"> {
+/** How many executors of this width a changed spark.cores.max allows. Undefined if it has not changed. */
+export function executorsWithinMaxCores(app: Application, conf: Conf, cores: number): number | undefined {
+  if (!conf.maxCores || !changedSettings(app, conf).includes("maxCores")) return undefined;
+  return Math.max(1, Math.floor(conf.maxCores / cores));
+}
+
+/** The executors that the changed settings would give. `givenCores` go before the setting's. */
+export function shapeFromSettings(
+  app: Application,
+  fleet: Fleet,
+  conf = app.conf,
+  givenCores?: number,
+): Omit<Variant, "losses"> {
   const changed = new Set(changedSettings(app, conf));
-  // Finding the fleet means going through every step.
-  const cores = (): number => conf.executorCores ?? fleetOf(stepsOf(app)).typical?.cores ?? 1;
+  const cores = givenCores ?? (changed.has("executorCores") ? conf.executorCores : undefined);
   const instances = changed.has("executorInstances") ? conf.executorInstances : undefined;
-  const withinMaxCores = changed.has("maxCores") && conf.maxCores ? Math.floor(conf.maxCores / cores()) : undefined;
-  const touchesMemory = changed.has("driverMemory") || changed.has("executorMemory") || changed.has("memoryFraction");
-  const heapSetting = touchesMemory && isLocal(app) ? "driverMemory" : "executorMemory";
+  const withinMaxCores = executorsWithinMaxCores(app, conf, cores ?? fleet.typical?.cores ?? 1);
+  const heapSetting = isLocal(app, fleet) ? "driverMemory" : "executorMemory";
   const hasOtherMemory = changed.has(heapSetting) || changed.has("memoryFraction");
   return {
     memory: hasOtherMemory ? memoryOfHeap(app, conf[heapSetting], conf) : undefined,
     offHeap: changed.has("offHeapSize") ? conf.offHeapSize : undefined,
-    cores: changed.has("executorCores") ? conf.executorCores : undefined,
+    cores,
     executors: (!conf.dynamicAllocation && (instances ?? withinMaxCores)) || undefined,
   };
 }

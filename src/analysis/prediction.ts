@@ -4,7 +4,14 @@ import type { Application, Cluster } from "../cluster/cluster.ts";
 import { type Conf, readConf, type SettingValues } from "../protocol/settings.ts";
 import type { StorageLevel } from "../protocol/storage-level.ts";
 import { decommissioningSwitchedOffBy } from "../protocol/switches.ts";
-import { changedSettings, currentSettings, hasLaterSteps, memoryOfHeap, shapeFromSettings } from "./changes.ts";
+import {
+  changedSettings,
+  currentSettings,
+  executorsWithinMaxCores,
+  hasLaterSteps,
+  memoryOfHeap,
+  shapeFromSettings,
+} from "./changes.ts";
 import { type Figure, isImport } from "./evidence.ts";
 import { type Caveat, conditionsOf, loggedRun, replayCaveats } from "./imported.ts";
 import { type CachingChanges, isUnmeasured, withCaching } from "./replay/caching.ts";
@@ -73,7 +80,8 @@ export class Predictor {
   variant(given: Partial<Variant>): Variant {
     const { app, conf, original } = this;
     const flags = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
-    const variant: Variant = { losses: true, timed: original.hasTimes, ...shapeFromSettings(app, conf), ...flags };
+    const shape = shapeFromSettings(app, original.fleet, conf, given.cores);
+    const variant: Variant = { losses: true, timed: original.hasTimes, ...shape, ...flags };
     return { ...variant, capacity: this.capacityFor(variant) };
   }
 
@@ -88,14 +96,13 @@ export class Predictor {
     const { app, conf, original } = this;
     const { size, typical } = original.fleet;
     const usualCores = typical?.cores ?? 1;
-    const changed = changedSettings(app, conf);
     const most = conf.maxExecutors ?? Infinity;
-    if (changed.includes("maxCores") && conf.maxCores)
-      return Math.min(most, Math.max(1, Math.floor(conf.maxCores / (cores ?? usualCores))));
+    const withinMaxCores = executorsWithinMaxCores(app, conf, cores ?? usualCores);
+    if (withinMaxCores !== undefined) return Math.min(most, withinMaxCores);
     const isBounded = isImport(app)
       ? readConf(conditionsOf(app)?.settings ?? new Map()).dynamicAllocation
       : app.driver.client !== undefined;
-    if (!isBounded || changed.includes("maxExecutors")) return undefined;
+    if (!isBounded || changedSettings(app, conf).includes("maxExecutors")) return undefined;
     const seen = Math.ceil(size * Math.max(1, usualCores / (cores ?? Infinity)));
     return Math.max(conf.minExecutors, Math.min(most, seen));
   }

@@ -83,12 +83,12 @@ export interface Fit {
 }
 
 export function findFit(cluster: Cluster, app: Application, question: Pick<Variant, "executors" | "level">): Fit {
-  const shape = shapeFromSettings(app);
+  const replayer = new Replayer(originalOf(app, currentSettings(cluster, app)), SMALL_TASKS);
+  const { fleet } = replayer;
+  const shape = shapeFromSettings(app, fleet);
   const { executors = shape.executors, level } = question;
   const variant = { ...shape, executors, level, losses: false, assumesRecords: true };
   const conditions = conditionsOf(app);
-  const replayer = new Replayer(originalOf(app, currentSettings(cluster, app)), SMALL_TASKS);
-  const { fleet } = replayer;
   const loggedMemory = fleet.typical?.onHeap ?? 0;
   const asLogged = isAsLogged(app, variant);
   const logged = conditions && replayAsPlaced(app, conditions);
@@ -116,7 +116,7 @@ export function findFit(cluster: Cluster, app: Application, question: Pick<Varia
     return Math.min(modelled + marginOn(modelled), spilled === 0 ? Math.max(memory, loggedMemory) : Infinity);
   };
   const currentMemory = variant.memory ?? loggedMemory;
-  const local = isLocal(app) && variant.executors === undefined;
+  const local = isLocal(app, fleet) && variant.executors === undefined;
   const caveats = [...fitCaveats(app, search, local), ...replayCaveats(app)];
   return {
     memory,

@@ -78,6 +78,17 @@ describe("a scripted application", () => {
     expect(["", "--conf spark.cores.max=3"].map(executorsUnder)).toEqual([2, 3]);
   });
 
+  test("keeps executors of any width within spark.cores.max", () => {
+    const cluster = clusterAfter(
+      "start-master m1",
+      "register-worker w1 w2 --cores 1 --memory 4g",
+      "submit-app a --executor-cores 1",
+      ...CACHING.slice(1),
+    );
+    const { cases } = cluster.run("replay --conf spark.cores.max=8 --cores 1,2,4");
+    expect(cases.map(({ executors }) => executors)).toEqual([8, 4, 2]);
+  });
+
   test.each(["--conf spark.executor.cores=4", "--spot 10%/h"])("in local mode refuses %s", (flags) => {
     const cluster = clusterAfter("set spark.master local[2]", ...CACHING.slice(1));
     expect(failureOf(cluster, `replay ${flags}`).message).toMatch(/local mode/i);

@@ -152,7 +152,7 @@ export function checkReplayFlags(args: Args): void {
 }
 
 function checkSettings({ conf = [], cores, spot }: Args, { cluster, app }: Context, { fleet }: Original): void {
-  if (isLocal(app)) {
+  if (isLocal(app, fleet)) {
     const [ignored] = conf.find(([key]) => NOT_LOCAL.test(key)) ?? [];
     if (ignored) throw usageError(`Local mode ignores ${ignored}. Use --executors, --cores or --memory.`, ignored);
     if (spot) throw usageError("In local mode the driver is the only executor, so a reclaim ends the application.");
@@ -162,7 +162,7 @@ function checkSettings({ conf = [], cores, spot }: Args, { cluster, app }: Conte
   const asked = readConf(values);
   // As it was, it did start.
   if (cores === undefined && changedSettings(app, asked).length === 0) return;
-  const usualCores = shapeFromSettings(app, asked).cores ?? fleet.typical?.cores ?? 1;
+  const usualCores = shapeFromSettings(app, fleet, asked).cores ?? fleet.typical?.cores ?? 1;
   checkReplayStarts(conditionsOf(app)?.settings ?? current, values, cores ?? [usualCores]);
 }
 
