@@ -119,7 +119,7 @@ function* taskEvents({ tasks, stages }: AppStatus): Iterable<Numbered> {
   }
 }
 
-export function infoOfTask(data: TaskData): TaskInfo {
+function infoOfTask(data: TaskData): TaskInfo {
   const { taskId, stageId, stageAttempt, index, attempt, partition, executorId, locality, startMs } = data;
   return { taskId, stageId, stageAttempt, index, attempt, partition, executorId, locality, launchTime: startMs };
 }

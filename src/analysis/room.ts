@@ -12,7 +12,7 @@ export type Resource = "cores" | "memory";
 /** Unlike the master's own figures, its memory is in bytes. */
 export type Amount = Record<Resource, number>;
 
-export const amountOf = ({ cores, memory }: Size): Amount => ({ cores, memory: memory * MiB });
+const amountOf = ({ cores, memory }: Size): Amount => ({ cores, memory: memory * MiB });
 
 export interface Room {
   readonly worker: string;

@@ -6,7 +6,7 @@ import type { ExecutorDescription } from "./messages/deploy.ts";
 import type { BlockOrigin } from "./messages/transfer.ts";
 import type { StorageLevel } from "./storage-level.ts";
 
-/** The kinds of field a message can have.  */
+/** The kinds of field a message can have. */
 export interface FieldTypes {
   text: string;
   texts: readonly string[];

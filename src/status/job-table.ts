@@ -71,7 +71,7 @@ function addSpill(summary: JobSummary, bytes: number): void {
 }
 
 /** Stands for the RDD of a job that has no stage, as one on no partitions has. */
-export const NO_RDD = -1;
+const NO_RDD = -1;
 
 function finalStage(stageInfos: readonly StageInfo[]): StageInfo | undefined {
   const parents = new Set(stageInfos.flatMap(({ parentIds }) => parentIds));

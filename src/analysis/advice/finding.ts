@@ -40,8 +40,6 @@ export type Mistake =
   | { readonly kind: "straggler"; readonly longestMs: number; readonly medianMs: number }
   | { readonly kind: "executor-losses"; readonly executors: readonly string[]; readonly reason: string | null };
 
-export type FindingKind = Mistake["kind"];
-
 export interface Whereabouts {
   readonly rdd: number | null;
   /** The RDD's names. */

@@ -51,8 +51,8 @@ export const newMasterState = (name: string, host: string): MasterState => ({
   drivers: new Map(),
 });
 
-export const toWorker = (address: string) => refTo(workerProtocol, address);
-export const toDriver = ({ description }: ApplicationInfo) => refTo(appClient, description.driver);
+const toWorker = (address: string) => refTo(workerProtocol, address);
+const toDriver = ({ description }: ApplicationInfo) => refTo(appClient, description.driver);
 
 /** Spark's standalone Master. Its handlers are in master-endpoint.ts. */
 export class Master implements Process {

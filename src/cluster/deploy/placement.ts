@@ -36,19 +36,19 @@ export function placeExecutors(
   workers: { withRoomFor(app: ApplicationInfo): WorkerInfo[] },
   conf: Conf,
   /** The master, to tell its trace why. */
-  env?: RpcEnv,
+  env: RpcEnv,
 ): { worker: WorkerInfo; cores: number }[] {
   const { coresPerExecutor, memoryPerExecutor } = app.description;
   const step = leastExecutor(app.description).cores;
   let coresLeft = coreCapOf(app.description, conf) - app.coresGranted;
   let room = app.executorLimit - app.executors.size;
   if (coresLeft < step || room <= 0) {
-    env?.took(room <= 0 ? "executorLimitReached" : "coreCapReached");
+    env.took(room <= 0 ? "executorLimitReached" : "coreCapReached");
     return [];
   }
   const usable = workers.withRoomFor(app);
-  if (usable.length === 0) env?.took("noRoomForExecutor");
-  else if (usable.length > 1) env?.took(conf.spreadOutApps ? "spreadsOut" : "consolidates");
+  if (usable.length === 0) env.took("noRoomForExecutor");
+  else if (usable.length > 1) env.took(conf.spreadOutApps ? "spreadsOut" : "consolidates");
   const plans = inPolicyOrder(usable, conf.workerSelectionPolicy).map((worker) => ({ worker, cores: 0, executors: 0 }));
   // With no fixed size, a worker's first step starts an executor and the later ones widen it.
   const grant = (plan: (typeof plans)[number]): boolean => {

@@ -232,11 +232,6 @@ export class Network {
     this.now = Math.max(this.now, time);
   }
 
-  /** When the next message in flight arrives. */
-  nextArrival(): number {
-    return this.later().find(({ job }) => job instanceof Envelope && job.departsAt <= job.from.diedAt)?.at ?? this.now;
-  }
-
   /** Resolves once all that is due now has settled. */
   idle(): Future<void> {
     const future = new Future<void>();

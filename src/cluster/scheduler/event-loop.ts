@@ -2,9 +2,9 @@ import type { Trigger } from "../../protocol/trigger.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import type { RpcEnv } from "../rpc/rpc-env.ts";
 
-/** A handler that has to wait returns a procedure, which holds up the loop until it ends. */
 const IN_LOOP = { kind: "local", procedure: "in the DAGScheduler's event loop" } as const;
 
+/** A handler that has to wait returns a procedure, which holds up the loop until it ends. */
 type Handler = () => Procedure<void> | void;
 
 interface Owner {

@@ -60,11 +60,10 @@ export class RddGraph {
     return shuffle.id;
   }
 
-  /** An RDD and its narrow ancestors. `descend` can stop the walk at an RDD. */
-  pipeline(id: number, descend: (rdd: Rdd) => boolean = () => true): Map<number, Rdd> {
+  /** An RDD and its narrow ancestors. */
+  pipeline(id: number): Map<number, Rdd> {
     const found = new Map([[id, this.rdd(id)]]);
-    for (const rdd of found.values())
-      if (descend(rdd)) for (const parent of rdd.parents) found.set(parent, this.rdd(parent));
+    for (const rdd of found.values()) for (const parent of rdd.parents) found.set(parent, this.rdd(parent));
     return found;
   }
 
