@@ -1,5 +1,6 @@
 // The jobs and tasks that an application has run.
 import { type Application, Cluster } from "../cluster/cluster.ts";
+import { stageKey } from "../protocol/listener.ts";
 import type { Place } from "../protocol/place.ts";
 import type { JobSummary } from "../status/job-table.ts";
 import type { TaskData } from "../status/task-table.ts";
@@ -51,7 +52,7 @@ const recordOf = (task: TaskData): TaskRecord => ({
   task: task.taskId,
   executor: task.executorId,
   job: task.jobId,
-  stage: task.stageId === null ? null : `${task.stageId}.${task.stageAttempt}`,
+  stage: task.stageId === null ? null : stageKey(task.stageId, task.stageAttempt),
   partition: task.partition,
   locality: task.locality,
   startMs: task.startMs,

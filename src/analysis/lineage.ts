@@ -42,8 +42,7 @@ export function lineageOf({ driver }: Application, target: number): Lineage {
   const cachedOf = (id: number): number => directory.locations.group(id).size;
   const outputsOf = (shuffle: number): number =>
     [...mapOutputs.outputs(shuffle).values()].filter(({ location }) => location !== null).length;
-  const isComplete = (shuffle: number): boolean =>
-    outputsOf(shuffle) >= graph.rdd(graph.shuffle(shuffle).parent).partitions;
+  const isComplete = (shuffle: number): boolean => outputsOf(shuffle) >= graph.mapTasksOf(shuffle);
   const isCached = ({ id, level, partitions }: Rdd): boolean => level !== null && cachedOf(id) >= partitions;
   const { shuffles: needed, computed } = missingParts(graph, target, isCached, isComplete);
   const brokenCheckpoints = computed.filter((id) => graph.rdd(id).checkpoint === "cut");
@@ -51,7 +50,7 @@ export function lineageOf({ driver }: Application, target: number): Lineage {
     status.stages.attempts.map(({ rddId, wroteOutputs, stageId }) => [`${rddId} ${wroteOutputs}`, stageId]),
   );
 
-  const order = parentsFirst(target, (id) => [...graph.rdd(id).parents, ...shuffledBy(graph, id)], new Set());
+  const order = parentsFirst(target, (id) => graph.allParents(graph.rdd(id)), new Set());
   const shuffles = new Set(order.flatMap((id) => graph.rdd(id).shuffles));
   const written = groupBy(shuffles, (shuffle) => graph.shuffle(shuffle).parent);
   const listed = new Set<number>();
@@ -71,12 +70,13 @@ export function lineageOf({ driver }: Application, target: number): Lineage {
   const stages = [...mapStages, stageOf(target, null)].reverse();
   const rdds = stages
     .flatMap((stage) => stage.rdds)
-    .map((id) => ({ definition: graph.rdd(id), shuffled: shuffledBy(graph, id), cachedPartitions: cachedOf(id) }));
+    .map((id) => ({
+      definition: graph.rdd(id),
+      shuffled: graph.shuffledParents(graph.rdd(id)),
+      cachedPartitions: cachedOf(id),
+    }));
   return { rdds, stages, brokenCheckpoints };
 }
-
-const shuffledBy = (graph: RddGraph, id: number): number[] =>
-  graph.rdd(id).shuffles.map((shuffle) => graph.shuffle(shuffle).parent);
 
 /** What a job would write and compute. Like the DAGScheduler, it does not look behind a fully cached RDD. */
 function missingParts(

@@ -1,7 +1,7 @@
 // An application as Spark's web UI has it: what `serve` answers from, and what a written log says beside its events.
 
 import type { Application, Cluster } from "../cluster/cluster.ts";
-import type { ListenerEvent } from "../protocol/listener.ts";
+import { type ListenerEvent, stageKey } from "../protocol/listener.ts";
 import { publicValue } from "../protocol/public-value.ts";
 import { readConf, SETTINGS, type SettingValues } from "../protocol/settings.ts";
 import { assumedSwitches } from "../protocol/switches.ts";
@@ -11,7 +11,6 @@ import { emptyUi, UiListener, type UiState } from "../status/ui/listener.ts";
 import { rddNameOf } from "../status/ui/names.ts";
 import { emptyStorage, type RddStorage, type StorageState, UiStorage } from "../status/ui/storage.ts";
 import { reportsOf, storageAfter } from "../status/ui/storage-reports.ts";
-import { stageKey } from "../status/ui/work.ts";
 import { groupBy } from "../support/maps.ts";
 import { CONCEALED } from "../support/secrets.ts";
 import { compareText } from "../support/text.ts";

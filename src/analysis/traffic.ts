@@ -27,8 +27,7 @@ export function unhandledMessages({ network }: Cluster): Unhandled[] {
     ),
   ];
   for (const { at, job } of network.later())
-    if (job instanceof Envelope && job.departsAt <= job.from.diedAt)
-      messages.push({ envelope: job, fate: "in flight", time: at });
+    if (job instanceof Envelope && !job.isCutOff) messages.push({ envelope: job, fate: "in flight", time: at });
   return messages;
 }
 

@@ -9,6 +9,7 @@ import { groupBy } from "../support/maps.ts";
 import { sum } from "../support/numbers.ts";
 import { placeOfJob } from "./places.ts";
 import { holdingsByRdd, type RddRow, rddRows } from "./storage.ts";
+import { eventsOf } from "./why.ts";
 
 export interface RddAccount {
   rdd: number;
@@ -32,7 +33,7 @@ function concerns(id: number, { what }: ClusterEvent): boolean {
   return block !== undefined && isRdd(block) && ownerOf(block) === id;
 }
 
-export function whyRdd({ journal }: Cluster, app: Application, id: number): RddAccount {
+export function whyRdd(cluster: Cluster, app: Application, id: number): RddAccount {
   const { graph, status } = app.driver;
   const definition = graph.rdds.get(id);
   const ran = new Set(status.stages.attempts.map(({ jobId, stageId }) => `${jobId} ${stageId}`));
@@ -51,11 +52,11 @@ export function whyRdd({ journal }: Cluster, app: Application, id: number): RddA
     definition,
     cached: rddRows(app).find(({ rdd }) => rdd === id),
     holders: [...(holdingsByRdd(app).get(id)?.keys() ?? [])],
-    shuffledFrom: definition?.shuffles.map((shuffle) => graph.shuffle(shuffle).parent) ?? [],
+    shuffledFrom: definition ? graph.shuffledParents(definition) : [],
     jobs,
     recomputed: app.imported
       ? null
       : Array.from(byCause, ([cause, rows]) => ({ cause, partitions: sum(rows.map(({ partitions }) => partitions)) })),
-    events: journal.since(0).filter((event) => event.app === app.name && concerns(id, event)),
+    events: eventsOf(cluster, app).filter((event) => concerns(id, event)),
   };
 }

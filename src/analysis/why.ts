@@ -32,7 +32,7 @@ export interface BlockHistory {
   events: ClusterEvent[];
 }
 
-const eventsOf = ({ journal }: Cluster, app: Application): ClusterEvent[] =>
+export const eventsOf = ({ journal }: Cluster, app: Application): ClusterEvent[] =>
   journal.since(0).filter((event) => event.app === app.name);
 
 export function whyBlock(cluster: Cluster, app: Application, id: BlockId): BlockHistory {

@@ -133,7 +133,7 @@ export class Cluster implements Platform {
 
   startExecutor(spec: ExecutorSpec): Executor {
     const { host } = spec;
-    if (!this.racks.has(host)) this.racks.set(host, null);
+    this.noteHost(host);
     const app = this.apps.get(spec.app) as Application;
     const { platform } = app.driver;
     if (app.conf.shuffleService) this.serviceOn(host).state.worker ??= spec.worker ?? null;
@@ -150,7 +150,7 @@ export class Cluster implements Platform {
       this.services.get(host) ??
       new ShuffleService(this, { host, env: newEnvState(), localDirs: new Map(), worker: null });
     this.services.set(host, service);
-    if (!this.racks.has(host)) this.racks.set(host, null);
+    this.noteHost(host);
     return service;
   }
 
@@ -179,7 +179,7 @@ export class Cluster implements Platform {
     const master = new Master(this, newMasterState(name, host));
     this.masters.set(name, master);
     if (!this.recovery.masters.includes(name)) this.recovery.masters.push(name);
-    if (!this.racks.has(host)) this.racks.set(host, null);
+    this.noteHost(host);
     master.env.start();
     this.elect();
     return master;
@@ -188,7 +188,7 @@ export class Cluster implements Platform {
   startWorker(offer: WorkerOffer): Worker {
     const worker = new Worker(this, newWorkerState(offer, this.recovery.masters.slice(), newEnvState()));
     this.workers.set(offer.workerId, worker);
-    if (!this.racks.has(offer.host)) this.racks.set(offer.host, null);
+    this.noteHost(offer.host);
     worker.env.start();
     return worker;
   }
@@ -297,12 +297,16 @@ export class Cluster implements Platform {
     next?.env.send(refTo(masterProtocol, next.env.address), "ElectedLeader", {});
   }
 
+  private noteHost(host: string): void {
+    if (!this.racks.has(host)) this.racks.set(host, null);
+  }
+
   private addApp(state: DriverState, records = emptyRecords()): Application {
     const platform = this.platformWith(state.settings);
     const { conf } = platform;
     this.network.appConfs.set(state.app, conf);
     const app = { name: state.app, conf, driver: new Driver(platform, state), executors: new Map(), ...records };
-    if (state.diesWithHost && !this.racks.has(app.driver.env.host)) this.racks.set(app.driver.env.host, null);
+    if (state.diesWithHost) this.noteHost(app.driver.env.host);
     this.apps.set(app.name, app);
     this.latestApp = app;
     return app;

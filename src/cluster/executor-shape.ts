@@ -29,3 +29,6 @@ export function inContainer(conf: Conf, shape: ExecutorShape): ExecutorShape {
   const isEnabled = conf.offHeapEnabled || offHeap !== conf.offHeapSize;
   return { ...shape, containerMemory: executorContainer(conf, heap, isEnabled ? offHeap : 0) };
 }
+
+/** How many tasks an executor runs at once. One that is too narrow for any counts as having room for one. */
+export const tasksPerExecutor = (cores: number, taskCpus: number): number => Math.max(1, Math.floor(cores / taskCpus));

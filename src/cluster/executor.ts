@@ -9,6 +9,7 @@ import { leavesKindToDefault, migrationSwitchedOffBy, switchesOf } from "../prot
 import { attempt, Future, type Procedure, RpcFailure } from "../support/future.ts";
 import { SECOND } from "../support/units.ts";
 import { exitWithWorker } from "./deploy/worker-watcher.ts";
+import type { ExecutorShape } from "./executor-shape.ts";
 import { HEARTBEAT_FAILURE } from "./exit-codes.ts";
 import type { Holding } from "./happenings.ts";
 import { followsOld, type Platform, type Process } from "./platform.ts";
@@ -23,18 +24,11 @@ import { TaskRunner } from "./task/task-runner.ts";
 /** A JVM takes this long to start and fail, which keeps a master from relaunching it endlessly in no time. */
 const FAILED_START_MS = 7 * SECOND;
 
-export interface ExecutorSpec {
+export interface ExecutorSpec extends ExecutorShape {
   readonly app: string;
   readonly id: string;
   readonly host: string;
   readonly port: number;
-  readonly cores: number;
-  /** Unified memory on the heap. */
-  readonly memory: number;
-  readonly offHeap: number;
-  /** The heap that `memory` follows from, if that is how it was given. */
-  readonly heap: number | null;
-  readonly containerMemory?: number;
   /** The worker whose child it is, if any. */
   readonly worker?: string;
 }

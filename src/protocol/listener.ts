@@ -38,6 +38,9 @@ export interface StageInfo {
   readonly rddInfos: readonly RddInfo[];
 }
 
+/** An attempt of a stage, as Spark writes it. */
+export const stageKey = (stageId: number | null, attempt: number): string => `${stageId}.${attempt}`;
+
 /** What a user knows a job by. */
 export interface JobLabels {
   readonly callSite: string | null;

@@ -1,6 +1,7 @@
 // What every search for findings has to go on.
 
 import type { Application } from "../../cluster/cluster.ts";
+import { tasksPerExecutor } from "../../cluster/executor-shape.ts";
 import { placeOfJob } from "../places.ts";
 import type { Original } from "../replay/original.ts";
 import type { Action } from "./actions.ts";
@@ -31,4 +32,4 @@ export const lastJobOf = ({ action, job }: StageRun): number => action.jobs.at(-
 
 /** How many tasks can run at once. */
 export const slotsOf = ({ app, original: { fleet } }: Inquiry, executors = fleet.size): number =>
-  executors * Math.max(1, Math.floor((fleet.typical?.cores ?? 1) / app.conf.taskCpus));
+  executors * tasksPerExecutor(fleet.typical?.cores ?? 1, app.conf.taskCpus);

@@ -3,7 +3,7 @@
 import { sum } from "../../support/numbers.ts";
 import { MiB } from "../../support/units.ts";
 import { conditionsOf } from "../imported.ts";
-import type { Suffering } from "../log-check.ts";
+import { suffers } from "../log-check.ts";
 import type { Outcome } from "../replay/outcome.ts";
 import { isGuesswork } from "../sizing.ts";
 import { type Candidate, type Finding, UNKNOWN_SAVING } from "./finding.ts";
@@ -33,17 +33,14 @@ function ampleMemory(inquiry: Inquiry): number {
   return HEADROOM * (onHeap + peakOf(inquiry) + cores * taskBytes);
 }
 
-const hasSuffered = ({ recomputedPartitions, spilledBlocks }: Suffering): boolean =>
-  recomputedPartitions + spilledBlocks > 0;
-
 function cacheTooSmall(inquiry: Inquiry, withAmpleMemory: () => Outcome): Finding | undefined {
   const { app, program, trials } = inquiry;
   const { before } = trials;
   const pressure = conditionsOf(app)?.pressure;
   // The model speaks only where the log cannot: a default log does not show evictions to disk.
-  const isSilent = pressure?.isComplete === false && !hasSuffered(pressure) && !isGuesswork(app);
+  const isSilent = pressure?.isComplete === false && !suffers(pressure) && !isGuesswork(app);
   const logged = isSilent ? undefined : pressure;
-  if (!hasSuffered(logged ?? before)) return undefined;
+  if (!suffers(logged ?? before)) return undefined;
   const after = withAmpleMemory();
   const spared = (figure: "recomputedPartitions" | "spilledBlocks"): number =>
     logged?.[figure] ?? before[figure] - after[figure];

@@ -1,16 +1,14 @@
 // When a log's executors had a core to spare.
 
+import { tasksPerExecutor } from "../../cluster/executor-shape.ts";
 import { type ExecutorSummary, withoutIdleDriver } from "../../status/executor-table.ts";
 import { ascending, latestIndexBy } from "../../support/numbers.ts";
 import type { Launch } from "./launches.ts";
 
-export const slotsOf = ({ cores }: ExecutorSummary, taskCpus: number): number =>
-  Math.max(1, Math.floor(cores / taskCpus));
-
 function slotChanges(executors: readonly ExecutorSummary[], taskCpus: number): { timeMs: number; slots: number }[] {
   const changes = withoutIdleDriver(executors).flatMap((executor) => {
     const { added, removed } = executor;
-    const slots = slotsOf(executor, taskCpus);
+    const slots = tasksPerExecutor(executor.cores, taskCpus);
     return [{ timeMs: added.timeMs, slots }, ...(removed ? [{ timeMs: removed.timeMs, slots: -slots }] : [])];
   });
   return changes.sort((a, b) => a.timeMs - b.timeMs);

@@ -1,5 +1,6 @@
 // The time around a log's tasks: the driver's, an executor's start, and attempts that came to nothing.
 
+import { tasksPerExecutor } from "../../cluster/executor-shape.ts";
 import type { Pace, StageDelay } from "../../cluster/workload.ts";
 import type { Conf } from "../../protocol/settings.ts";
 import type { AppStatus } from "../../status/app-status.ts";
@@ -8,7 +9,6 @@ import { getOrInsert, groupBy } from "../../support/maps.ts";
 import { ascending, mean, median, sum } from "../../support/numbers.ts";
 import { DriverTime } from "./driver-time.ts";
 import { type Launch, Launches } from "./launches.ts";
-import { slotsOf } from "./occupancy.ts";
 
 /** A core that stays free for longer is waiting for a task that suits it, and not for the driver. */
 const LONGEST_HANDOVER_MS = 1000;
@@ -50,7 +50,7 @@ export function findOverheads(status: AppStatus, conf: Conf): Overheads {
     if (endSeq !== null) extraMs[endSeq] = (extraMs[endSeq] as number) + ms;
   };
 
-  const slots = new Map(status.executors.all().map((executor) => [executor.id, slotsOf(executor, conf.taskCpus)]));
+  const slots = new Map(status.executors.all().map(({ id, cores }) => [id, tasksPerExecutor(cores, conf.taskCpus)]));
   for (const [id, own] of byExecutor) chargeHandovers(own, slots.get(id) ?? 1, charge);
   for (const ofStage of stages) for (const [task, ms] of wastedAttempts(ofStage)) charge(task, ms);
 

@@ -11,6 +11,7 @@ import { obstacleToReplay } from "../sizing.ts";
 import { type RddRow, rddRows } from "../storage.ts";
 import { type Casualty, type Survey, survey } from "../survey.ts";
 import type { Damage } from "../what-if.ts";
+import { eventsOf } from "../why.ts";
 import { type MemoryCurve, memoryCurveOf, type Scaling, scalingOf } from "./curves.ts";
 import { pastOf, type Retrace } from "./past.ts";
 import { type Timeline, timelineOf } from "./timeline.ts";
@@ -57,9 +58,8 @@ export function reportOn(cluster: Cluster, app: Application, { retrace, loseHost
     scaling: trials ? scalingOf(app, trials, price) : null,
     memory: trials ? memoryCurveOf(cluster, app, trials) : null,
     rdds: rddRows(app),
-    shortages: cluster.journal
-      .since(0)
-      .filter((event) => event.app === app.name && SHORTAGES.includes(event.what.type))
+    shortages: eventsOf(cluster, app)
+      .filter(({ what }) => SHORTAGES.includes(what.type))
       .reverse(),
     hostLosses,
     caveats: [...(origin?.caveats ?? []), ...historyCaveats(app), ...(hostLosses ? lossCaveats(app) : [])],

@@ -1,13 +1,11 @@
-import type { ListenerEvent, TaskInfo } from "../../protocol/listener.ts";
+import { type ListenerEvent, stageKey, type TaskInfo } from "../../protocol/listener.ts";
 
 interface Backlog {
   onSchedulerBacklogged(): void;
   onSchedulerQueueEmpty(): void;
 }
 
-const keyOf = (stageId: number | null, attempt: number): string => `${stageId}.${attempt}`;
-
-const keyOfTask = ({ stageId, stageAttempt }: TaskInfo): string => keyOf(stageId, stageAttempt);
+const keyOfTask = ({ stageId, stageAttempt }: TaskInfo): string => stageKey(stageId, stageAttempt);
 
 /**
  * Spark's ExecutorAllocationListener. It counts tasks from events alone, so its figures can differ from the scheduler's:
@@ -40,12 +38,12 @@ export class AllocationListener {
   }
 
   private onStageSubmitted({ stageInfo: { stageId, attempt, numTasks } }: ListenerEvent<"StageSubmitted">): void {
-    this.submitted.set(keyOf(stageId, attempt), { numTasks, started: new Set() });
+    this.submitted.set(stageKey(stageId, attempt), { numTasks, started: new Set() });
     this.backlog.onSchedulerBacklogged();
   }
 
   private onStageCompleted({ stageId, attempt }: ListenerEvent<"StageCompleted">): void {
-    this.submitted.delete(keyOf(stageId, attempt));
+    this.submitted.delete(stageKey(stageId, attempt));
     if (this.submitted.size === 0) this.backlog.onSchedulerQueueEmpty();
   }
 

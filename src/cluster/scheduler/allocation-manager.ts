@@ -3,6 +3,7 @@ import { hasDecommissioning } from "../../protocol/switches.ts";
 import { attempt, type Procedure, RpcFailure } from "../../support/future.ts";
 import { compareText } from "../../support/text.ts";
 import type { Driver } from "../driver.ts";
+import { tasksPerExecutor } from "../executor-shape.ts";
 import { followsOld } from "../platform.ts";
 import { TURN } from "../rpc/turn.ts";
 import { AllocationListener } from "./allocation-listener.ts";
@@ -120,8 +121,8 @@ export class AllocationManager {
     const { platform, state } = this.driver;
     const { allocationRatio, executorCores, taskCpus } = platform.conf;
     const cores = state.client?.description.coresPerExecutor ?? state.allocator?.shape.cores ?? executorCores ?? 1;
-    const tasksPerExecutor = Math.max(1, Math.floor(cores / taskCpus));
-    return Math.ceil(((this.listener.pendingTasks + this.listener.runningTasks) * allocationRatio) / tasksPerExecutor);
+    const tasks = this.listener.pendingTasks + this.listener.runningTasks;
+    return Math.ceil((tasks * allocationRatio) / tasksPerExecutor(cores, taskCpus));
   }
 
   /** updateAndSyncNumExecutorsTarget. */

@@ -96,7 +96,7 @@ export class CacheLocations {
     const { backend, graph, mapOutputs, platform } = this.driver;
     const [shuffleId] = shuffles;
     if (shuffleId === undefined || shuffles.length > 1 || !platform.conf.reduceLocality) return ANYWHERE;
-    const maps = graph.rdd(graph.shuffle(shuffleId).parent).partitions;
+    const maps = graph.mapTasksOf(shuffleId);
     const hosts = hostsWithLargestOutputs(mapOutputs.outputs(shuffleId).values(), maps, partitions);
     return hosts.map((host) => ({ executorId: null, host, rack: backend.rackOf(host) }));
   }

@@ -50,6 +50,20 @@ export class RddGraph {
     return this.state.shuffles.read.get(id) as Shuffle;
   }
 
+  /** The RDDs that it reads through shuffles. */
+  shuffledParents({ shuffles }: Rdd): number[] {
+    return shuffles.map((id) => this.shuffle(id).parent);
+  }
+
+  /** Narrow ones first. */
+  allParents(rdd: Rdd): number[] {
+    return [...rdd.parents, ...this.shuffledParents(rdd)];
+  }
+
+  mapTasksOf(shuffleId: number): number {
+    return this.rdd(this.shuffle(shuffleId).parent).partitions;
+  }
+
   define(rdd: Rdd): void {
     this.state.rdds.write.set(rdd.id, rdd);
   }
@@ -79,9 +93,7 @@ export class RddGraph {
     for (const each of reached) {
       const rdd = this.rdd(each);
       if (rdd.checkpoint === "marked") marked.push(rdd);
-      else
-        for (const parent of [...rdd.parents, ...rdd.shuffles.map((shuffle) => this.shuffle(shuffle).parent)])
-          reached.add(parent);
+      else for (const parent of this.allParents(rdd)) reached.add(parent);
     }
     return marked;
   }

@@ -4,20 +4,17 @@ import type { RddGraph } from "./rdd-graph.ts";
 
 /** StageInfo.fromStage: a stage as listeners hear of it. */
 export function stageInfoOf(graph: RddGraph, stage: Stage, numTasks: number, submissionTime: number | null): StageInfo {
-  const rddInfos = Array.from(
-    graph.pipeline(stage.rdd).values(),
-    ({ id, name, partitions, level, parents, shuffles }) => ({
-      id,
-      name: name ?? "",
-      parentIds: [...parents, ...shuffles.map((shuffle) => graph.shuffle(shuffle).parent)],
-      partitions,
-      level,
-      callSite: null,
-      scope: null,
-      tableName: null,
-      query: null,
-    }),
-  );
+  const rddInfos = Array.from(graph.pipeline(stage.rdd).values(), (rdd) => ({
+    id: rdd.id,
+    name: rdd.name ?? "",
+    parentIds: graph.allParents(rdd),
+    partitions: rdd.partitions,
+    level: rdd.level,
+    callSite: null,
+    scope: null,
+    tableName: null,
+    query: null,
+  }));
   return {
     stageId: stage.id,
     attempt: stage.latestAttempt,

@@ -1,4 +1,5 @@
 import type { TaskBinary } from "../../protocol/lineage.ts";
+import { stageKey } from "../../protocol/listener.ts";
 import type { Procedure } from "../../support/future.ts";
 import type { Driver } from "../driver.ts";
 import { CacheLocations } from "./cache-locations.ts";
@@ -124,7 +125,7 @@ export class StageQueue {
     if (partitions.length === 0) return this.complete(stage);
     platform.journal.record(env, {
       type: "stage-submitted",
-      stage: `${stage.id}.${attempt}`,
+      stage: stageKey(stage.id, attempt),
       tasks: partitions.length,
       rddId: stage.rdd,
       writes: stage.writes?.id ?? null,

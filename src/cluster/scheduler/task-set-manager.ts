@@ -1,4 +1,5 @@
 import type { MapOutput, PartitionUse, TaskBinary, TaskFailedReason } from "../../protocol/lineage.ts";
+import { stageKey } from "../../protocol/listener.ts";
 import { pushTo } from "../../support/maps.ts";
 import { beat } from "../../support/progress.ts";
 import { count } from "../../support/text.ts";
@@ -64,7 +65,7 @@ export class TaskSetManager {
   ) {
     this.stage = taskSet.stage;
     this.attempt = taskSet.attempt;
-    this.name = `${this.stage.id}.${this.attempt}`;
+    this.name = stageKey(this.stage.id, this.attempt);
     this.progress = taskSet.partitions.map(noProgress);
     this.pending = new PendingTasks(taskSet.preferences);
     this.delay = new DelayScheduling(driver, this.pending);

@@ -1,7 +1,14 @@
 // Listener events in Spark's JsonProtocol. What an emulated task does not have, such as garbage collection, is 0.
 
 import { DRIVER } from "../../protocol/block-manager-id.ts";
-import type { JobLabels, ListenerEvent, RddInfo, StageInfo, TaskInfo } from "../../protocol/listener.ts";
+import {
+  type JobLabels,
+  type ListenerEvent,
+  type RddInfo,
+  type StageInfo,
+  stageKey,
+  type TaskInfo,
+} from "../../protocol/listener.ts";
 import {
   isDeserialized,
   LEVELS,
@@ -14,7 +21,6 @@ import {
 import { epochOf } from "../../protocol/wall-clock.ts";
 import { rddNameOf, stageNameOf } from "../../status/ui/names.ts";
 import { addFigures, durationOf, noFigures, wasKilled } from "../../status/ui/task-counts.ts";
-import { stageKey } from "../../status/ui/work.ts";
 import type { Json } from "../fields.ts";
 
 const levelJson = (level: StorageLevel): Json => ({

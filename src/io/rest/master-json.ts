@@ -2,6 +2,7 @@
 import type { Master } from "../../cluster/deploy/master.ts";
 import { isActive } from "../../cluster/deploy/master-drivers.ts";
 import { type ApplicationInfo, type DriverInfo, hasEnded, type WorkerInfo } from "../../cluster/deploy/master-state.ts";
+import { coresFree, memoryFree } from "../../cluster/deploy/placement.ts";
 import { epochOf } from "../../protocol/wall-clock.ts";
 import { sum } from "../../support/numbers.ts";
 import { USER } from "../event-log/write.ts";
@@ -63,10 +64,10 @@ const workerJson = (worker: WorkerInfo) => ({
   webuiaddress: `http://${worker.host}:${WORKER_UI_PORT}`,
   cores: worker.cores,
   coresused: worker.coresUsed,
-  coresfree: worker.cores - worker.coresUsed,
+  coresfree: coresFree(worker),
   memory: worker.memory,
   memoryused: worker.memoryUsed,
-  memoryfree: worker.memory - worker.memoryUsed,
+  memoryfree: memoryFree(worker),
   resources: {},
   resourcesused: {},
   resourcesfree: {},

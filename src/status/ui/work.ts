@@ -1,6 +1,12 @@
 // Spark's LiveJob and LiveStage.
 
-import type { JobLabels, ListenerEvent, StageInfo, TaskInfo } from "../../protocol/listener.ts";
+import {
+  type JobLabels,
+  type ListenerEvent,
+  type StageInfo,
+  stageKey,
+  type TaskInfo,
+} from "../../protocol/listener.ts";
 import { getOrInsert, pushTo } from "../../support/maps.ts";
 import { sum } from "../../support/numbers.ts";
 import { plainSection, type Section } from "../../support/snapshot.ts";
@@ -65,8 +71,6 @@ export interface UiWorkState {
 }
 
 export const emptyWork = (): Section<UiWorkState> => plainSection({ jobs: new Map(), stages: new Map() });
-
-export const stageKey = (stageId: number | null, attempt: number): string => `${stageId}.${attempt}`;
 
 const noProgress = (): Progress => ({ tasks: noTasks(), completedIndices: 0, killedBecause: new Map() });
 
