@@ -37,6 +37,16 @@ export function list(value: unknown, field: string): readonly unknown[] {
 
 export const objects = (value: unknown, field: string): Json[] => list(value, field).map((item) => object(item, field));
 
+const NONE: Json = {};
+
+/** For an object that older releases leave out. */
+export const part = (value: unknown): Json => (isObject(value) ? value : NONE);
+
+export const isId = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
+
+/** For a list that may be anything else, which counts as empty. */
+export const items = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
+
 export const MAX_ID = 999_999_999;
 
 /** An id or a host as a name that commands accept. Anything else in it becomes an underscore. */

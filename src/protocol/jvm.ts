@@ -1,4 +1,5 @@
-// Replica placement follows from JVM hash codes, java.util.Random and the order of hash tables, so these are exact.
+// Replica placement follows from JVM hash codes, java.util.Random and the order of hash tables, and a block's size from
+// the layout of objects, so these are exact.
 import { compareText } from "../support/text.ts";
 
 export function stringHash(text: string): number {
@@ -87,3 +88,10 @@ export class JavaRandom {
 /** Draws for what Spark leaves to chance. Each purpose has its own stream, so no generator state needs saving. */
 export const seededRandom = (seed: number, purpose: string): JavaRandom =>
   new JavaRandom(caseClassHash(stringHash(purpose), seed));
+
+/** The JVM aligns every object to this, so only by chance is a serialized size a multiple of it too. */
+export const OBJECT_ALIGNMENT = 8;
+/** With compressed pointers, as on any heap under 32 GiB. */
+export const POINTER_BYTES = 4;
+/** A deserialized block is an array, which takes this much before its first record. */
+export const ARRAY_HEADER_BYTES = 16;

@@ -1,5 +1,8 @@
 // What is kept of a query's plan: enough to tell when two queries do the same work. Expressions are kept only as digests.
 
+/** The names of the node that reads a cached table, in a plan and in an RDD's scope. */
+export const READS_TABLE = /^(?:InMemoryTableScan|Scan In-memory table)/;
+
 export type Operator = "join" | "aggregation" | "window" | "udf";
 
 /** A scan, or an operator with all that is below it. */

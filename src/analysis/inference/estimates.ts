@@ -1,4 +1,5 @@
 import type { Guesses } from "../../cluster/conditions.ts";
+import { ARRAY_HEADER_BYTES } from "../../protocol/jvm.ts";
 import type { Rdd } from "../../protocol/lineage.ts";
 import { isDeserialized, LEVELS, type StorageLevel } from "../../protocol/storage-level.ts";
 import { mean } from "../../support/numbers.ts";
@@ -20,9 +21,6 @@ const ENOUGH_RECORDS = 100;
 
 /** Partitions are alike if the largest is within this factor of the smallest. */
 const ALIKE = 1.1;
-
-/** A deserialized block is an array, which takes this much before its first record. */
-const ARRAY_HEADER_BYTES = 16;
 
 /** By id, for each RDD of which something is known. */
 export function estimateSizes({ rdds, reshapes, tables }: Lineage, { book }: ReadTrace): Map<number, Estimates> {

@@ -7,7 +7,7 @@ import type { AppStatus } from "../../status/app-status.ts";
 import type { BroadcastTable } from "../../status/sql-table.ts";
 import { getOrInsert, groupBy } from "../../support/maps.ts";
 import { KiB } from "../../support/units.ts";
-import type { LoggedStage, RddNode } from "./lineage.ts";
+import { type LoggedStage, shufflesReadBy } from "./lineage.ts";
 import type { Work } from "./tasks.ts";
 
 /** Beyond a row itself, a page has its lengths, its link and the header of its key. */
@@ -97,14 +97,8 @@ export class ExecutionMemory {
   /** Of the widest shuffle that a stage may read. */
   private rowWidthIn(stage: LoggedStage): number {
     return getOrInsert(this.rowWidths, stage, () => {
-      let widest = 0;
-      const reached = new Set<RddNode>([stage.top]);
-      for (const { parents, shuffles } of reached) {
-        for (const parent of parents) reached.add(parent);
-        for (const { rows, bytes } of shuffles.flatMap((id) => this.shuffled.get(id) ?? []))
-          widest = Math.max(widest, bytes / Math.max(1, rows));
-      }
-      return widest;
+      const inputs = shufflesReadBy(stage.top).flatMap((id) => this.shuffled.get(id) ?? []);
+      return inputs.reduce((widest, { rows, bytes }) => Math.max(widest, bytes / Math.max(1, rows)), 0);
     });
   }
 }

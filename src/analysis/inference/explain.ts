@@ -1,8 +1,10 @@
 // Which reading of a task fits its metrics. Every way in which some of the cached blocks could be missing is a
 // hypothesis, and the one with the fewest misses that explains the task wins.
+
+import { OBJECT_ALIGNMENT, POINTER_BYTES } from "../../protocol/jvm.ts";
 import { isDeserialized, useDisk } from "../../protocol/storage-level.ts";
 import { sum } from "../../support/numbers.ts";
-import { levelOf, OBJECT_ALIGNMENT, type SizeBook } from "./sizes.ts";
+import { levelOf, type SizeBook } from "./sizes.ts";
 import type { Work } from "./tasks.ts";
 import { keyOf, type Read, type Reading, type Whereabouts, walk } from "./walk.ts";
 
@@ -10,9 +12,6 @@ const MOST_HYPOTHESES = 40;
 
 /** Two scans of the same file can differ a little in what they count. */
 const FILE_TOLERANCE = 0.02;
-
-/** An array has at least this for each of its records. */
-const POINTER_BYTES = 4;
 
 /** A table's block counts a record for each batch. So many records, each hardly larger than a row of its file, are rows. */
 const MANY_ROWS = 100;

@@ -3,6 +3,7 @@
 import type { RddShape } from "../../cluster/workload.ts";
 import type { Dependency } from "../../protocol/lineage.ts";
 import type { RddInfo } from "../../protocol/listener.ts";
+import { READS_TABLE } from "../../protocol/plan.ts";
 import type { JobPlan, PlannedStage, StageData } from "../../status/stage-table.ts";
 import { pushTo, sameItems } from "../../support/maps.ts";
 import type { Milestone } from "./milestones.ts";
@@ -53,6 +54,13 @@ export interface Lineage {
   readonly mapStageJobs: ReadonlyMap<number, number>;
 }
 
+/** The shuffles that a stage ending in this RDD may read. */
+export function shufflesReadBy(top: RddNode): number[] {
+  const reached = new Set([top]);
+  for (const { parents } of reached) for (const parent of parents) reached.add(parent);
+  return [...reached].flatMap(({ shuffles }) => shuffles);
+}
+
 export const bareShape = (id: number): RddShape => ({
   id,
   level: null,
@@ -92,8 +100,6 @@ function dependencyOf({ name, partitions }: LoggedRdd, parents: readonly LoggedR
 
 /** These can read one parent through a shuffle while the same stage also has it as a narrow ancestor. */
 const READS_SHUFFLES = /^(Shuffled|CoGrouped|Subtracted)/;
-
-const READS_TABLE = /^(InMemoryTableScan|Scan In-memory table)/;
 
 class Graph implements Lineage {
   readonly rdds = new Map<number, RddInfo>();

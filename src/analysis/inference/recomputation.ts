@@ -5,7 +5,7 @@ import { SAMPLES } from "../../protocol/place.ts";
 import type { AppStatus } from "../../status/app-status.ts";
 import type { ExecutorSummary } from "../../status/executor-table.ts";
 import { getOrInsert } from "../../support/maps.ts";
-import type { Lineage, LoggedRdd, LoggedStage, RddNode } from "./lineage.ts";
+import { type Lineage, type LoggedRdd, type LoggedStage, type RddNode, shufflesReadBy } from "./lineage.ts";
 import { interleave, isGoneBy, type Milestone } from "./milestones.ts";
 import type { CacheUse, ReadTrace } from "./reads.ts";
 import type { TaskTrace, Work } from "./tasks.ts";
@@ -122,11 +122,7 @@ class Tally {
 
   /** It could have been any of the shuffles that the stage reads. */
   fetchFailed({ top }: LoggedStage): void {
-    const reached = new Set([top]);
-    for (const { parents, shuffles } of reached) {
-      for (const parent of parents) reached.add(parent);
-      for (const shuffle of shuffles) this.failedShuffles.add(shuffle);
-    }
+    for (const shuffle of shufflesReadBy(top)) this.failedShuffles.add(shuffle);
   }
 
   /** A task's time goes to one cause: the last thing that it made again. */

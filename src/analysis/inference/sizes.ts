@@ -1,14 +1,13 @@
 // What tasks have shown of the sizes of blocks and of their inputs. The main clue is a task's Bytes Read: the sum of the
 // sizes of the blocks that it found in the cache, and of what it read from files.
+
+import { OBJECT_ALIGNMENT } from "../../protocol/jvm.ts";
 import { isDeserialized, LEVELS, type StorageLevel, useDisk, useMemory } from "../../protocol/storage-level.ts";
 import { getOrInsert } from "../../support/maps.ts";
 import { sum } from "../../support/numbers.ts";
 import type { LoggedRdd } from "./lineage.ts";
 import type { Work } from "./tasks.ts";
 import { inputCount, keyOf, type Read, type Reading, type Slice } from "./walk.ts";
-
-/** The JVM aligns every object to this, so only by chance is a serialized size a multiple of it too. */
-export const OBJECT_ALIGNMENT = 8;
 
 /** What is known of a persisted RDD, by partition. NaN stands for not known. */
 export interface Partitions {

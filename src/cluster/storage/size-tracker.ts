@@ -1,6 +1,6 @@
 // What Spark believes a half-unrolled block of objects to weigh. It samples the vector that holds them, empty slots
 // and all, so it is often some percent out, and that decides where each later reservation falls.
-import { JavaRandom } from "../../protocol/jvm.ts";
+import { ARRAY_HEADER_BYTES, JavaRandom, OBJECT_ALIGNMENT, POINTER_BYTES } from "../../protocol/jvm.ts";
 
 /** No estimate is more than this many times the size at which its block is stored. */
 export const MOST_OVERESTIMATE = 2;
@@ -14,9 +14,6 @@ const LONGEST_MEASURED = 400;
 const DRAW_SIZE = 100;
 const DRAW_SEED = 42;
 
-/** With compressed pointers, as on any heap under 32 GiB. */
-const POINTER_BYTES = 4;
-const ARRAY_HEADER_BYTES = 16;
 const VECTOR_BYTES = 232;
 const SAMPLE_BYTES = 32;
 
@@ -74,7 +71,8 @@ export class SizeTracker {
 
   /** For a block that is stored at this size. Undefined if no array of objects could be. */
   static of(size: number, records: number): SizeTracker | undefined {
-    const recordsBytes = size - ARRAY_HEADER_BYTES - Math.ceil((POINTER_BYTES * records) / 8) * 8;
+    const recordsBytes =
+      size - ARRAY_HEADER_BYTES - Math.ceil((POINTER_BYTES * records) / OBJECT_ALIGNMENT) * OBJECT_ALIGNMENT;
     if (recordsBytes <= 0 || records > MOST_CAPACITY) return undefined;
     while (sampledCapacity <= records && sampledCapacity < MOST_CAPACITY) sampleNextCapacity();
     const counted = records > LONGEST_MEASURED ? records - (records % DRAW_SIZE) : records;

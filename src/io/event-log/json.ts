@@ -15,7 +15,9 @@ import type {
 } from "../../protocol/listener.ts";
 import { isValid } from "../../protocol/storage-level.ts";
 import {
+  isId,
   isObject,
+  items,
   type Json,
   label,
   level,
@@ -27,11 +29,12 @@ import {
   number,
   object,
   objects,
+  part,
   string,
 } from "../fields.ts";
 import { callSite, description, failure, isLibraryCall, namingOf, scopeName } from "./labels.ts";
-import { isId, items, readSqlEvent } from "./sql-events.ts";
-import { part, taskMetrics } from "./task-metrics.ts";
+import { readSqlEvent } from "./sql-events.ts";
+import { taskMetrics } from "./task-metrics.ts";
 
 const ids = (value: unknown, field: string): number[] => list(value, field).map((id) => number(id, field, MAX_ID));
 

@@ -2,11 +2,10 @@
 // leaves both out.
 
 import { createHash } from "node:crypto";
-import type { Operation, Operator, PlanOutline } from "../../protocol/plan.ts";
-import type { Json } from "../fields.ts";
+import { type Operation, type Operator, type PlanOutline, READS_TABLE } from "../../protocol/plan.ts";
+import { items, type Json, part } from "../fields.ts";
 import { description } from "./labels.ts";
 import { aliasIn, COLUMN_ID, columnIdsIn, conjunctsOf, itemsOf, splitOutside } from "./plan-text.ts";
-import { part } from "./task-metrics.ts";
 
 const [MOST_DEPTH, MOST_OPERATIONS, MOST_NAMES, MOST_TEXT] = [400, 500, 6, 20_000];
 
@@ -39,7 +38,7 @@ const digest = (...parts: readonly string[]): string =>
   createHash("sha1").update(parts.join("\n")).digest("base64").slice(0, 11);
 
 const textOf = (value: unknown): string => (typeof value === "string" ? value.slice(0, MOST_TEXT) : "");
-const listOf = (value: unknown): Json[] => (Array.isArray(value) ? value.map(part) : []);
+const listOf = (value: unknown): Json[] => items(value).map(part);
 const digestsOf = (conditions: readonly Condition[]): string[] =>
   [...new Set(conditions.map((it) => it.digest))].sort();
 
@@ -81,7 +80,7 @@ class Outliner {
     const [input] = inputs;
     if (WRITES.test(name)) this.target ??= nameOf(/^(?:Execute )?\w+ ([^\s,]+)/.exec(line)?.[1]);
     if (input === undefined) return this.scan(name, line, part(node.metadata), from);
-    if (/^(?:InMemoryTableScan|Scan In-memory table)/.test(name)) return this.cached(input, firstOperation);
+    if (READS_TABLE.test(name)) return this.cached(input, firstOperation);
     return PLUMBING.test(name) ? input : this.operate(name, line.slice(line.search(/[ (]|$/)).trim(), inputs, from);
   }
 

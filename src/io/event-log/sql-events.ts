@@ -1,17 +1,12 @@
 // Spark SQL's listener events. Vendors reshape them freely, so one that cannot be read is passed over.
 
 import type { ListenerEvent, PlanInfo } from "../../protocol/listener.ts";
-import type { Json } from "../fields.ts";
+import { isId, items, type Json, part } from "../fields.ts";
 import type { Clock } from "./json.ts";
 import { description, failure, isLibraryCall } from "./labels.ts";
 import { outlineOf } from "./plan-outline.ts";
-import { part } from "./task-metrics.ts";
 
 const PREFIX = "org.apache.spark.sql.execution.ui.SparkListener";
-
-export const isId = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
-
-export const items = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
 
 /** Where the node has no name, or a vendor's, a broadcast is known by a metric that nothing else has. */
 function broadcastSizeIdsIn(list: unknown, nodeName?: unknown): number[] {

@@ -1,17 +1,12 @@
 // A task's figures, from its metrics, its accumulables and the samples of its executor.
 
 import type { BlockUpdate, TaskClues, TaskMetrics } from "../../protocol/listener.ts";
-import { isObject, type Json, metric } from "../fields.ts";
+import { items, type Json, metric, part } from "../fields.ts";
 
 /** Below this, Spark's collections grow without asking the memory manager. */
 const UNTRACKED_EXECUTION_BYTES = 5 * 1024 * 1024;
 
 const NANOSECONDS_PER_MS = 1e6;
-
-const NONE: Json = {};
-
-/** For an object that older releases leave out. */
-export const part = (value: unknown): Json => (isObject(value) ? value : NONE);
 
 interface Accumulated extends Pick<TaskClues, "shuffleDataSize" | "operatorMemory" | "sorts" | "aggregates"> {
   /** Before Spark 3 the peak is only here, and only if it is not 0. */
@@ -24,7 +19,7 @@ export const USEFUL_ACCUMULABLE = String.raw`(?:data size|peak memory|sort time|
 function accumulated(accumulables: unknown): Accumulated {
   let [shuffleDataSize, operatorMemory, sorts, aggregates] = [0, 0, false, false];
   let peak: number | undefined;
-  for (const each of Array.isArray(accumulables) ? accumulables : []) {
+  for (const each of items(accumulables)) {
     const { Name: name, Update: update } = part(each);
     if (typeof name !== "string") continue;
     // Spark SQL writes its figures as text, and before 3.0 ends their names with "total (min, med, max)".
