@@ -62,14 +62,7 @@ export class Replayer {
     const first = run(0);
     // Only a whole run tells how large the application is.
     this.tasks ??= enough ? undefined : first.tasks;
-    const isPlacedByChance = (variant.executors ?? this.fleet.size) > 1;
-    const wanted = isPlacedByChance ? MOST_RUNS : 1 + Number(alsoInStep);
-    const affordable = Math.max(1, Math.floor(this.tasksForRepeats / Math.max(1, this.tasks ?? 0)));
-    const runs = variant.spot
-      ? Math.min(MOST_SPOT_RUNS, Math.max(FEWEST_SPOT_RUNS, 5 * affordable))
-      : once
-        ? 1
-        : Math.min(wanted, affordable);
+    const runs = this.runsFor(variant, { alsoInStep, once });
     const outcomes = [first];
     while (outcomes.length < runs && !enough?.(outcomes.at(-1) as Outcome)) outcomes.push(run(outcomes.length));
     const typical = (figure: "recomputedPartitions" | "spilledBlocks" | "taskSpillBytes"): number => {
@@ -89,5 +82,13 @@ export class Replayer {
       all: outcomes,
       usual: byDuration[(byDuration.length - 1) >> 1] as Outcome,
     };
+  }
+
+  private runsFor({ executors = this.fleet.size, spot }: Variant, { alsoInStep, once }: Trial): number {
+    const affordable = Math.max(1, Math.floor(this.tasksForRepeats / Math.max(1, this.tasks ?? 0)));
+    if (spot) return Math.min(MOST_SPOT_RUNS, Math.max(FEWEST_SPOT_RUNS, 5 * affordable));
+    if (once) return 1;
+    const isPlacedByChance = executors > 1;
+    return Math.min(isPlacedByChance ? MOST_RUNS : 1 + Number(alsoInStep), affordable);
   }
 }

@@ -11,7 +11,8 @@ const STEPS = 2 ** 30 - 1;
 
 export class SpotMarket {
   reclaims = 0;
-  private readonly hosts = new Set<string>();
+  private readonly rented = new Set<string>();
+  private readonly reclaimed = new Set<string>();
 
   constructor(
     private readonly cluster: Cluster,
@@ -24,9 +25,11 @@ export class SpotMarket {
   }
 
   private rent(host: string): void {
-    if (this.hosts.has(host)) return;
-    const draw =
-      seededRandom(this.app.conf.seed, `the life of host ${this.hosts.add(host).size}`).nextInt(STEPS) / STEPS;
+    if (this.rented.has(host)) return;
+    this.rented.add(host);
+    // A host that comes back after a reclaim counts again, and so draws another life.
+    const number = this.rented.size + this.reclaimed.size;
+    const draw = seededRandom(this.app.conf.seed, `the life of host ${number}`).nextInt(STEPS) / STEPS;
     this.after((-Math.log(1 - draw) / this.spot.perHour) * HOUR, () => this.giveNotice(host));
   }
 
@@ -40,7 +43,8 @@ export class SpotMarket {
     }
     this.after(spot.noticeMs, () => {
       cluster.killHosts(new Set([host]), "was reclaimed");
-      this.hosts.add(`${host} reclaimed`).delete(host);
+      this.rented.delete(host);
+      this.reclaimed.add(host);
     });
   }
 

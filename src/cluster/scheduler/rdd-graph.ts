@@ -112,10 +112,9 @@ export class RddGraph {
     const fates = this.fatesOf(id);
     const before = fates[partition] ?? 0;
     // The block may have been evicted again before the task's end was reported, so any other fate stands.
-    const fate =
-      use === "refused" ? CAUSES.indexOf("refused") : persisted ? before & ~COMPUTED : CAUSES.indexOf("not-persisted");
-    fates[partition] = COMPUTED | fate;
-    return before & COMPUTED ? (persisted ? CAUSES[before & ~COMPUTED] : "not-persisted") : undefined;
+    const fate = persisted ? before & ~COMPUTED : CAUSES.indexOf("not-persisted");
+    fates[partition] = COMPUTED | (use === "refused" ? CAUSES.indexOf("refused") : fate);
+    return before & COMPUTED ? CAUSES[fate] : undefined;
   }
 
   /**
