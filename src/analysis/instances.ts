@@ -50,7 +50,7 @@ const ofBlockManager = (describe: (manager: BlockManager, app: Application) => T
   },
 });
 
-const leaderOf = ({ masters, recovery }: Cluster) => masters.get(recovery.leader ?? "")?.state;
+const electedState = ({ masters, recovery }: Cluster) => masters.get(recovery.leader ?? "")?.state;
 
 const sizeOf = (app: Application, block: BlockId, size: number): Tables => ({
   size: isUnsized(app, block) ? null : size,
@@ -82,7 +82,7 @@ const managerIds = ofDirectory("blockManagerIdByExecutor", "EXECUTOR");
 
 const workerInfos: Instances = {
   id: "WORKER",
-  all: ({ cluster }) => entriesOf(leaderOf(cluster)?.workers ?? new Map(), workerInfoFields),
+  all: ({ cluster }) => entriesOf(electedState(cluster)?.workers ?? new Map(), workerInfoFields),
 };
 
 /** By the name of their term in the glossary. */
@@ -148,9 +148,12 @@ export const INSTANCES: Readonly<Record<string, Instances>> = {
   },
   ApplicationInfo: {
     id: "APP",
-    all: ({ cluster }) => entriesOf(leaderOf(cluster)?.apps ?? new Map(), applicationInfoFields),
+    all: ({ cluster }) => entriesOf(electedState(cluster)?.apps ?? new Map(), applicationInfoFields),
   },
-  DriverInfo: { id: "APP", all: ({ cluster }) => entriesOf(leaderOf(cluster)?.drivers ?? new Map(), driverInfoFields) },
+  DriverInfo: {
+    id: "APP",
+    all: ({ cluster }) => entriesOf(electedState(cluster)?.drivers ?? new Map(), driverInfoFields),
+  },
   DriverEndpoint: {
     id: "EXECUTOR",
     all: ({ app }) =>

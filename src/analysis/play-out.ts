@@ -67,7 +67,7 @@ export interface Aftermath {
 export function playOut(copy: Cluster, { earlier, patient }: Aftermath): Touched[] {
   const { network } = copy;
   const lostOnTheWay: Touched[][] = [];
-  const advanceTo = (time: number): void => void lostOnTheWay.push(runUntil(copy, time));
+  const advanceTo = (time: number): void => void lostOnTheWay.push(lostWhileAdvancing(copy, time));
   if (patient || isDisturbed(copy)) advanceTo(network.now + longestSilence(copy));
   const limit = network.now + LONGEST_AFTERMATH;
   for (;;) {
@@ -78,7 +78,7 @@ export function playOut(copy: Cluster, { earlier, patient }: Aftermath): Touched
 }
 
 /** Returns what became unreadable while a job ran. A block that a job has had to make again was lost all the same. */
-export function runUntil(cluster: Cluster, time: number): Touched[] {
+export function lostWhileAdvancing(cluster: Cluster, time: number): Touched[] {
   const lost: Touched[][] = [];
   for (let moved = true; moved && runsJobs(cluster); ) {
     const changes = new Changes(cluster);

@@ -10,12 +10,12 @@ import type { AppStatus } from "../status/app-status.ts";
 import type { PlannedStage } from "../status/stage-table.ts";
 import type { TaskData } from "../status/task-table.ts";
 import { loggedChronicle } from "./imported.ts";
-import { type BlockChange, blockChanges, interleaved, remainingUpdates } from "./retold-blocks.ts";
+import { type BlockChange, blockChanges, interleaved, listedAsUpdates, remainingUpdates } from "./retold-blocks.ts";
 
 type Numbered = readonly [seq: number, event: ListenerEvent];
 
 /** Its history as far as the status has it, then the blocks that the driver lists now. */
-export const retell = (app: Application): ListenerEvent[] => story(app, [], [...listedBlocks(app, endOf(app))]);
+export const retell = (app: Application): ListenerEvent[] => story(app, [], [...listedAsUpdates(app, endOf(app))]);
 
 /** Blocks that were inferred stay out of a log, where they would pass for observed. */
 export const logsBlockUpdates = ({ imported }: Application): boolean =>
@@ -56,11 +56,6 @@ function story(app: Application, changes: readonly BlockChange[], last: readonly
     ...last,
     ...(status.state.ended ? [{ type: "ApplicationEnd", time } as const] : []),
   ];
-}
-
-export function* listedBlocks({ driver }: Application, time: number): Iterable<ListenerEvent> {
-  for (const [executorId, { blocks }] of driver.directory.infos)
-    for (const [block, status] of blocks.read) yield { type: "BlockUpdated", time, executorId, block, ...status };
 }
 
 function* executorEvents({ driver, conf }: Application): Iterable<Numbered> {

@@ -70,8 +70,14 @@ export function* interleaved(history: readonly ListenerEvent[], changes: readonl
   yield* changes.slice(next);
 }
 
+/** An update for each copy that the driver lists now. */
+export function* listedAsUpdates({ driver }: Application, time: number): Iterable<Update> {
+  for (const [executorId, { blocks }] of driver.directory.infos)
+    for (const [block, status] of blocks.read) yield { type: "BlockUpdated", time, executorId, block, ...status };
+}
+
 /** The updates that lead from `changes` to what the driver lists now. */
-export function remainingUpdates({ driver }: Application, changes: readonly BlockChange[], time: number): Update[] {
+export function remainingUpdates(app: Application, changes: readonly BlockChange[], time: number): Update[] {
   const keyOf = ({ executorId, block }: Pick<Update, "executorId" | "block">): string => `${executorId} ${block}`;
   const unpersistedMs = new Map<number, number>();
   for (const change of changes) if (change.type === "UnpersistRDD") unpersistedMs.set(change.rddId, change.time);
@@ -80,15 +86,13 @@ export function remainingUpdates({ driver }: Application, changes: readonly Bloc
     if (change.type === "BlockUpdated" && change.time > (unpersistedMs.get(ownerOf(change.block)) ?? -1))
       told.set(keyOf(change), change);
   const updates: Update[] = [];
-  for (const [executorId, { blocks }] of driver.directory.infos)
-    for (const [block, status] of blocks.read) {
-      const update: Update = { type: "BlockUpdated", time, executorId, block, ...status };
-      const last = told.get(keyOf(update));
-      told.delete(keyOf(update));
-      if (!last || !isSameCopy(last, update)) updates.push(update);
-    }
+  for (const update of listedAsUpdates(app, time)) {
+    const last = told.get(keyOf(update));
+    told.delete(keyOf(update));
+    if (!last || !isSameCopy(last, update)) updates.push(update);
+  }
   for (const last of told.values())
-    if (isValid(last.storageLevel) && driver.directory.infos.has(last.executorId))
+    if (isValid(last.storageLevel) && app.driver.directory.infos.has(last.executorId))
       updates.push({ ...last, time, ...EMPTY_STATUS });
   return updates;
 }

@@ -16,7 +16,8 @@ import { CONCEALED } from "../support/secrets.ts";
 import { compareText } from "../support/text.ts";
 import { MiB } from "../support/units.ts";
 import { currentSettings } from "./changes.ts";
-import { listedBlocks, logsBlockUpdates, retell } from "./retelling.ts";
+import { logsBlockUpdates, retell } from "./retelling.ts";
+import { listedAsUpdates } from "./retold-blocks.ts";
 
 /** What an application is known by, and how it was set up. */
 export interface Identity {
@@ -123,7 +124,7 @@ export class SparkUi {
     const storage = new UiStorage(emptyStorage());
     for (const [added, { maxOnHeapMem: onHeap, maxOffHeapMem: offHeap }] of this.app.driver.directory.infos)
       storage.take({ added, onHeap, offHeap });
-    for (const event of listedBlocks(this.app, 0)) reportsOf(event, (report) => storage.take(report));
+    for (const event of listedAsUpdates(this.app, 0)) reportsOf(event, (report) => storage.take(report));
     return storage.state;
   }
 }

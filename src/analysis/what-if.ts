@@ -10,7 +10,7 @@ import { groupBy } from "../support/maps.ts";
 import { compareNatural } from "../support/text.ts";
 import type { Unmoved } from "./drain.ts";
 import { endedAmong, type LossReport, readableIn, reportLosses, runningApps, UNKNOWN_LOSSES } from "./losses.ts";
-import { isRestless, lostToJobs, pendingIn, playOut, runUntil } from "./play-out.ts";
+import { isRestless, lostToJobs, lostWhileAdvancing, pendingIn, playOut } from "./play-out.ts";
 import type { Readable } from "./recompute.ts";
 
 /** What a command says of its own trial. */
@@ -118,7 +118,7 @@ const byKey = (lost: readonly Touched[]): Map<string, Touched> => new Map(lost.m
 
 function lostBy(cluster: Cluster, time: number): Map<string, Touched> {
   const changes = new Changes(cluster);
-  const onTheWay = runUntil(cluster, time);
+  const onTheWay = lostWhileAdvancing(cluster, time);
   return byKey([...changes.stop().lost(), ...onTheWay]);
 }
 
