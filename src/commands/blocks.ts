@@ -8,9 +8,10 @@ import { DRIVER } from "../protocol/block-manager-id.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { putResult, readResult, showRemoved } from "../views/blocks.ts";
 import { refuseShuffleBlock } from "./define/checks.ts";
-import { anyNumber, defaulted, defineCommand, oneOrMore, optional, required, toggle } from "./define/command.ts";
+import { anyNumber, defaulted, defineCommand, oneOrMore, required, toggle } from "./define/command.ts";
 
 import * as kind from "./define/kinds.ts";
+import { unrollRecords } from "./define/shared-flags.ts";
 
 export const putBlock = defineCommand({
   name: "put-block",
@@ -25,10 +26,7 @@ export const putBlock = defineCommand({
       "Where to put them, in turn; by default they are spread over the executors by partition",
     ),
     level: defaulted(kind.level, "MEMORY_ONLY", "The storage level"),
-    records: optional(
-      kind.integer(1),
-      "Unroll in Spark's steps, as this many equal records, which reserves up to 1.5 times the size",
-    ),
+    records: unrollRecords,
   },
   examples: [
     "put-block rdd_2_0 --on e1 --size 3m --level MEMORY_ONLY_2",
@@ -127,6 +125,7 @@ export const removeBlock = defineCommand({
   args: { blocks: oneOrMore(kind.block, "Block ids") },
   examples: ["remove-block rdd_1_0"],
   effect: "change",
+  befallsReplay: true,
   check: ({ blocks }) => blocks.forEach(refuseShuffleBlock),
   *run({ blocks }, { driver: { env, master } }) {
     for (const blockId of blocks) yield* env.ask(master, "RemoveBlock", { blockId });
@@ -141,6 +140,7 @@ export const removeRdd = defineCommand({
   args: { rdd: required(kind.rdd, "An RDD id") },
   examples: ["remove-rdd 1"],
   effect: "change",
+  befallsReplay: true,
   run: ({ rdd }, { driver }) => removeRddBlocks(driver, rdd),
   show: showRemoved,
 });
@@ -152,6 +152,7 @@ export const removeBroadcast = defineCommand({
   flags: { fromDriver: toggle("Remove the driver's own copy too") },
   examples: ["remove-broadcast 0 --from-driver"],
   effect: "change",
+  befallsReplay: true,
   run: ({ broadcast, fromDriver }, { app }) => unpersistBroadcast(app, broadcast, fromDriver),
   show: showRemoved,
 });
@@ -167,6 +168,7 @@ export const removeShuffle = defineCommand({
   },
   examples: ["remove-shuffle 0"],
   effect: "change",
+  befallsReplay: true,
   *run({ shuffle }, { driver: { env, master } }) {
     yield* (yield* env.ask(master, "RemoveShuffle", { shuffleId: shuffle })).future;
     return {};

@@ -148,7 +148,7 @@ export const integer = (min = 0, max?: number, placeholder = "N"): Kind<number> 
 });
 
 /** The largest that fits in a block id. */
-const MAX_ID = 999_999_999;
+export const MAX_ID = 999_999_999;
 
 export const id = (placeholder: string, complete?: (cluster: Cluster) => Iterable<number>): Kind<number> => ({
   ...integer(0, MAX_ID, placeholder),
@@ -247,6 +247,10 @@ export const listOf = <T>(item: Kind<T>): Kind<T[]> => ({
   ...item,
   placeholder: `${item.placeholder}[,…]`,
   parse: (word) => word.split(",").map((each) => item.parse(each)),
+  complete(cluster, typed = "", line) {
+    const earlier = typed.slice(0, typed.lastIndexOf(",") + 1);
+    return Array.from(item.complete?.(cluster, typed.slice(earlier.length), line) ?? [], (each) => earlier + each);
+  },
 });
 
 /** Free text on one line. */

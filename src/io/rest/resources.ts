@@ -6,6 +6,7 @@ import { type BlockId, isBlockId } from "../../protocol/block-id.ts";
 import { FALLBACK_ID } from "../../protocol/block-manager-id.ts";
 import { readEnvironment } from "../../protocol/environment.ts";
 import { MAX_LOGGED_PARTITIONS, type Rdd } from "../../protocol/lineage.ts";
+import { USER } from "../../protocol/listener.ts";
 import {
   type BlockStatus,
   currentLevel,
@@ -17,7 +18,6 @@ import {
 } from "../../protocol/storage-level.ts";
 import { versionAtStartOf } from "../../protocol/versions.ts";
 import type { Used } from "../../status/ui/storage.ts";
-import { USER } from "../event-log/write.ts";
 import { type Json, label, list, MAX_ID, Malformed, metric, name, number, object, objects, string } from "../fields.ts";
 import type { Listed } from "./applications.ts";
 import { orNotFound, type SparkApi } from "./client.ts";
