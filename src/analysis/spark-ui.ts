@@ -1,7 +1,7 @@
 // An application as Spark's web UI has it: what `serve` answers from, and what a written log says beside its events.
 
 import type { Application, Cluster } from "../cluster/cluster.ts";
-import type { ListenerEvent } from "../protocol/listener.ts";
+import { type ListenerEvent, stageKey } from "../protocol/listener.ts";
 import { publicValue } from "../protocol/public-value.ts";
 import { readConf, SETTINGS, type SettingValues } from "../protocol/settings.ts";
 import { assumedSwitches } from "../protocol/switches.ts";
@@ -11,13 +11,13 @@ import { emptyUi, UiListener, type UiState } from "../status/ui/listener.ts";
 import { rddNameOf } from "../status/ui/names.ts";
 import { emptyStorage, type RddStorage, type StorageState, UiStorage } from "../status/ui/storage.ts";
 import { reportsOf, storageAfter } from "../status/ui/storage-reports.ts";
-import { stageKey } from "../status/ui/work.ts";
 import { groupBy } from "../support/maps.ts";
 import { CONCEALED } from "../support/secrets.ts";
 import { compareText } from "../support/text.ts";
 import { MiB } from "../support/units.ts";
 import { currentSettings } from "./changes.ts";
-import { listedBlocks, logsBlockUpdates, retell } from "./retelling.ts";
+import { logsBlockUpdates, retell } from "./retelling.ts";
+import { listedAsUpdates } from "./retold-blocks.ts";
 
 /** What an application is known by, and how it was set up. */
 export interface Identity {
@@ -124,7 +124,7 @@ export class SparkUi {
     const storage = new UiStorage(emptyStorage());
     for (const [added, { maxOnHeapMem: onHeap, maxOffHeapMem: offHeap }] of this.app.driver.directory.infos)
       storage.take({ added, onHeap, offHeap });
-    for (const event of listedBlocks(this.app, 0)) reportsOf(event, (report) => storage.take(report));
+    for (const event of listedAsUpdates(this.app, 0)) reportsOf(event, (report) => storage.take(report));
     return storage.state;
   }
 }

@@ -50,6 +50,20 @@ export class RddGraph {
     return this.state.shuffles.read.get(id) as Shuffle;
   }
 
+  /** The RDDs that it reads through shuffles. */
+  shuffledParents({ shuffles }: Rdd): number[] {
+    return shuffles.map((id) => this.shuffle(id).parent);
+  }
+
+  /** Narrow ones first. */
+  allParents(rdd: Rdd): number[] {
+    return [...rdd.parents, ...this.shuffledParents(rdd)];
+  }
+
+  mapTasksOf(shuffleId: number): number {
+    return this.rdd(this.shuffle(shuffleId).parent).partitions;
+  }
+
   define(rdd: Rdd): void {
     this.state.rdds.write.set(rdd.id, rdd);
   }
@@ -60,11 +74,10 @@ export class RddGraph {
     return shuffle.id;
   }
 
-  /** An RDD and its narrow ancestors. `descend` can stop the walk at an RDD. */
-  pipeline(id: number, descend: (rdd: Rdd) => boolean = () => true): Map<number, Rdd> {
+  /** An RDD and its narrow ancestors. */
+  pipeline(id: number): Map<number, Rdd> {
     const found = new Map([[id, this.rdd(id)]]);
-    for (const rdd of found.values())
-      if (descend(rdd)) for (const parent of rdd.parents) found.set(parent, this.rdd(parent));
+    for (const rdd of found.values()) for (const parent of rdd.parents) found.set(parent, this.rdd(parent));
     return found;
   }
 
@@ -80,9 +93,7 @@ export class RddGraph {
     for (const each of reached) {
       const rdd = this.rdd(each);
       if (rdd.checkpoint === "marked") marked.push(rdd);
-      else
-        for (const parent of [...rdd.parents, ...rdd.shuffles.map((shuffle) => this.shuffle(shuffle).parent)])
-          reached.add(parent);
+      else for (const parent of this.allParents(rdd)) reached.add(parent);
     }
     return marked;
   }
@@ -101,10 +112,9 @@ export class RddGraph {
     const fates = this.fatesOf(id);
     const before = fates[partition] ?? 0;
     // The block may have been evicted again before the task's end was reported, so any other fate stands.
-    const fate =
-      use === "refused" ? CAUSES.indexOf("refused") : persisted ? before & ~COMPUTED : CAUSES.indexOf("not-persisted");
-    fates[partition] = COMPUTED | fate;
-    return before & COMPUTED ? (persisted ? CAUSES[before & ~COMPUTED] : "not-persisted") : undefined;
+    const fate = persisted ? before & ~COMPUTED : CAUSES.indexOf("not-persisted");
+    fates[partition] = COMPUTED | (use === "refused" ? CAUSES.indexOf("refused") : fate);
+    return before & COMPUTED ? CAUSES[fate] : undefined;
   }
 
   /**
