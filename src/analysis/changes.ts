@@ -4,6 +4,7 @@ import type { Application, Cluster } from "../cluster/cluster.ts";
 import { heapFor, MIN_HEAP, unifiedMemory } from "../cluster/storage/memory-pool.ts";
 import { startsJob } from "../cluster/workload.ts";
 import { type Conf, readConf, SETTINGS, type SettingValues } from "../protocol/settings.ts";
+import { BlockctlError } from "../support/errors.ts";
 import { MiB } from "../support/units.ts";
 import { isImport } from "./evidence.ts";
 import { conditionsOf } from "./imported.ts";
@@ -51,7 +52,11 @@ export function idleCachingChanges(app: Application): number[] {
 /** How many executors of this width a changed spark.cores.max allows. Undefined if it has not changed. */
 export function executorsWithinMaxCores(app: Application, conf: Conf, cores: number): number | undefined {
   if (!conf.maxCores || !changedSettings(app, conf).includes("maxCores")) return undefined;
-  return Math.max(1, Math.floor(conf.maxCores / cores));
+  if (conf.maxCores < cores)
+    throw new BlockctlError("usage", `A spark.cores.max of ${conf.maxCores} allows no executor of ${cores} cores.`, {
+      details: ["Raise it, or lower spark.executor.cores."],
+    });
+  return Math.floor(conf.maxCores / cores);
 }
 
 /** The executors that the changed settings would give. `givenCores` go before the setting's. */

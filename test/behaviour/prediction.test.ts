@@ -87,6 +87,7 @@ describe("a scripted application", () => {
     );
     const { cases } = cluster.run("replay --conf spark.cores.max=8 --cores 1,2,4");
     expect(cases.map(({ executors }) => executors)).toEqual([8, 4, 2]);
+    expect(failureOf(cluster, "replay --conf spark.cores.max=2 --cores 4").message).toContain("no executor of 4 cores");
   });
 
   test.each(["--conf spark.executor.cores=4", "--spot 10%/h"])("in local mode refuses %s", (flags) => {

@@ -1,5 +1,7 @@
 // What running tasks hold, and what that costs the cache and each other.
 import { describe, expect, test } from "vitest";
+import { parseLine } from "../../src/session/language/script.ts";
+import { Emulator } from "../../src/session/session.ts";
 import { clusterAfter, eventsOf, failureOf, holders, MiB, problems, shownBy, stored } from "../support/cluster.ts";
 
 const sort = (partitions, memory, more = "") =>
@@ -92,4 +94,11 @@ test("a broadcast's pieces and its value both take storage memory, in a job and 
   const { recomputedPartitions } = cluster.run("run-job 1");
   expect(recomputedPartitions).toBe(2);
   expect(cluster.run("replay")).toMatchObject({ recomputedPartitions });
+});
+
+test("a store's peak counts what it took by evicting", () => {
+  const emulator = new Emulator();
+  const puts = ["rdd_1_0 --size 60m", "rdd_2_0 --size 90m"].map((put) => `put-block ${put} --level MEMORY_ONLY_SER`);
+  for (const line of [executor(1), ...puts]) emulator.execute(parseLine(line));
+  expect(emulator.cluster.currentApp().executors.get("e1").blockManager.memory.peakStorageBytes).toBe(90 * MiB);
 });

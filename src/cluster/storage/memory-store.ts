@@ -114,7 +114,11 @@ export class MemoryStore {
 
   take(info: BlockInfo, bytes: number): boolean {
     if (!useOffHeap(info.level)) this.noteDemand(bytes);
-    if (this.evicting || !takeStorage(this.poolOf(info.level), bytes)) return false;
+    return !this.evicting && this.takeFrom(this.poolOf(info.level), bytes);
+  }
+
+  private takeFrom(pool: MemoryPool, bytes: number): boolean {
+    if (!takeStorage(pool, bytes)) return false;
     this.peakStorageBytes = Math.max(this.peakStorageBytes, this.manager.state.onHeap.storageUsed);
     return true;
   }
@@ -123,10 +127,10 @@ export class MemoryStore {
     if (this.evicting) yield* this.awaitLock();
     if (!useOffHeap(info.level)) this.noteDemand(bytes);
     const pool = this.poolOf(info.level);
-    if (takeStorage(pool, bytes)) return true;
+    if (this.takeFrom(pool, bytes)) return true;
     if (bytes > maxStorage(pool)) return false;
     yield* this.evict(this.manager.table.orderOf(info.level), bytes - storageFree(pool), info);
-    return takeStorage(pool, bytes);
+    return this.takeFrom(pool, bytes);
   }
 
   /** `reserved` is null for a block that is not being unrolled. */
