@@ -3,7 +3,7 @@
 import type { Application } from "../cluster/cluster.ts";
 import type { ExecutorSpec } from "../cluster/executor.ts";
 import { managerAt } from "../cluster/placement.ts";
-import { BlockManager, type BlockManagerState } from "../cluster/storage/block-manager.ts";
+import { BlockManager } from "../cluster/storage/block-manager.ts";
 import { type BlockManagerInfo, maxMem } from "../cluster/storage/block-manager-info.ts";
 import { type BlockId, isRdd, isShuffle, ownerOf, partitionOf, shuffleDataId } from "../protocol/block-id.ts";
 import { type BlockManagerId, DRIVER, isShuffleService, locationName } from "../protocol/block-manager-id.ts";
@@ -115,7 +115,7 @@ export function executorRow(app: Application, info: BlockManagerInfo): ExecutorR
     host,
     maxMemory: maxMem(info),
     remainingMemory,
-    storeRemainingMemory: manager && remainingMemory !== null ? maxMem(info) - storageUsed(manager.state) : null,
+    storeRemainingMemory: manager && remainingMemory !== null ? maxMem(info) - manager.storageUsed : null,
     port,
     rack,
     status: executorStatus(manager, info),
@@ -138,8 +138,6 @@ function executorStatus(manager: BlockManager | undefined, info: BlockManagerInf
   if (manager.env.state.paused) return "Paused";
   return info.decommissioning ? "Decommissioning" : "Active";
 }
-
-export const storageUsed = ({ onHeap, offHeap }: BlockManagerState): number => onHeap.storageUsed + offHeap.storageUsed;
 
 export const managersOf = ({ driver }: Application) =>
   sortedBy([...driver.directory.infos.values()], (info) => info.id.executorId);

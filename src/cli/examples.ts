@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { readText } from "../io/files.ts";
+import { readText } from "../io/read-text.ts";
 import { usageError } from "../support/errors.ts";
 import { didYouMean, quoted } from "../support/text.ts";
 import { aligned } from "../views/help.ts";

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { folderOfOutput, writeOutput } from "../io/files.ts";
+import { folderOfOutput, writeOutput } from "../io/write-output.ts";
 import { explore } from "../session/explore.ts";
 import { readScript } from "../session/language/script.ts";
 import { hasAssertion } from "../session/language/traits.ts";

@@ -1,5 +1,5 @@
 import builder, { type Builder } from "junit-report-builder";
-import { SIGNATURE } from "../io/files.ts";
+import { SIGNATURE } from "../io/write-output.ts";
 import { printable } from "../support/text.ts";
 import { describeFailure } from "./failure.ts";
 import { Transcript } from "./stream.ts";

@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import type { Log } from "../analysis/spark-ui.ts";
 import type { Call } from "../commands/define/command.ts";
 import { writeEventLog } from "../io/event-log/write.ts";
-import { STDIN } from "../io/files.ts";
+import { STDIN } from "../io/read-text.ts";
 import { EventRecorder } from "../session/event-recorder.ts";
 import { needsLoading, streamScript } from "../session/language/script.ts";
 import { Filler, readVariables } from "../session/language/variables.ts";

@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Call } from "../commands/define/command.ts";
-import { checkReplaceable, fileFailure, readText, SIGNATURE, writeOutput } from "../io/files.ts";
+import { fileFailure } from "../io/files.ts";
+import { readText } from "../io/read-text.ts";
+import { checkReplaceable, SIGNATURE, writeOutput } from "../io/write-output.ts";
 import { readScript } from "../session/language/script.ts";
 import { combinationsOf, Filler, readLists } from "../session/language/variables.ts";
 import { Emulator } from "../session/session.ts";

@@ -158,8 +158,7 @@ function addBlocks(app: Application, { executors, provenance, history }: Cluster
       evidence.set(block, lacksSize(block) ? "unsized" : observed ? "observed" : "inferred");
     }
     info.remainingMem = remainingMem ?? info.remainingMem;
-    const { onHeap, offHeap } = manager.state;
-    const memory = [...blocks.keys()].some(lacksSize) ? null : onHeap.storageUsed + offHeap.storageUsed;
+    const memory = [...blocks.keys()].some(lacksSize) ? null : manager.storageUsed;
     if (blocks.size > 0) manager.record({ type: "imported-blocks", blocks: blocks.size, memory });
   }
   return evidence;

@@ -4,7 +4,7 @@ import { cachingAdvice, importSummary } from "../analysis/imported.ts";
 import { predict } from "../analysis/prediction.ts";
 import { reportOn } from "../analysis/report/report.ts";
 import { findFit } from "../analysis/sizing.ts";
-import { checkReplaceable, SIGNATURE, writeOutput } from "../io/files.ts";
+import { checkReplaceable, SIGNATURE, writeOutput } from "../io/write-output.ts";
 import { importResult, showImport } from "../views/imported.ts";
 import { withNotes } from "../views/notes.ts";
 import { showReplay } from "../views/replay.ts";

@@ -3,7 +3,8 @@
 import { checkExpectation, OPERATORS, segmentsOf } from "../analysis/expectation.ts";
 import { isLate, settingRows } from "../analysis/settings.ts";
 import { Cluster } from "../cluster/cluster.ts";
-import { DamagedFile, folderOfOutput, SIGNATURE, sealed, writeOutput } from "../io/files.ts";
+import { DamagedFile } from "../io/files.ts";
+import { folderOfOutput, SIGNATURE, sealed, writeOutput } from "../io/write-output.ts";
 import { bearsOnStart } from "../protocol/foreign-settings.ts";
 import { publicValue } from "../protocol/public-value.ts";
 import { findSetting, isClusterWide, SETTINGS } from "../protocol/settings.ts";

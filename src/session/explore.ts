@@ -1,7 +1,7 @@
 // Reruns a script under seeded lags, and reduces a failure to the few lags that cause it.
 import type { Envelope } from "../cluster/rpc/envelope.ts";
 import type { Call } from "../commands/define/command.ts";
-import { SIGNATURE, sealed } from "../io/files.ts";
+import { SIGNATURE, sealed } from "../io/write-output.ts";
 import { seededRandom } from "../protocol/jvm.ts";
 import { BlockctlError } from "../support/errors.ts";
 import { relocated } from "./language/script.ts";

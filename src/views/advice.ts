@@ -56,7 +56,11 @@ function showFindings(findings: readonly Finding[]): Output[] {
   if (findings.length === 0) return ["Nothing to change."];
   const needsMemory = findings.some(({ kind }) => kind === "cache-too-small" || kind === "task-spill");
   return [
-    table(findings, [left("Saves", describeSaving), left("Change", describeChange), left("Where", placeOf)]),
+    table(findings, [
+      left("Saves", (it) => describeSaving(it) ?? "unknown"),
+      left("Change", describeChange),
+      left("Where", placeOf),
+    ]),
     ...findings.flatMap((finding) => describeEvidence(finding) ?? []),
     ...onlyIf(needsMemory, { hint: "For how much memory, import the log and run: fit" }),
   ];

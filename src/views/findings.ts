@@ -10,11 +10,13 @@ import { roughTime } from "./replay.ts";
 
 const MOST_PLACES = 3;
 
-export function describeSaving({ savesMs, savesExecutorMs, savesBytes, isUpperBound }: Finding): string {
-  const bound = isUpperBound ? "≤ " : "";
+/** Null if it is unknown. */
+export function describeSaving(finding: Finding, atMost = "≤"): string | null {
+  const { savesMs, savesExecutorMs, savesBytes, isUpperBound } = finding;
+  const bound = isUpperBound ? `${atMost} ` : "";
   if (savesMs !== null && savesMs > 0) return bound + roughTime(savesMs);
   if (savesExecutorMs !== null && savesExecutorMs > 0) return `${bound}${roughTime(savesExecutorMs)} of executors`;
-  return savesBytes === null ? "unknown" : bound + formatSize(savesBytes);
+  return savesBytes === null ? null : bound + formatSize(savesBytes);
 }
 
 /** What the user knows the RDD by, in a form that can follow a verb. A place in the source is no such name. */

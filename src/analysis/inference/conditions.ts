@@ -9,7 +9,7 @@ import { sum } from "../../support/numbers.ts";
 import type { Inferred } from "./infer.ts";
 import { isGoneBy } from "./milestones.ts";
 
-export function conditionsOf(inferred: Inferred, steps: number, isComplete: boolean): Conditions {
+export function findConditions(inferred: Inferred, steps: number, isComplete: boolean): Conditions {
   const { status, settings, conf, tasks, costs } = inferred;
   return {
     settings: new Map(settings),

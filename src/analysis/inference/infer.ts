@@ -13,7 +13,7 @@ import type { Instant } from "../../status/instant.ts";
 import { sum } from "../../support/numbers.ts";
 import { plainSection } from "../../support/snapshot.ts";
 import { originsOfRdds } from "../places.ts";
-import { conditionsOf } from "./conditions.ts";
+import { findConditions } from "./conditions.ts";
 import { estimateSizes } from "./estimates.ts";
 import { ExecutionMemory } from "./execution-memory.ts";
 import { shufflesReadAfter } from "./later-reads.ts";
@@ -194,7 +194,7 @@ function findingsOf(
     unsizedPartitions,
     recomputation: causes,
     recomputedPartitions: isComplete ? recomputed : null,
-    conditions: plainSection(conditionsOf(inferred, steps, isComplete)),
+    conditions: plainSection(findConditions(inferred, steps, isComplete)),
     cachedNeverRead: cached
       .filter(({ id }) => !reads.read.has(id))
       .slice(0, MOST_ADVICE)

@@ -112,6 +112,10 @@ export class BlockManager {
     return this.state.blocks.write;
   }
 
+  get storageUsed(): number {
+    return this.state.onHeap.storageUsed + this.state.offHeap.storageUsed;
+  }
+
   /** Where other executors fetch this one's map outputs. */
   get shuffleServerId(): BlockManagerId {
     return this.state.usesShuffleService ? shuffleServiceOf(this.state.id) : this.state.id;
@@ -265,13 +269,13 @@ export class BlockManager {
 
   /** Its memory dies with the process, and so do its files unless a shuffle service looks after them. */
   beforeDeath(): Holding | null {
-    const { onHeap, offHeap, localDir, usesShuffleService } = this.state;
+    const { localDir, usesShuffleService } = this.state;
     this.platform.journal.beforeChanges(this.env, () => [
       ...this.state.blocks.read.entries.keys(),
       ...this.disk.blocks(),
     ]);
     if (!usesShuffleService) this.platform.disks.delete(localDir);
-    const [memory, disk] = [onHeap.storageUsed + offHeap.storageUsed, this.disk.dir.usedBytes];
+    const [memory, disk] = [this.storageUsed, this.disk.dir.usedBytes];
     return memory + disk === 0 ? null : { memory, disk, filesStay: usesShuffleService && disk > 0 };
   }
 

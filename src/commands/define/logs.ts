@@ -1,8 +1,9 @@
 // Reading real applications, for the commands that take a log.
 
 import type { Cluster } from "../../cluster/cluster.ts";
-import { fileFailure, readText } from "../../io/files.ts";
+import { fileFailure } from "../../io/files.ts";
 import type { Request } from "../../io/load.ts";
+import { readText } from "../../io/read-text.ts";
 import { BlockctlError } from "../../support/errors.ts";
 import type { Progress } from "../../support/progress.ts";
 import { anyNumber, defaulted, type Values } from "./command.ts";

@@ -1,6 +1,6 @@
 // The words of a submission, as spark-submit reads them. What comes out has no secret and needs no file.
 import { parse as parseProperties } from "dot-properties";
-import { readText } from "../../io/files.ts";
+import { readText } from "../../io/read-text.ts";
 import { isHarmless } from "../../protocol/foreign-settings.ts";
 import { publicJavaOptions, publicMaster, publicValue } from "../../protocol/public-value.ts";
 import { SETTINGS } from "../../protocol/settings.ts";

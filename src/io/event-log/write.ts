@@ -9,7 +9,7 @@ import { PUT_STAGE } from "../../status/ui/names.ts";
 import { emptyStorage, type RddStorage, UiStorage } from "../../status/ui/storage.ts";
 import { reportsOf } from "../../status/ui/storage-reports.ts";
 import type { Json } from "../fields.ts";
-import { isOurs, SIGNATURE, writeOutput } from "../files.ts";
+import { isOurs, SIGNATURE, writeOutput } from "../write-output.ts";
 import { EventFormatter, stageJson } from "./to-json.ts";
 
 const IN_PROGRESS = ".inprogress";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Call } from "../../commands/define/command.ts";
-import { readText } from "../../io/files.ts";
+import { readText } from "../../io/read-text.ts";
 import { BlockctlError, usageError } from "../../support/errors.ts";
 import { beat, headway, type Progress } from "../../support/progress.ts";
 import { type Origin, parseCall } from "./parser.ts";

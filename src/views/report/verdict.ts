@@ -46,9 +46,9 @@ function verdictOf(report: Report): { tone: "bad" | "fair" | "good" | "plain"; t
 function describeChanges({ findings }: Advice): string | undefined {
   const [first, ...rest] = findings ?? [];
   if (first === undefined) return undefined;
-  const saving = describeSaving(first).replace("≤ ", "up to ");
+  const saving = describeSaving(first, "up to");
   const changes = `${count(rest.length + 1, "change")} would help.`;
-  return saving === "unknown" ? changes : `${changes} ${rest.length > 0 ? "The first" : "It"} saves ${saving}.`;
+  return saving === null ? changes : `${changes} ${rest.length > 0 ? "The first" : "It"} saves ${saving}.`;
 }
 
 /** Where there is no run to judge. */
@@ -65,7 +65,7 @@ function findingItem(finding: Finding): Html {
   const change = describeChange(finding);
   const [saving, evidence] = [describeSaving(finding), describeEvidence(finding)];
   return html`<li><div><b>${change.charAt(0).toUpperCase()}${change.slice(1)}</b><p class="where">${placeOf(finding)}</p>${evidence ? html`<p>${shortened(evidence, 400)}</p>` : ""}</div>
-<span class="saving">${saving === "unknown" ? html`<small>saving unknown</small>` : html`<small>saves</small> ${saving}`}</span></li>`;
+<span class="saving">${saving === null ? html`<small>saving unknown</small>` : html`<small>saves</small> ${saving}`}</span></li>`;
 }
 
 function figures({ advice, jobs, timeline, origin }: Report): Html {
