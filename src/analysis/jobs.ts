@@ -36,22 +36,12 @@ export function hasHadJob(app: Application, job: number): boolean {
   return byId.has(job) || (job < app.driver.state.nextIds.job && dropped(app, "job", byId.size) > 0);
 }
 
-export interface JobRow extends Omit<JobSummary, keyof typeof NOT_LOGGED> {
-  /** Null, like the next two, for a job of a log. */
-  readonly computed: JobSummary["computed"] | null;
-  readonly read: JobSummary["read"] | null;
-  readonly recomputed: JobSummary["recomputed"] | null;
+export interface JobRow extends JobSummary {
   readonly place: Place;
 }
 
-const NOT_LOGGED = { computed: null, read: null, recomputed: null };
-
-export const recentJobs = ({ driver: { status }, imported }: Application): JobRow[] =>
-  Array.from(status.jobs.byId, ([id, { summary }]) => {
-    // An emulated task always computes or reads something.
-    const isLogged = imported !== null && summary.computed.length + summary.read.length === 0;
-    return { ...structuredClone(summary), ...(isLogged && NOT_LOGGED), place: placeOfJob(status, id) };
-  });
+export const recentJobs = ({ driver: { status } }: Application): JobRow[] =>
+  Array.from(status.jobs.byId, ([id, { summary }]) => ({ ...structuredClone(summary), place: placeOfJob(status, id) }));
 
 function statusOf({ reason }: TaskData): TaskRecord["status"] {
   if (reason === null) return "RUNNING";

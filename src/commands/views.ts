@@ -125,6 +125,8 @@ export const apps = defineCommand({
 export const jobs = defineWithFindings({
   name: "jobs",
   summary: "The application's recent jobs.",
+  details:
+    "For a log's jobs, the lists `computed`, `read` and `recomputed` are not filled. Use `recomputedPartitions`.",
   examples: ["jobs"],
   effect: "view",
   find: (_, { app }) => recentJobs(app),

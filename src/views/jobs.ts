@@ -66,8 +66,8 @@ export const jobResult = ({ place, ...job }: JobRow) => ({ ...job, where: descri
 
 export function jobsTable(jobs: readonly JobRow[], app: Application): Table {
   const whenEnded =
-    (cell: (job: JobRow) => Cell) =>
-    (job: JobRow): Cell =>
+    (cell: (job: JobSummary) => Cell) =>
+    (job: JobSummary): Cell =>
       job.status === "RUNNING" ? null : cell(job);
   const hasPlaces = jobs.some(({ place }) => describePlace(place) !== null);
   const withAside = (figure: number, aside: number, what: string): Cell =>

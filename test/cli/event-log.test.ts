@@ -59,15 +59,6 @@ describe("importing a script's log gives back its cluster", () => {
     expect(space.result("blocks").blocks).toEqual([]);
   });
 
-  test("without what each job computed, which a log does not show", () => {
-    const { space } = logged(...JOB);
-    for (const line of ["import logs/app", "run-job 1"]) space.run(line);
-    expect(space.result("jobs").jobs).toMatchObject([
-      { computed: null, read: null, recomputed: null },
-      { computed: [], read: [{ rdd: 1, memory: 4 }], recomputed: [] },
-    ]);
-  });
-
   test("with its lineage, map outputs and times", () => {
     const { space } = logged(...JOB, "run-job 1");
     space.ok("source a.blk");

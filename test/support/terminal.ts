@@ -1,4 +1,5 @@
 // Drives the built program in a pseudo-terminal.
+import { closeSync, constants, openSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { spawn } from "@lydell/node-pty";
 import xterm from "@xterm/headless";
@@ -16,6 +17,8 @@ export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } =
     cols,
     rows,
   });
+  // Once a terminal's other end has closed, node-pty drops what it has not yet read.
+  const otherEnd = openSync(pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
   let raw = "";
   let read = 0;
   let running = true;
@@ -34,6 +37,7 @@ export function terminal(space, args = [], { cols = 120, rows = 40, env = {} } =
   onTestFinished(async () => {
     if (running) pty.kill("SIGKILL");
     await exited;
+    closeSync(otherEnd);
   });
   const text = () => stripVTControlCharacters(raw).replaceAll("\r", "");
 
