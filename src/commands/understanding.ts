@@ -105,7 +105,7 @@ export const diagram = defineCommand({
   effect: "session",
   result: "transparent",
   nested: ({ script }) => script ?? [],
-  run: ({ script }, { session }) => diagramOf(session.messagesOf(script)),
+  run: ({ script }, { session }) => diagramOf((hear) => session.listenTo(script, hear)),
   show: (result, { mermaid }) => showDiagram(result, mermaid),
 });
 

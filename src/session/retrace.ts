@@ -3,33 +3,31 @@
 import { Cluster } from "../cluster/cluster.ts";
 import { Probe, type Step } from "../cluster/rpc/probe.ts";
 import type { Call } from "../commands/define/command.ts";
-import { type TraceEntry, traceEntry } from "../views/messages.ts";
+import type { MessageListener } from "../views/messages.ts";
 import { linesInEffect, linesOf } from "./history.ts";
 import { commandOf } from "./language/traits.ts";
 import { shortened } from "./language/words.ts";
 import { needsRunning, runAgain } from "./rerun.ts";
 import type { Emulator } from "./session.ts";
 
-/** The messages of some work on a copy. Any command may replace the cluster, and the probe is handed on. */
-function messagesDuring(copy: Emulator, work: () => void): TraceEntry[] {
-  const entries: TraceEntry[] = [];
-  const keepMessages = (steps: readonly Step[]): void => {
+/** Any command may replace the cluster, and the probe is handed on. */
+function listenDuring(copy: Emulator, hear: MessageListener, work: () => void): void {
+  const passMessages = (steps: readonly Step[]): void => {
     for (const { activity, time } of steps)
-      if (activity.kind === "message") entries.push(traceEntry(activity.envelope, activity.fate, time));
+      if (activity.kind === "message") hear(activity.envelope, activity.fate, time);
   };
-  const probe = new Probe(keepMessages, () => false);
+  const probe = new Probe(passMessages, () => false);
   copy.cluster.network.probe = probe;
   work();
   probe.flush();
-  return entries;
 }
 
-export const messagesOfScript = (script: readonly Call[], empty: Emulator): TraceEntry[] =>
-  messagesDuring(empty, () => script.forEach((call) => empty.execute(call)));
+export const listenToScript = (script: readonly Call[], empty: Emulator, hear: MessageListener): void =>
+  listenDuring(empty, hear, () => script.forEach((call) => empty.execute(call)));
 
-export function messagesOfLast(emulator: Emulator): TraceEntry[] {
+export function listenToLast(emulator: Emulator, hear: MessageListener): void {
   const { copy, lines } = beforeLast(emulator);
-  return messagesDuring(copy, () => lines.every((line) => ranAgain(line, copy, emulator)));
+  listenDuring(copy, hear, () => lines.every((line) => ranAgain(line, copy, emulator)));
 }
 
 /** A copy as it stood before the last command that sent messages, and that command's lines. */

@@ -5,13 +5,13 @@ import type { LastResult, Session, Started } from "../commands/define/session.ts
 import { TOPICS } from "../commands/registry.ts";
 import { mustFail, reset, set } from "../commands/scripts.ts";
 import { BlockctlError } from "../support/errors.ts";
-import type { TraceEntry } from "../views/messages.ts";
+import type { MessageListener } from "../views/messages.ts";
 import { History, isComment, linesOf } from "./history.ts";
 import { locate, parseWords, relocated } from "./language/script.ts";
 import { commandOf, isRepeatable, onlyLooksAtLast } from "./language/traits.ts";
 import { carryOut, type Ending } from "./perform.ts";
 import { type Divergence, describeDivergence, type Restore, rebuild } from "./rerun.ts";
-import { messagesOfLast, messagesOfScript, retrace } from "./retrace.ts";
+import { listenToLast, listenToScript, retrace } from "./retrace.ts";
 
 /** Sees each line as it runs. `run` runs it and returns its result, or throws. */
 export interface Observer {
@@ -163,8 +163,9 @@ export class Emulator implements Session {
     return { lines, commands: lines.filter((line) => !isComment(line)).length };
   }
 
-  messagesOf(script: readonly Call[] | undefined): TraceEntry[] {
-    return script ? messagesOfScript(script, new Emulator()) : messagesOfLast(this);
+  listenTo(script: readonly Call[] | undefined, hear: MessageListener): void {
+    if (script) listenToScript(script, new Emulator(), hear);
+    else listenToLast(this, hear);
   }
 
   retrace(observe: (cluster: Cluster, line: string) => void): void {

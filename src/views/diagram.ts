@@ -1,7 +1,7 @@
 // Messages as a sequence diagram.
 import { count } from "../support/text.ts";
 import { formatDuration } from "../support/units.ts";
-import { formatValue, isAnswer, type TraceEntry } from "./messages.ts";
+import { formatValue, isAnswer, type MessageListener, type TraceEntry, traceEntry } from "./messages.ts";
 import { onlyIf, shortened } from "./output.ts";
 
 const MOST_MESSAGES = 400;
@@ -15,10 +15,19 @@ export interface Diagram {
   mermaid: string;
 }
 
-export function diagramOf(all: readonly TraceEntry[]): Diagram {
-  const lanes = [...new Set(all.flatMap(({ from, to }) => [from, to]))].slice(0, MOST_LANES);
-  const messages = all.filter(({ from, to }) => lanes.includes(from) && lanes.includes(to)).slice(0, MOST_MESSAGES);
-  return { messages, omitted: all.length - messages.length, lanes, mermaid: mermaid(messages, lanes) };
+/** A job can send millions of messages, so it keeps only those that it will draw. */
+export function diagramOf(listen: (hear: MessageListener) => void): Diagram {
+  const nodes = new Set<string>();
+  const messages: TraceEntry[] = [];
+  let omitted = 0;
+  const hasLane = (node: string): boolean => (nodes.size < MOST_LANES ? nodes.add(node) : nodes).has(node);
+  listen((envelope, fate, time) => {
+    const [hasSender, hasReceiver] = [hasLane(envelope.from.node), hasLane(envelope.env.node)];
+    if (hasSender && hasReceiver && messages.length < MOST_MESSAGES) messages.push(traceEntry(envelope, fate, time));
+    else omitted++;
+  });
+  const lanes = [...nodes];
+  return { messages, omitted, lanes, mermaid: mermaid(messages, lanes) };
 }
 
 export function showDiagram(diagram: Diagram, asMermaid: boolean): string[] {

@@ -23,6 +23,8 @@ export interface TraceEntry {
   readonly fate: Fate | "in flight" | "waiting";
 }
 
+export type MessageListener = (envelope: Envelope, fate: Fate, time: number) => void;
+
 export function traceEntry(envelope: Envelope, fate: TraceEntry["fate"], time = envelope.env.network.now): TraceEntry {
   const { name, kind, from, env, endpoint, body } = envelope;
   return {

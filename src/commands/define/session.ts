@@ -1,6 +1,6 @@
 import type { Cluster } from "../../cluster/cluster.ts";
 import type { Future } from "../../support/future.ts";
-import type { TraceEntry } from "../../views/messages.ts";
+import type { MessageListener } from "../../views/messages.ts";
 import type { Call, Topic } from "./command.ts";
 
 /** What the session must know of a command beyond its effect. */
@@ -78,7 +78,7 @@ export interface Session {
   /** The lines that rebuild the cluster, for a script in `folder`. */
   script(folder: string): { lines: string[]; commands: number };
   /** The messages of a script on an empty cluster, or of the last command. */
-  messagesOf(script: readonly Call[] | undefined): TraceEntry[];
+  listenTo(script: readonly Call[] | undefined, hear: MessageListener): void;
   /** Builds the cluster again from nothing, and shows it to `observe` after each command. */
   retrace(observe: (cluster: Cluster, line: string) => void): void;
   /** Tells the user something that is not part of the result. */
