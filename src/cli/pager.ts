@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import type { Stream } from "./stream.ts";
 
 /** For less, however it is started: keep colours, leave the text on the screen, and say how to get out. */
-const LESS = "-FIRX -PsSpace for more, / searches, q returns$";
+const LESS = "-FIRXe -Ps?eThat is all:Space for more., / searches, q returns$";
 
 const INTERRUPTED = 130;
 
