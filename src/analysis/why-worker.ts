@@ -22,6 +22,7 @@ export interface Refusal {
 export interface WorkerStanding {
   readonly worker: string;
   readonly running: boolean;
+  readonly paused: boolean;
   /** As the leader lists it. Null, like `room`, if it does not. */
   readonly state: WorkerState | null;
   readonly room: Room | null;
@@ -39,11 +40,13 @@ export function workerStandingOf(cluster: Cluster, worker: string): WorkerStandi
   const leader = leaderOf(cluster);
   const info = leader?.state.workers.get(worker);
   const running = cluster.workers.has(worker);
-  const idle = { worker, running, state: info?.state ?? null, room: null, holders: [], refusals: [] };
+  const paused = cluster.workers.get(worker)?.env.state.paused === true;
+  const idle = { worker, running, paused, state: info?.state ?? null, room: null, holders: [], refusals: [] };
   if (leader === undefined) return { ...idle, waitingFor: "master", trouble: { kind: "no-leader" } };
   if (!running && info?.state === "DEAD") return { ...idle, waitingFor: null, trouble: null };
   const trouble = troubleOf(leader) ?? null;
-  if (info === undefined || info.state === "DEAD")
+  if (info?.state === "DEAD") return { ...idle, waitingFor: "master", trouble };
+  if (info === undefined)
     return { ...idle, waitingFor: "master", trouble: trouble ?? { kind: "unregistered", master: leader.env.node } };
   const room = roomOn(info);
   const listed = { ...idle, room, holders: holdersOn(leader, [info], "cores"), trouble };

@@ -208,8 +208,14 @@ export function workerStandingResult(standing: WorkerStanding, events: readonly 
   };
 }
 
-function describeWorker({ worker, running, state, room }: WorkerStanding): string {
-  if (room === null) return running ? `${worker} is running, and no master lists it as alive.` : `${worker} is dead.`;
+function describeWorker({ worker, running, paused, state, room }: WorkerStanding): string {
+  if (room === null) {
+    if (!running) return `${worker} is dead.`;
+    const unlisted = `${worker} is ${paused ? "paused" : "running"}, and no master lists it as alive.`;
+    return state === "DEAD"
+      ? `${unlisted} It was removed, and registers again once a heartbeat gets through.`
+      : unlisted;
+  }
   if (state === "DECOMMISSIONED") return `${worker} is decommissioned, so it gets no new executor.`;
   const { free, total } = room;
   return `${worker} has ${free.cores} of ${count(total.cores, "core")} and ${formatSize(free.memory)} of ${formatSize(total.memory)} free.`;

@@ -83,7 +83,7 @@ test.each([
   [[WORKERS, "submit-app a --executor-memory 9g"], "memory", "more than this worker has in all"],
   [[WORKERS, "submit-app a --total-executor-cores 1"], "limit", "spark.cores.max"],
   [[WORKERS, "kill-master m1"], "master", "No master leads"],
-  [[WORKERS, "pause w1", "advance 3m"], "master", "no master lists it as alive"],
+  [[WORKERS, "pause w1", "advance 3m"], "master", "is paused, and no master lists it as alive. It was removed"],
   [[WORKERS, "decommission-worker w1", "submit-app a"], null, "is decommissioned"],
   [[WORKERS, "kill-worker w1"], null, "w1 is dead"],
 ])("after %j a worker waits for %s", (lines, waitingFor, text) => {
