@@ -108,6 +108,8 @@ export function executorRow(app: Application, info: BlockManagerInfo): ExecutorR
   const { executorId, host, port, rack } = info.id;
   const manager = managerAt(app, info.id);
   const spec = specOf(app, executorId);
+  // An imported driver runs no executor here, though in local mode it was one.
+  const announcedCores = executorId === DRIVER ? app.driver.status.executors.coresOf(DRIVER) : undefined;
   const remainingMemory = knownTotal(app, info, info.remainingMem);
   const evidence = memoryEvidence(app, remainingMemory);
   return {
@@ -124,7 +126,7 @@ export function executorRow(app: Application, info: BlockManagerInfo): ExecutorR
     maxOffHeapMemory: info.maxOffHeapMem,
     executionMemory: manager?.state.onHeap.executionUsed ?? 0,
     heap: executorId === DRIVER ? app.driver.state.heap : (spec?.heap ?? null),
-    cores: spec?.cores ?? (executorId === DRIVER ? app.driver.status.executors.coresOf(DRIVER) : 0) ?? 0,
+    cores: spec?.cores ?? announcedCores ?? 0,
     lastSeenMs: info.lastSeenMs,
     ...(evidence && { evidence }),
   };

@@ -21,9 +21,10 @@ export const planOf = ({ id, host, port, cores, onHeap, offHeap }: ExecutorPlan)
 
 /** From its start to its end, or to now. The clock of an import starts with the application. */
 export function lifespanOf({ driver: { state, status, env }, imported }: Application): Span {
-  const driver = imported ? undefined : status.executors.all().find(({ id }) => id === DRIVER);
   const endMs = Math.min(status.state.ended?.timeMs ?? Infinity, state.endedMs ?? env.network.now);
-  return [Math.min(driver?.added.timeMs ?? (imported ? 0 : endMs), endMs), endMs];
+  if (imported) return [0, endMs];
+  const driver = status.executors.all().find(({ id }) => id === DRIVER);
+  return [Math.min(driver?.added.timeMs ?? endMs, endMs), endMs];
 }
 
 /** Those that run now, and enough of those that have gone to be as many as any job had. */

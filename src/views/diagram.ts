@@ -20,10 +20,12 @@ export function diagramOf(listen: (hear: MessageListener) => void): Diagram {
   const nodes = new Set<string>();
   const messages: TraceEntry[] = [];
   let omitted = 0;
-  const hasLane = (node: string): boolean => (nodes.size < MOST_LANES ? nodes.add(node) : nodes).has(node);
   listen((envelope, fate, time) => {
-    const [hasSender, hasReceiver] = [hasLane(envelope.from.node), hasLane(envelope.env.node)];
-    if (hasSender && hasReceiver && messages.length < MOST_MESSAGES) messages.push(traceEntry(envelope, fate, time));
+    const [from, to] = [envelope.from.node, envelope.env.node];
+    if (nodes.size < MOST_LANES) nodes.add(from);
+    if (nodes.size < MOST_LANES) nodes.add(to);
+    if (nodes.has(from) && nodes.has(to) && messages.length < MOST_MESSAGES)
+      messages.push(traceEntry(envelope, fate, time));
     else omitted++;
   });
   const lanes = [...nodes];

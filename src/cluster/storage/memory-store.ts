@@ -125,9 +125,8 @@ export class MemoryStore {
 
   *evictAndTake(info: BlockInfo, bytes: number): Procedure<boolean> {
     if (this.evicting) yield* this.awaitLock();
-    if (!useOffHeap(info.level)) this.noteDemand(bytes);
+    if (this.take(info, bytes)) return true;
     const pool = this.poolOf(info.level);
-    if (this.takeFrom(pool, bytes)) return true;
     if (bytes > maxStorage(pool)) return false;
     yield* this.evict(this.manager.table.orderOf(info.level), bytes - storageFree(pool), info);
     return this.takeFrom(pool, bytes);

@@ -106,9 +106,9 @@ function taskEnded({ data, succeeded }: Live<Progress>, { task, reason, error }:
   countEnd(data.tasks, reason);
   if (wasKilled(reason)) data.killedBecause.set(error ?? "", (data.killedBecause.get(error ?? "") ?? 0) + 1);
   if (reason !== "Success") return;
-  const indexes = succeeded.get(task.stageId) ?? new Set();
+  const indexes = getOrInsert(succeeded, task.stageId, () => new Set());
   if (!indexes.has(task.index)) data.completedIndices++;
-  succeeded.set(task.stageId, indexes.add(task.index));
+  indexes.add(task.index);
 }
 
 function trim<Key, Data>(all: Map<Key, Data>, isOver: (data: Data) => boolean): void {

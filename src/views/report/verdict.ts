@@ -3,6 +3,7 @@
 import type { Advice } from "../../analysis/advice/advise.ts";
 import type { Finding } from "../../analysis/advice/finding.ts";
 import type { Report } from "../../analysis/report/report.ts";
+import { sum } from "../../support/numbers.ts";
 import { count } from "../../support/text.ts";
 import { describeChange, describeEvidence, describeSaving, placeOf } from "../findings.ts";
 import { describeFailedJobs } from "../jobs.ts";
@@ -55,7 +56,7 @@ function describeChanges({ findings }: Advice): string | undefined {
 function describeContents({ timeline, rdds }: Report): string {
   const running = timeline.lanes.filter(({ to }) => to === null).length;
   if (running + rdds.length === 0) return "No executor is running, and nothing is cached.";
-  const partitions = rdds.reduce((total, { cachedPartitions }) => total + cachedPartitions, 0);
+  const partitions = sum(rdds.map(({ cachedPartitions }) => cachedPartitions));
   const cached =
     partitions > 0 ? `${count(partitions, "cached partition")} of ${count(rdds.length, "RDD")}` : "no cached partition";
   return `${count(running, "executor")} ${running === 1 ? "holds" : "hold"} ${cached}.`;
